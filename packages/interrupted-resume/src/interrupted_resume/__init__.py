@@ -1,0 +1,1 @@
+"""Safely continues the dsh sessions that a crash or restart cut off."""

@@ -1,0 +1,1 @@
+"""Rewinds a dsh conversation and its files to before a question, or edits and re-asks it."""
