@@ -1,8 +1,65 @@
 """The public API of dsh-recovery-core. Every other module, except `testing`, is private."""
 
+from dsh_recovery_core.bridge.host import Host
+from dsh_recovery_core.claims import Claim
+from dsh_recovery_core.config import ConfigSection
 from dsh_recovery_core.errors import RecoveryError
+from dsh_recovery_core.plugins.hookspecs import hookimpl
+from dsh_recovery_core.plugins.recovery import Recovery
+from dsh_recovery_core.plugins.values import (
+    Command,
+    Finding,
+    Intent,
+    Language,
+    LiveSession,
+    Route,
+    Tool,
+    ToolCall,
+    ToolResult,
+    Veto,
+)
+from dsh_recovery_core.sessions.catalog import Sessions
+from dsh_recovery_core.sessions.facts import LastTurn, Message, OpenCall, PastTurn, Process, Session, Tail
 from dsh_recovery_core.state.atomic import write_atomic
 from dsh_recovery_core.state.locks import file_lock
+from dsh_recovery_core.state.log import append_log
 from dsh_recovery_core.state.paths import dsh_home, private_dir
+from dsh_recovery_core.terminal import local_time, print_json, print_table
+from dsh_recovery_core.text import printable, shorten
 
-__all__ = ["RecoveryError", "dsh_home", "file_lock", "private_dir", "write_atomic"]
+__all__ = [
+    "Claim",
+    "Command",
+    "ConfigSection",
+    "Finding",
+    "Host",
+    "Intent",
+    "Language",
+    "LastTurn",
+    "LiveSession",
+    "Message",
+    "OpenCall",
+    "PastTurn",
+    "Process",
+    "Recovery",
+    "RecoveryError",
+    "Route",
+    "Session",
+    "Sessions",
+    "Tail",
+    "Tool",
+    "ToolCall",
+    "ToolResult",
+    "Veto",
+    "append_log",
+    "dsh_home",
+    "file_lock",
+    "hookimpl",
+    "local_time",
+    "print_json",
+    "print_table",
+    "printable",
+    "private_dir",
+    "shorten",
+    "write_atomic",
+]

@@ -12,3 +12,7 @@ class RecoveryError(Exception):
         self.code = code
         self.message = message
         self.status = status
+
+
+def describe(error: BaseException) -> str:
+    return error.message if isinstance(error, RecoveryError) else f"{type(error).__name__}: {error}"

@@ -1,0 +1,1 @@
+"""The bridge: `shim/` runs inside dsh and talks to the sidecar, this package, over its standard streams."""

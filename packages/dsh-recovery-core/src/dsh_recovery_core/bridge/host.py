@@ -1,0 +1,114 @@
+"""What a plugin can ask of the running dsh."""
+
+import uuid
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+Delivery = Literal["sent", "woken", "already-there", "moved-on"]
+
+
+class Host:
+    """Calls raise `RecoveryError` with dsh's own code, such as `session/writer-held`.
+
+    A `key` says what a message is for. Its id derives from the key, so repeating a call, even after a
+    crash, adds no second message. `source` is the plugin's name, which dsh logs as the message's kind.
+    """
+
+    def __init__(self, request: Callable[[str, object], Awaitable[Any]], profile: str) -> None:
+        self._request = request
+        self.profile = profile
+
+    # Looking
+
+    async def ready(self) -> bool:
+        """Wait until dsh has booted. False where it cannot open or fork sessions: the sdk and headless profiles."""
+        return await self._call("ready", bool)
+
+    async def active_plugins(self) -> list[str]:
+        """The package names of the plugins that dsh has loaded or is loading."""
+        return await self._call("activePlugins", list[str])
+
+    async def loaded(self) -> dict[str, bool]:
+        """The sessions and subagents that this dsh holds, and whether each is in a turn."""
+        return await self._call("loaded", dict[str, bool])
+
+    async def activity(self, session_id: str) -> list[str]:
+        """What runs for a root session in this dsh: any of `turn`, `job` and `subagent`."""
+        return await self._call("activity", list[str], sessionId=session_id)
+
+    async def flush(self, session_id: str) -> None:
+        """Bring its log on disk up to date, if this dsh holds it."""
+        await self._request("flush", {"sessionId": session_id})
+
+    # Messages
+
+    async def deliver(self, session_id: str, text: str, *, source: str, key: str, after_turn: int) -> Delivery:
+        """Start a turn with `text`, ahead of any queued prompt.
+
+        `woken`: it was waiting in the inbox. `already-there`: it is in the history. `moved-on`: nothing was
+        sent, because the session is running, is archived or has had a turn since `after_turn`.
+        """
+        message = _message("recovery", key, source, text)
+        reply = await self._request("deliver", {"sessionId": session_id, "message": message, "afterTurn": after_turn})
+        return msgspec.convert(reply, Delivery)  # type: ignore[no-any-return]
+
+    async def note(self, session_id: str, text: str, *, source: str, key: str) -> None:
+        """Leave `text` for the model to read with the next prompt. It starts no turn, and survives restarts."""
+        await self._request("note", {"sessionId": session_id, "message": _message("recovery-note", key, source, text)})
+
+    async def ask(self, session_id: str, text: str, *, key: str, attachments: Sequence[dict[str, Any]] = ()) -> None:
+        """Ask `text` in the user's name. `attachments` are parts of a logged `Message.content`."""
+        message = _message("recovery", key, "user", text)
+        message["content"] = [*(message["content"] if text else ()), *attachments]
+        await self._request("ask", {"sessionId": session_id, "message": message})
+
+    # New sessions
+
+    async def create_like(self, source_id: str, *, session_id: str) -> str:
+        """A blank session in the source's workspace, with its preset and no wider permission.
+
+        Returns `session_id`, unless that session exists and has been used or archived; then a new id.
+        """
+        return await self._call("createLike", str, sourceId=source_id, sessionId=session_id)
+
+    async def fork(self, session_id: str, *, before_seq: int) -> str:
+        """Copy the log up to an event, usually a `PastTurn.start_seq`. Always follow it with `prepare_fork`."""
+        return await self._call("fork", str, sessionId=session_id, atSeq=before_seq - 1)
+
+    async def prepare_fork(self, fork_id: str, *, source_id: str, title: str) -> None:
+        """Drop the prompts that it inherited in its inbox; give it the source's workspace and present permission."""
+        await self._request("prepareFork", {"forkId": fork_id, "sourceId": source_id, "title": title})
+
+    async def rename(self, session_id: str, title: str) -> None:
+        await self._request("rename", {"sessionId": session_id, "title": title})
+
+    # Archiving
+
+    async def belongings(self, session_id: str) -> dict[str, Any]:
+        """What `archive` discards (queued prompts, schedules, the pin), as JSON data to keep for `unarchive`."""
+        return await self._call("belongings", dict[str, Any], sessionId=session_id)
+
+    async def archive(self, session_id: str, *, timeout: float = 30.0) -> None:
+        """Archive it, stop its turn, jobs and subagents, and wait for them. Else code `still-running`."""
+        await self._request("archive", {"sessionId": session_id, "timeoutMs": timeout * 1000})
+
+    async def unarchive(self, session_id: str, belongings: dict[str, Any]) -> None:
+        """Bring it back with its belongings. Safe to repeat; starts no turn."""
+        await self._request("unarchive", {"sessionId": session_id, "belongings": belongings})
+
+    async def _call(self, method: str, shape: type[T], **params: object) -> T:
+        return msgspec.convert(await self._request(method, params), shape)
+
+
+def _message(prefix: str, key: str, source: str, text: str) -> dict[str, Any]:
+    if source == "plugin":
+        raise ValueError("dsh accepts the source kind 'plugin', and then fails every turn of that session")
+    return {
+        "id": f"{prefix}-{uuid.uuid5(uuid.NAMESPACE_URL, f'{source}:{key}')}",
+        "role": "user",
+        "source": {"kind": source},
+        "content": [{"type": "text", "text": text}],
+    }

@@ -1,0 +1,56 @@
+// Archiving discards a session's queued prompts, schedules and pin. These operations can put them back.
+
+import { setTimeout as sleep } from 'node:timers/promises'
+import { isWaiting, wasTaken } from './messaging.mjs'
+import { Refusal } from './rpc.mjs'
+
+/** @param {import('./services.mjs').Services} dsh @returns {Shim.Handlers} */
+export function archiving(dsh) {
+  return {
+    async belongings({ sessionId }) {
+      const pinned = (await dsh.get('workspaceRegistry')).pinnedSessionIds.includes(sessionId)
+      // A session that is not loaded keeps its queue: there is nothing to stop.
+      const inbox = dsh.ctx.get('agents').get(sessionId)?.inbox
+      const schedules = (await dsh.ctx.get('schedule')?.list({ sessionId })) ?? []
+      return { pinned, schedules, queue: { 'next-step': inbox?.nextStep ?? [], 'next-turn': inbox?.nextTurn ?? [] } }
+    },
+
+    async archive({ sessionId, timeoutMs }) {
+      const registry = await dsh.get('workspaceRegistry')
+      // For a session that is archived already, `archiveSession` stops nothing.
+      if (registry.archivedSessionIds.includes(sessionId)) await dsh.ctx.parallel('workspace/session-stop', { sessionId })
+      else await registry.archiveSession(sessionId, { stopActivity: true })
+      const deadline = Date.now() + timeoutMs
+      for (let running; (running = await dsh.activity(sessionId)).length; await sleep(25)) {
+        if (Date.now() > deadline) throw new Refusal('still-running', `The session did not stop in time: ${running.join(', ')}.`)
+      }
+      await dsh.flush(sessionId)
+    },
+
+    async unarchive({ sessionId, belongings: { pinned, schedules = [], queue = {} } }) {
+      const registry = await dsh.get('workspaceRegistry')
+      await registry.unarchiveSession(sessionId)
+      if (pinned) await registry.pinSession(sessionId)
+      if (schedules.length) await restoreSchedules(await dsh.get('schedule'), sessionId, schedules)
+      if (Object.values(queue).flat().length) await dsh.change(sessionId, (agent) => {
+        for (const [target, messages] of Object.entries(queue)) {
+          for (const message of messages) {
+            if (!isWaiting(agent, message.id) && !wasTaken(agent, message.id)) agent.inbox.append(target, message)
+          }
+        }
+      })
+    },
+  }
+}
+
+/** `schedule.create` would give each a new id and a new next time, so the stored rows are put back. @param {any} schedule @param {string} sessionId @param {any[]} records */
+function restoreSchedules(schedule, sessionId, records) {
+  return schedule.serialize(async () => {
+    const tasks = (await schedule.getDomain()).table('tasks')
+    for (const record of records.filter(({ id }) => !tasks.get(id))) {
+      await tasks.put(record.id, { sessionId, record, status: 'active', deliveryHistory: { records: [], earlierRecordsUnavailable: true } })
+    }
+    schedule.emitChanged()
+    schedule.runtime?.requestDrive()
+  })
+}

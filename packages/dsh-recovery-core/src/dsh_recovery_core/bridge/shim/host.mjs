@@ -1,0 +1,34 @@
+// The dsh plugin. It holds no policy: it starts the Python side and translates both ways.
+// An uncaught error here would exit dsh, so every callback, promise and stream is guarded.
+
+import { homedir } from 'node:os'
+import { join } from 'node:path'
+import { forwardEvents } from './events.mjs'
+import { operations } from './operations.mjs'
+import { Report } from './report.mjs'
+import { Roster } from './roster.mjs'
+import { Sidecar } from './sidecar.mjs'
+import { offerSurface } from './surface.mjs'
+
+export const name = 'dsh-recovery'
+
+/**
+ * @param {Shim.Context} ctx
+ * @param {{python?: string}} [config]
+ */
+export function apply(ctx, config) {
+  const profile = ctx.get('profileContext')
+  const home = profile?.home ?? (process.env.DSH_HOME || join(homedir(), '.dsh'))
+  const report = new Report(home, profile?.name ?? 'unknown')
+  report.guard('starting', () => {
+    const sidecar = new Sidecar(config?.python ?? '', home, report, operations(ctx))
+    const roster = new Roster(ctx)
+    ctx.effect(() => async () => {
+      await sidecar.stop()
+      report.close()
+    })
+    forwardEvents(ctx, sidecar, roster, report)
+    offerSurface(ctx, sidecar, roster, report)
+    sidecar.start()
+  })()
+}

@@ -1,0 +1,44 @@
+// Putting a message into a session exactly once. dsh's own `requestId` check misses messages in flight.
+
+import { lastTurn } from './roster.mjs'
+
+/** @param {import('./services.mjs').Services} dsh @returns {Shim.Handlers} */
+export function messaging(dsh) {
+  return {
+    // No `await` between the checks and the send: nothing can start a turn in between.
+    deliver: ({ sessionId, message, afterTurn }) => dsh.change(sessionId, (agent) => {
+      if (wasTaken(agent, message.id)) return 'already-there'
+      const archived = dsh.ctx.get('workspaceRegistry').archivedSessionIds.includes(sessionId)
+      if (archived || agent.status === 'running' || lastTurn(agent.session) !== afterTurn) return 'moved-on'
+      // Only sending wakes a session, so a message that waits is taken out and sent again.
+      const wasWaiting = agent.inbox.remove(message.id)
+      agent.steer(message)
+      return wasWaiting ? 'woken' : 'sent'
+    }),
+
+    note: ({ sessionId, message }) => dsh.change(sessionId, (agent) => {
+      if (!isWaiting(agent, message.id) && !wasTaken(agent, message.id)) agent.inject(message)
+    }),
+
+    ask: ({ sessionId, message }) => dsh.change(sessionId, (agent) => {
+      if (wasTaken(agent, message.id)) return
+      agent.inbox.remove(message.id)
+      agent.followup(message)
+    }),
+  }
+}
+
+/** @param {any} agent @returns {Shim.Message[]} */
+export const waiting = (agent) => [...agent.inbox.nextStep, ...agent.inbox.nextTurn]
+
+/** @param {any} agent @param {string} id */
+export const isWaiting = (agent, id) => waiting(agent).some((message) => message.id === id)
+
+/** In the history, or out of the inbox and on its way there in the running turn. @param {any} agent @param {string} id */
+export function wasTaken(agent, id) {
+  /** @type {Shim.LogEvent[]} */
+  const events = agent.session.snapshotEvents()
+  if (events.some(({ type, data }) => type === 'user/message' && data.id === id)) return true
+  return agent.status === 'running' && !isWaiting(agent, id) && events.some(({ type, data }) =>
+    type === 'agent/inbox/spliced' && data.inserted.some((/** @type {Shim.Message} */ message) => message.id === id))
+}

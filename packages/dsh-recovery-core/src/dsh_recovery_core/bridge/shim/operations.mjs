@@ -1,0 +1,32 @@
+// Everything that Python's `Host` can ask of dsh.
+
+import { archiving } from './archiving.mjs'
+import { branching } from './branching.mjs'
+import { messaging } from './messaging.mjs'
+import { Services } from './services.mjs'
+
+const FAILED = 3
+
+/** @param {Shim.Context} ctx @returns {Shim.Handlers} */
+export function operations(ctx) {
+  const dsh = new Services(ctx)
+  return {
+    ready: () => dsh.booted.then(() => ctx.get('sessionController') !== undefined),
+
+    activePlugins: () => [...ctx.get('loader').entries()]
+      // During boot an entry has no fiber yet; afterwards, no fiber means that its import failed.
+      .filter((entry) => !entry.disabled && (entry.fiber ? entry.fiber.state !== FAILED : !dsh.hasBooted))
+      .map((entry) => String(entry.options.name)),
+
+    loaded: () => Object.fromEntries((ctx.get('sessions')?.list() ?? []).map((/** @type {Shim.Session} */ { header }) =>
+      [header.id, ctx.get('agents').get(header.id)?.status === 'running'])),
+
+    activity: ({ sessionId }) => dsh.activity(sessionId),
+
+    flush: ({ sessionId }) => dsh.flush(sessionId),
+
+    ...messaging(dsh),
+    ...branching(dsh),
+    ...archiving(dsh),
+  }
+}

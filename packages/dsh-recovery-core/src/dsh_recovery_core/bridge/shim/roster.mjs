@@ -1,0 +1,51 @@
+// Which root session, turn and folder a loaded session belongs to.
+
+export class Roster {
+  #ctx
+  /** A subagent can outlive its parent in memory, so its root is remembered. @type {WeakMap<object, Shim.Session>} */
+  #roots = new WeakMap()
+  /** @type {WeakMap<object, number>} */
+  #turns = new WeakMap()
+
+  /** @param {Shim.Context} ctx */
+  constructor(ctx) {
+    this.#ctx = ctx
+  }
+
+  /** @param {Shim.Session} session @param {number} turn */
+  turnStarted(session, turn) {
+    this.#turns.set(session, turn)
+  }
+
+  /** @param {Shim.Session} session @returns {Shim.LiveSession} */
+  describe(session) {
+    const root = this.#rootOf(session)
+    if (!this.#turns.has(root)) this.#turns.set(root, lastTurn(root))
+    return {
+      id: session.header.id,
+      rootId: root.header.id,
+      turn: this.#turns.get(root) ?? 0,
+      workspace: root.header.cwd,
+      cwd: this.#ctx.get('workingDirectory')?.get(session) ?? session.header.cwd,
+    }
+  }
+
+  /** @param {Shim.Session} session @returns {Shim.Session} */
+  #rootOf(session) {
+    if (!isSubagent(session)) return session
+    if (!this.#roots.has(session)) {
+      const parent = this.#ctx.get('sessions').get(session.header.parentSession)
+      this.#roots.set(session, parent ? this.#rootOf(parent) : session)
+    }
+    return this.#roots.get(session)
+  }
+}
+
+/** Forks have a parent too, so only `origin` tells. @param {Shim.Session} session */
+export const isSubagent = (session) => session.header.origin === 'subagent'
+
+/** @param {Shim.Session} session @returns {number} */
+export const lastTurn = (session) => lastData(session.snapshotEvents(), 'turn/start')?.turn ?? 0
+
+/** The data of the last event of a type. @param {Shim.LogEvent[]} events @param {string} type */
+export const lastData = (events, type) => events.findLast((event) => event.type === type)?.data

@@ -1,0 +1,64 @@
+// Steps that several operations share.
+
+import { Refusal } from './rpc.mjs'
+
+export class Services {
+  hasBooted = false
+  /** The end of each session's line of operations. @type {Map<string, Promise<unknown>>} */
+  #lines = new Map()
+
+  /** @param {Shim.Context} ctx */
+  constructor(ctx) {
+    this.ctx = ctx
+    /** @type {Promise<void>} */
+    this.booted = new Promise((resolve) => ctx.inject(['appReady'], (/** @type {Shim.Context} */ scope) => {
+      scope.appReady.onReady(() => {
+        this.hasBooted = true
+        resolve()
+      })
+    }))
+  }
+
+  /** Most services do not exist yet while plugins load. @param {string} name */
+  async get(name) {
+    await this.booted
+    const service = this.ctx.get(name)
+    if (!service) throw new Refusal('unsupported', `This dsh profile has no ${name}. Use the web profile.`)
+    return service
+  }
+
+  /** Loads the session if need be, which takes its lock and closes a cut turn. @param {string} sessionId */
+  async agent(sessionId) {
+    const { agent, error } = await (await this.get('sessionController')).resolveAgent(sessionId)
+    if (error) throw error
+    return agent
+  }
+
+  /** @param {string} sessionId */
+  async flush(sessionId) {
+    const session = this.ctx.get('sessions')?.get(sessionId)
+    if (session) await this.ctx.get('sessions').flush(session)
+  }
+
+  /** @param {string} sessionId @returns {Promise<string[]>} */
+  async activity(sessionId) {
+    const entries = await this.ctx.waterfall('workspace/session-activity', { sessionId }, async () => [])
+    return entries.map((/** @type {any} */ entry) => entry.kind).filter((/** @type {string} */ kind) => kind !== 'schedule')
+  }
+
+  /**
+   * Run `work` on the session's agent after any earlier such work, and save the log before answering.
+   * @template T @param {string} sessionId @param {(agent: any) => T | Promise<T>} work @returns {Promise<T>}
+   */
+  change(sessionId, work) {
+    const result = (this.#lines.get(sessionId) ?? Promise.resolve()).then(async () => {
+      const value = await work(await this.agent(sessionId))
+      await this.flush(sessionId)
+      return value
+    })
+    /** @type {Promise<unknown>} */
+    const end = result.catch(() => {}).then(() => this.#lines.get(sessionId) === end && this.#lines.delete(sessionId))
+    this.#lines.set(sessionId, end)
+    return result
+  }
+}

@@ -1,0 +1,40 @@
+/** The shapes that cross the bridge. dsh ships no types, so its own objects are `any`. */
+declare namespace Shim {
+  type Context = any
+  type Session = any
+  type Handlers = Record<string, (params: any) => unknown>
+
+  interface LogEvent { type: string; data: any }
+  interface Message { id: string }
+  interface LiveSession { id: string; rootId: string; turn: number; workspace?: string; cwd?: string }
+  interface Call { id: string; name: string; arguments: object; session: LiveSession }
+  interface Result { isError?: boolean; exitCode?: number | null; output?: string; jobId?: string }
+  interface Event { name: string; session?: LiveSession; ending?: string; call?: Call; result?: Result; inTime?: string[] }
+
+  interface Manifest {
+    plugins: DshRecovery.Status['plugins']
+    tools: Array<{ name: string; description: string; parameters: object }>
+    commands: Array<{ name: string; description: string; hint: string }>
+    routes: Record<string, 'GET' | 'POST'>
+    ui: Record<string, string>
+    events: string[]
+    holdMs: number
+  }
+
+  interface Status extends Omit<DshRecovery.Status, 'ui'> {
+    version: 1
+    pid: number
+    profile: string
+    startedAt: number
+    sidecarPid: number | null
+    restarts: number
+    lastExit?: string
+    faults: Record<string, { count: number; last: string }>
+  }
+}
+
+interface Window {
+  __ModuleLoader__: {
+    load(module: { id: string; factory(require: (name: string) => any): { apply(root: any): void } }): void
+  }
+}

@@ -1,0 +1,214 @@
+// Keeps the Python process alive, and makes sure that nothing in dsh waits long for one that is not.
+
+import { spawn } from 'node:child_process'
+import { Peer, Refusal } from './rpc.mjs'
+
+// Silence is counted in ticks, not in time, so that a sleeping laptop or a stalled dsh is not held against it.
+const TICK_MS = 1000
+const TICKS_TO_FROZEN = 8
+const TICKS_TO_KILL = 30
+const FIRST_RETRY_MS = 250
+const LAST_RETRY_MS = 30_000
+const STABLE_MS = 60_000
+const START_WAIT_MS = 30_000
+const STOP_WAIT_MS = 4000
+const MAX_BACKLOG = 1000
+const CREDENTIAL_NAME = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|COOKIE/i
+const URL_WITH_PASSWORD = /:\/\/[^/\s]*@/
+
+export class Sidecar {
+  /** What the plugins add and listen to; unknown until the first start. @type {Shim.Manifest | undefined} */
+  manifest
+  /** @type {(manifest: Shim.Manifest) => void} */
+  onManifest = () => {}
+
+  #python
+  #home
+  #report
+  #handlers
+  /** @type {import('node:child_process').ChildProcess | undefined} */
+  #child
+  /** Set once the process has answered `initialize`. @type {Peer | undefined} */
+  #peer
+  /** Events that wait for a process to hear them. @type {Array<(peer: Peer) => void>} */
+  #backlog = []
+  /** Ends each wait that is in progress. @type {Set<() => void>} */
+  #waits = new Set()
+  #retryMs = FIRST_RETRY_MS
+  /** @type {NodeJS.Timeout | undefined} */
+  #retry
+  #stopped = false
+
+  /** @param {string} python @param {string} home @param {import('./report.mjs').Report} report @param {Shim.Handlers} handlers */
+  constructor(python, home, report, handlers) {
+    this.#python = python
+    this.#home = home
+    this.#report = report
+    this.#handlers = { ...handlers, fault: this.#noteFault.bind(this) }
+  }
+
+  start() {
+    const report = this.#report
+    const child = spawn(this.#python, ['-I', '-m', 'dsh_recovery_core.bridge.sidecar'], {
+      cwd: this.#home, env: { ...withoutCredentials(process.env), DSH_HOME: this.#home }, windowsHide: true,
+    })
+    const startedAt = Date.now()
+    const peer = new Peer(child.stdout, child.stdin, this.#handlers, (text) => report.log(text))
+    const watchdog = this.#watch(child, peer)
+    let lastWords = ''
+    const ended = report.guard('noting an exit', (/** @type {string} */ how) => {
+      if (this.#child !== child) return
+      clearInterval(watchdog)
+      this.#child = this.#peer = undefined
+      if (Date.now() - startedAt > STABLE_MS) this.#retryMs = FIRST_RETRY_MS
+      this.#ended(how)
+      peer.close(this.#down())
+    })
+    this.#child = child
+    child.on('error', (error) => ended(`cannot start ${this.#python} (${error.message})`))
+    child.on('exit', (code, signal) => ended(signal ? `it was killed by ${signal}` : `it exited with code ${code} ${lastWords}`.trim()))
+    child.stderr.on('error', () => {}).setEncoding('utf8').on('data', (/** @type {string} */ text) => {
+      for (const line of text.split('\n').filter((each) => each.trim())) report.log(`python: ${(lastWords = line.slice(0, 300))}`)
+    })
+    // After a failure it stays `down` until it answers, so that a start that always fails holds up no tool.
+    report.update({ sidecarPid: child.pid ?? null })
+    peer.request('initialize', { profile: report.status.profile }).then(
+      report.guard('registering the plugins', (manifest) => this.#started(peer, manifest)),
+      (error) => { lastWords = error.message; child.stdin.end() },
+    )
+  }
+
+  async stop() {
+    this.#stopped = true
+    clearTimeout(this.#retry)
+    const child = this.#child
+    if (!child) return
+    const exited = new Promise((resolve) => child.once('exit', resolve))
+    // A short run can end before Python is up; its events are still worth recording.
+    if (!this.#peer && this.#backlog.length) await this.#wait(new Promise((resolve) => this.#backlog.push(resolve)), 1000)
+    child.stdin?.end()
+    const killer = setTimeout(() => child.kill('SIGKILL'), STOP_WAIT_MS)
+    await exited
+    clearTimeout(killer)
+  }
+
+  /** Call Python for a person or the model. Fails at once when it is down. @param {string} method @param {object} params @param {AbortSignal} [signal] */
+  async request(method, params, signal) {
+    if (!this.#peer) await this.#wait(new Promise((resolve) => this.#whenUp(resolve)), START_WAIT_MS, signal)
+    if (!this.#peer || !this.#isHealthy()) throw this.#down()
+    const reply = await this.#wait(this.#peer.request(method, params).then((value) => ({ value })), undefined, signal)
+    if (!reply) throw signal?.aborted ? new Refusal('aborted', 'Cancelled.') : this.#down()
+    return reply.value
+  }
+
+  /**
+   * Send an event, now or when Python is back. Never rejects.
+   * @param {Shim.Event} event
+   * @returns {Promise<string[] | undefined>} the plugins that dealt with it in time
+   */
+  emit(event, tries = 2) {
+    return new Promise((resolve) => this.#whenUp((peer) => {
+      if (!this.manifest?.events.includes(event.name)) return resolve([])
+      peer.request('event', event).then(resolve, (error) => {
+        // Once more if the process died with it; never again, in case it was the cause.
+        if (error.code === 'sidecar-down' && tries > 1) return resolve(this.emit(event, tries - 1))
+        this.#report.log(`${event.name} was not delivered: ${error.message}`)
+        resolve(undefined)
+      })
+    }))
+  }
+
+  /** Send an event and wait for the plugins, as long as that makes sense. @param {Shim.Event} event @param {AbortSignal} [signal] */
+  hold(event, signal) {
+    return this.#wait(this.emit(event), this.manifest?.holdMs ?? START_WAIT_MS, signal)
+  }
+
+  /**
+   * The promise's value; or undefined at the deadline, on abort, or as soon as Python is down or frozen.
+   * @template T @param {Promise<T>} promise @param {number} [deadlineMs] @param {AbortSignal} [signal]
+   * @returns {Promise<T | undefined>}
+   */
+  #wait(promise, deadlineMs, signal) {
+    return new Promise((resolve, reject) => {
+      const giveUp = () => {
+        clearTimeout(timer)
+        this.#waits.delete(giveUp)
+        signal?.removeEventListener('abort', giveUp)
+        resolve(undefined)
+      }
+      const timer = deadlineMs === undefined ? undefined : setTimeout(giveUp, deadlineMs)
+      this.#waits.add(giveUp)
+      signal?.addEventListener('abort', giveUp)
+      promise.then(resolve, reject).finally(giveUp)
+      if (signal?.aborted || !this.#isHealthy()) giveUp()
+    })
+  }
+
+  /** @param {(peer: Peer) => void} work */
+  #whenUp(work) {
+    if (this.#peer) return work(this.#peer)
+    if (this.#backlog.push(work) > MAX_BACKLOG) this.#backlog.shift()
+  }
+
+  #isHealthy() {
+    return ['starting', 'running'].includes(this.#report.status.state)
+  }
+
+  #down() {
+    const { state, detail } = this.#report.status
+    const why = detail ? ` (${detail})` : ''
+    return new Refusal('sidecar-down', `dsh-recovery's Python side is ${state}${why}. Run \`dsh-recovery doctor\`.`)
+  }
+
+  /** @param {Shim.Status['state']} state @param {string | null} detail */
+  #enter(state, detail) {
+    this.#report.update({ state, detail })
+    if (!this.#isHealthy()) for (const giveUp of [...this.#waits]) giveUp()
+  }
+
+  /** @param {Peer} peer @param {Shim.Manifest} manifest */
+  #started(peer, manifest) {
+    this.manifest = manifest
+    this.#peer = peer
+    for (const work of this.#backlog.splice(0)) work(peer)
+    this.onManifest(manifest)
+    this.#report.update({ plugins: manifest.plugins })
+    this.#enter('running', null)
+  }
+
+  /** @param {string} how */
+  #ended(how) {
+    if (this.#stopped) return this.#enter('down', null)
+    // A process that ran well will be back within a second, so tools wait for it and lose no snapshot.
+    const comingBack = this.#report.status.state === 'running' && this.#retryMs <= 4 * FIRST_RETRY_MS
+    this.#report.update({ sidecarPid: null, restarts: this.#report.status.restarts + 1, lastExit: how })
+    this.#enter(comingBack ? 'starting' : 'down', how)
+    this.#retry = setTimeout(this.#report.guard('restarting Python', () => this.start()), this.#retryMs).unref()
+    this.#retryMs = Math.min(this.#retryMs * 2, LAST_RETRY_MS)
+  }
+
+  /** @param {import('node:child_process').ChildProcess} child @param {Peer} peer */
+  #watch(child, peer) {
+    let silentTicks = 0
+    const answered = () => {
+      silentTicks = 0
+      if (this.#report.status.state === 'frozen') this.#enter(this.#peer ? 'running' : 'starting', null)
+    }
+    return setInterval(this.#report.guard('the watchdog', () => {
+      if (silentTicks++ === 0) peer.request('ping', null).then(answered, () => {})
+      if (silentTicks === TICKS_TO_FROZEN) this.#enter('frozen', 'it has stopped answering')
+      if (silentTicks === TICKS_TO_KILL) child.kill('SIGKILL')
+    }), TICK_MS).unref()
+  }
+
+  /** @param {{plugin: string, fault: string}} params */
+  #noteFault({ plugin, fault }) {
+    const { faults } = this.#report.status
+    this.#report.update({ faults: { ...faults, [plugin]: { count: (faults[plugin]?.count ?? 0) + 1, last: fault } } })
+  }
+}
+
+/** @param {NodeJS.ProcessEnv} env */
+function withoutCredentials(env) {
+  return Object.fromEntries(Object.entries(env).filter(([name, value]) => !CREDENTIAL_NAME.test(name) && !URL_WITH_PASSWORD.test(value ?? '')))
+}

@@ -1,0 +1,98 @@
+// Registers the plugins' tools, commands, routes and UI modules with dsh.
+// They stay registered while Python is down, so that using one says why it does not work.
+
+import fs from 'node:fs'
+import { extname, join } from 'node:path'
+
+const MAX_BODY_BYTES = 4 << 20
+const PREFIX = '/api/dsh-recovery'
+/** @type {Record<string, string>} */
+const UI_TYPES = { '.js': 'text/javascript', '.css': 'text/css' }
+
+/**
+ * @param {Shim.Context} ctx
+ * @param {import('./sidecar.mjs').Sidecar} sidecar
+ * @param {import('./roster.mjs').Roster} roster
+ * @param {import('./report.mjs').Report} report
+ */
+export function offerSurface(ctx, sidecar, roster, report) {
+  /** @type {Set<string>} */
+  const offered = new Set()
+  /** @param {string} service @param {string} name @param {(scope: Shim.Context) => void} register */
+  const once = (service, name, register) => {
+    if (offered.has(`${service} ${name}`)) return
+    offered.add(`${service} ${name}`)
+    ctx.inject([service], (/** @type {Shim.Context} */ scope) => { report.guard(`registering ${name}`, register)(scope) })
+  }
+  /** Only this kind of route is behind dsh's authentication. @param {string} path @param {string[]} methods @param {(request: Request) => Promise<Response>} fetch */
+  const serve = (path, methods, fetch, requestBody = 'buffered') => once('connection', path, (scope) =>
+    scope.connection.fetch.register({ path, methods, requestBody, fetch }))
+
+  const serveModules = report.guard('serving UI modules', (/** @type {string} */ plugin, /** @type {string} */ folder) => {
+    for (const name of fs.readdirSync(folder, { recursive: true, encoding: 'utf8' })) {
+      const type = UI_TYPES[extname(name)]
+      if (!type) continue
+      const headers = { 'content-type': `${type}; charset=utf-8`, 'cache-control': 'no-cache' }
+      serve(`${PREFIX}/ui/${plugin}/${name.replaceAll('\\', '/')}`, ['GET'], async () =>
+        new Response(await fs.promises.readFile(join(folder, name)), { headers }))
+    }
+  })
+
+  serveModules('core', join(import.meta.dirname, 'ui'))
+  serve(`${PREFIX}/status`, ['GET'], async () => Response.json({
+    ...report.status, ui: Object.keys(sidecar.manifest?.ui ?? {}),
+  }))
+
+  sidecar.onManifest = ({ tools, commands, routes, ui }) => {
+    for (const tool of tools) once('tools', tool.name, (scope) => scope.tools.register({
+      ...tool,
+      output: { schema: {}, render: (/** @type {any} */ _, /** @type {unknown} */ value) => [{ type: 'text', text: JSON.stringify(value, null, 2) }] },
+      execute: (/** @type {any} */ args, /** @type {any} */ exec) => sidecar.request('tool', {
+        name: tool.name, arguments: args?.constructor === Object ? args : {}, session: roster.describe(exec.agent.session),
+      }, exec.signal),
+    }))
+
+    for (const { name, description, hint } of commands) once('commands', name, (scope) => scope.commands.register({
+      name, description, input: { hint },
+      handler: (/** @type {any} */ { agent, rawInput, signal }) =>
+        sidecar.request('command', { name, text: rawInput.trim(), session: roster.describe(agent.session) }, signal).then(
+          (text) => ({ kind: 'success', text }), (error) => ({ kind: 'error', text: error.message })),
+    }))
+
+    for (const [path, method] of Object.entries(routes)) {
+      // Streaming lets us refuse a large body before it has arrived. dsh allows that for POST alone.
+      if (method === 'POST') serve(path, ['POST'], (request) => answer(sidecar, path, request), 'streaming')
+      else serve(path, ['GET', 'POST'], (request) => answer(sidecar, path, request))
+    }
+
+    for (const [plugin, folder] of Object.entries(ui)) serveModules(plugin, folder)
+  }
+}
+
+/** @param {import('./sidecar.mjs').Sidecar} sidecar @param {string} path @param {Request} request */
+async function answer(sidecar, path, request) {
+  /** @param {number} status @param {string} code @param {string} message */
+  const refuse = (status, code, message) => Response.json({ ok: false, error: { code, message } }, { status })
+  try {
+    const text = await readBody(request)
+    if (text === undefined) return refuse(413, 'bad-request', `The request body is larger than the limit of ${MAX_BODY_BYTES >> 20} MiB.`)
+    const { status, body } = await sidecar.request('route', { path, method: request.method, body: text })
+    return Response.json(body, { status })
+  } catch (/** @type {any} */ error) {
+    return refuse(error.code === 'sidecar-down' ? 503 : 500, error.code ?? 'internal', error.message)
+  }
+}
+
+/** The body as text, or undefined once it is known to be too large. @param {Request} request */
+async function readBody(request) {
+  if (Number(request.headers.get('content-length')) > MAX_BODY_BYTES) return undefined
+  const chunks = []
+  let size = 0
+  for (const reader = request.body?.getReader(); reader;) {
+    const { done, value } = await reader.read()
+    if (done) break
+    if ((size += value.byteLength) > MAX_BODY_BYTES) return undefined
+    chunks.push(value)
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks))
+}

@@ -1,0 +1,100 @@
+// What every plugin's `activate(kit)` is given. `types.d.ts` describes it.
+
+/** @param {any} ctx @param {(name: string) => any} load @returns {DshRecovery.Kit} */
+export function makeKit(ctx, load) {
+  const React = load('react')
+
+  /** @template T @param {T} value @returns {DshRecovery.Store<T>} */
+  function store(value) {
+    /** @type {Set<() => void>} */
+    const listeners = new Set()
+    const current = () => value
+    /** @param {() => void} listener */
+    const subscribe = (listener) => {
+      listeners.add(listener)
+      return () => listeners.delete(listener)
+    }
+    return {
+      get: current,
+      set(next) {
+        value = next
+        for (const listener of [...listeners]) listener()
+      },
+      use: () => React.useSyncExternalStore(subscribe, current),
+    }
+  }
+
+  return {
+    ctx,
+    React,
+    h: React.createElement,
+    ui: load('@deepseek-ai/dsh-client-ui-primitives'),
+    store,
+    status: store(/** @type {DshRecovery.Status | undefined} */ (undefined)),
+
+    get,
+    post,
+
+    poll(path, everyMs, body) {
+      const latest = store(/** @type {DshRecovery.Polled} */ ({}))
+      let users = 0
+      let asked = 0
+      let timer = 0
+      const refresh = async () => {
+        const mine = ++asked
+        const next = await (body ? post(path, body) : get(path)).then((value) => ({ value }), (error) => ({ error }))
+        if (mine === asked) latest.set(next)
+      }
+      return {
+        refresh,
+        use() {
+          React.useEffect(() => {
+            if (users++ === 0) {
+              refresh()
+              timer = window.setInterval(() => document.hidden || refresh(), everyMs)
+            }
+            return () => { if (--users === 0) clearInterval(timer) }
+          }, [])
+          return latest.use()
+        },
+      }
+    },
+
+    slot: (options, Component) => ctx.slots.inject(options.name, () => ctx.slots.register(options, Component)),
+
+    strings(namespace, dictionaries) {
+      ctx.effect(() => ctx.locale.register(namespace, dictionaries))
+      return ctx.locale.bind(namespace)
+    },
+
+    style(url) {
+      const link = Object.assign(document.createElement('link'), { rel: 'stylesheet', href: String(url) })
+      ctx.effect(() => {
+        document.head.append(link)
+        return () => link.remove()
+      })
+    },
+
+    openSession: (sessionId) => new Promise((resolve, reject) => {
+      ctx.inject(['sessions', 'uiWorkspace'], (/** @type {any} */ scope) => {
+        // An id that the browser has not listed yet cannot be opened.
+        scope.sessions.refresh().then(() => scope.uiWorkspace.openSession(sessionId)).then(resolve, reject)
+      })
+    }),
+  }
+}
+
+/** @param {string} path */
+const get = (path) => call(path, {})
+
+/** @param {string} path */
+const post = async (path, body = {}) => (await call(path, { method: 'POST', body: JSON.stringify(body) })).value
+
+/** @param {string} path @param {RequestInit} init */
+async function call(path, init) {
+  const response = await fetch(`api/${path}`, init)
+  const reply = await response.json().catch(() => undefined)
+  if (response.ok && reply !== undefined) return reply
+  const { code, message } = reply?.error ?? { code: 'http', message: `dsh answered ${response.status}.` }
+  throw Object.assign(new Error(message), { code })
+}

@@ -1,0 +1,45 @@
+// Follows the Python side's status, and activates each plugin's UI once it is known.
+
+import { makeKit } from './kit.js'
+import { showNotice } from './notice.js'
+
+const POLL_MS = 3000
+const STARTING_POLL_MS = 300
+
+/** @param {any} root @param {(name: string) => any} require */
+export function start(root, require) {
+  root.inject(['slots', 'locale'], (/** @type {any} */ ctx) => {
+    const kit = makeKit(ctx, require)
+    /** @type {Set<string>} */
+    const activated = new Set()
+    showNotice(kit)
+
+    /** @param {string} plugin */
+    async function activate(plugin) {
+      activated.add(plugin)
+      try {
+        await (await import(new URL(`../${plugin}/index.js`, import.meta.url).href)).activate(kit)
+      } catch (error) {
+        console.error(`dsh-recovery: the UI of ${plugin} did not load`, error)
+      }
+    }
+
+    ctx.effect(() => {
+      let timer = 0
+      let stopped = false
+      async function poll() {
+        /** @type {DshRecovery.Status | undefined} */
+        const status = await kit.get('dsh-recovery/status').catch(() => undefined) // dsh itself is away, and says so
+        if (stopped) return
+        if (status && JSON.stringify(status) !== JSON.stringify(kit.status.get())) kit.status.set(status)
+        for (const plugin of status?.ui ?? []) if (!activated.has(plugin)) activate(plugin)
+        timer = window.setTimeout(poll, status?.state === 'starting' ? STARTING_POLL_MS : POLL_MS)
+      }
+      poll()
+      return () => {
+        stopped = true
+        clearTimeout(timer)
+      }
+    })
+  })
+}

@@ -1,0 +1,108 @@
+"""The Python process that the shim starts. It lives until its standard input ends."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from functools import partial
+from typing import Any, BinaryIO
+
+import anyio
+import anyio.abc
+import anyio.from_thread
+
+from dsh_recovery_core.bridge.host import Host
+from dsh_recovery_core.bridge.relay import Relay
+from dsh_recovery_core.bridge.rpc import Peer, read_messages
+from dsh_recovery_core.bridge.surface import Surface
+from dsh_recovery_core.plugins.dispatch import Dispatcher
+from dsh_recovery_core.state.log import LogFileHandler
+from dsh_recovery_core.state.paths import dsh_home
+
+# dsh allows a plugin five seconds to shut down.
+_DRAIN_SECONDS = 2.0
+_STOP_SECONDS = 1.0
+_EXIT_SECONDS = 3.5
+
+
+class Sidecar:
+    def __init__(self, output: BinaryIO, tasks: anyio.abc.TaskGroup) -> None:
+        self.peer = Peer(output, tasks)
+        self.peer.handlers = {"initialize": self._initialize, "ping": _pong}
+        self._tasks = tasks
+        self._running: tuple[Dispatcher, Relay] | None = None
+
+    async def stop(self) -> None:
+        if self._running:
+            dispatcher, relay = self._running
+            with anyio.move_on_after(_DRAIN_SECONDS):
+                await relay.drain()
+            with anyio.move_on_after(_STOP_SECONDS):
+                await dispatcher.call("recovery_stop")
+
+    async def _initialize(self, params: dict[str, Any]) -> dict[str, object]:
+        host = Host(self.peer.request, params["profile"])
+        dispatcher = await anyio.to_thread.run_sync(partial(Dispatcher, dsh_home(), host=host))
+        dispatcher.tasks = self._tasks
+        dispatcher.on_fault = lambda plugin, fault: self.peer.notify("fault", {"plugin": plugin, "fault": fault})
+        surface, relay = Surface(dispatcher), Relay(dispatcher, self._tasks)
+        self.peer.handlers = {
+            "ping": _pong,
+            "event": relay.relay,
+            "tool": surface.tool,
+            "command": surface.command,
+            "route": surface.route,
+        }
+        self._running = dispatcher, relay
+        return {"plugins": await _states(dispatcher), **await surface.collect(), **await relay.start()}
+
+
+async def _pong(_: object) -> None:
+    pass
+
+
+async def _states(dispatcher: Dispatcher) -> list[dict[str, object]]:
+    states: list[dict[str, object]] = []
+    for plugin in dispatcher.plugins:
+        problem = plugin.problem and plugin.problem.message
+        rival = None if problem else await dispatcher.contexts[plugin.name].rival()
+        states.append({"name": plugin.name, "version": plugin.version, "problem": problem, "rival": rival})
+        state = f"off: {problem}" if problem else f"standing down beside {rival}" if rival else "on"
+        logging.getLogger(plugin.name).info("%s is %s", plugin.version, state)
+    return states
+
+
+async def _serve(requests: BinaryIO, replies: BinaryIO) -> None:
+    ended = anyio.Event()
+    async with anyio.from_thread.BlockingPortal() as portal, anyio.create_task_group() as tasks:
+        sidecar = Sidecar(replies, tasks)
+
+        def read() -> None:
+            # A thread, which waits for nothing else: it must end the process even if a plugin blocks the loop.
+            for message in read_messages(requests):
+                portal.start_task_soon(sidecar.peer.receive, message)
+            portal.start_task_soon(ended.set)
+            time.sleep(_EXIT_SECONDS)
+            os._exit(1)
+
+        threading.Thread(target=read, daemon=True).start()
+        await ended.wait()
+        await sidecar.stop()
+        os._exit(0)  # without waiting for threads that a plugin left hanging
+
+
+def main() -> None:
+    # The RPC moves to private descriptors, out of reach of a plugin's print(), input() or subprocess.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; dsh then stops us in order
+    logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[LogFileHandler(dsh_home())])
+    anyio.run(_serve, requests, replies)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+"""The tools, commands, routes and UI modules that plugins add: described to the shim, and answered."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import anyio
+import msgspec
+
+from dsh_recovery_core.errors import RecoveryError, describe
+from dsh_recovery_core.plugins.dispatch import Dispatcher, run
+from dsh_recovery_core.plugins.loading import Plugin
+from dsh_recovery_core.plugins.values import Command, LiveSession, Route, Tool
+
+T = TypeVar("T")
+
+TOOL_SECONDS = 60.0
+
+
+class Surface:
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
+        self._tools: dict[str, tuple[Plugin, Tool]] = {}
+        self._commands: dict[str, tuple[Plugin, Command]] = {}
+        self._routes: dict[str, tuple[Plugin, Route]] = {}
+
+    async def collect(self) -> dict[str, object]:
+        self._tools = await self._by_name("recovery_tools", Tool, lambda tool: tool.name)
+        self._commands = await self._by_name("recovery_commands", Command, lambda command: command.name)
+        self._routes = await self._by_name("recovery_routes", Route, lambda route: route.path)
+        folders = await self._dispatcher.call("recovery_ui")
+        return {
+            "tools": [_pick(tool, "name", "description", "parameters") for _, tool in self._tools.values()],
+            "commands": [_pick(command, "name", "description", "hint") for _, command in self._commands.values()],
+            "routes": {path: _method(route) for path, (_, route) in self._routes.items()},
+            "ui": {each.plugin.name: str(each.value) for each in folders if isinstance(each.value, Path)},
+        }
+
+    async def tool(self, params: dict[str, Any]) -> object:
+        plugin, tool = _find(self._tools, params["name"])
+        with anyio.move_on_after(TOOL_SECONDS):
+            return await self._run(plugin, tool.name, tool.handler, params["arguments"], _session(params))
+        fault = self._dispatcher.report(plugin, f"{tool.name} took more than {TOOL_SECONDS:g} s")
+        raise RecoveryError("timeout", fault)
+
+    async def command(self, params: dict[str, Any]) -> str:
+        plugin, command = _find(self._commands, params["name"])
+        return str(await self._run(plugin, f"/{command.name}", command.handler, params["text"], _session(params)))
+
+    async def route(self, params: dict[str, Any]) -> dict[str, object]:
+        try:
+            plugin, route = _find(self._routes, params["path"])
+            if params["method"] != _method(route):
+                raise RecoveryError("method-error", f"Use {_method(route)} for {route.path}.", status=405)
+            if route.body is None:
+                return {"status": 200, "body": await self._run(plugin, route.path, route.handler)}
+            value = await self._run(plugin, route.path, route.handler, _decode(params["body"], route.body))
+            return {"status": 200, "body": {"ok": True, "value": value}}
+        except RecoveryError as error:
+            body = {"ok": False, "error": {"code": error.code, "message": error.message}}
+            return {"status": error.status, "body": body}
+
+    async def _by_name(self, hook: str, kind: type, name_of: Callable[[Any], str]) -> dict[str, tuple[Plugin, Any]]:
+        found: dict[str, tuple[Plugin, Any]] = {}
+        for plugin, item in await self._dispatcher.gather(hook, kind):
+            owner, first = found.setdefault(name_of(item), (plugin, item))
+            if first is not item:
+                self._dispatcher.report(plugin, f"{name_of(item)} is already taken by {owner.name}")
+        return found
+
+    async def _run(self, plugin: Plugin, what: str, handler: Callable[..., Any], *arguments: object) -> object:
+        try:
+            return msgspec.to_builtins(await run(handler, *arguments))
+        except RecoveryError:
+            raise
+        except (Exception, SystemExit) as error:
+            fault = self._dispatcher.report(plugin, f"{what} raised {describe(error)}", error)
+            raise RecoveryError("internal", fault, status=500) from None
+
+
+def _method(route: Route) -> str:
+    return "GET" if route.body is None else "POST"
+
+
+def _pick(item: object, *names: str) -> dict[str, object]:
+    return {name: getattr(item, name) for name in names}
+
+
+def _find(table: dict[str, tuple[Plugin, T]], name: str) -> tuple[Plugin, T]:
+    if name not in table:  # dsh keeps it from before the Python side last restarted
+        raise RecoveryError("plugin-off", f"The plugin behind {name} is off. Run `dsh-recovery doctor`.", status=503)
+    return table[name]
+
+
+def _session(params: dict[str, Any]) -> LiveSession:
+    return msgspec.convert(params["session"], LiveSession)
+
+
+def _decode(body: str, shape: type) -> object:
+    try:
+        return msgspec.json.decode(body.strip() or "{}", type=shape)
+    except (ValueError, RecursionError) as error:
+        raise RecoveryError("bad-request", f"The request body is not valid: {error}", status=400) from None

@@ -1,0 +1,60 @@
+"""The `dsh-recovery` command. Exit codes: 0 done, 1 refused or failed, 2 usage."""
+
+import logging
+from typing import Any
+
+import anyio
+import click
+
+from dsh_recovery_core.cli import demo, doctor, inspecting, launching
+from dsh_recovery_core.cli.shared import dispatcher
+from dsh_recovery_core.errors import RecoveryError
+from dsh_recovery_core.text import printable
+
+
+class _Commands(click.Group):
+    """Core's commands, then the plugins', which are loaded only when one may be meant."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({*self.commands, *_plugin_commands()})
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return self.commands.get(cmd_name) or _plugin_commands().get(cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (RecoveryError, OSError) as error:
+            raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from None
+
+
+def _plugin_commands() -> dict[str, click.Command]:
+    plugins = dispatcher()
+    commands = {}
+    for plugin in plugins.plugins:  # those that are off too, whose commands then say why
+        outcome = anyio.run(plugins.call_one, plugin, "recovery_cli", {})
+        commands.update({command.name: command for command in plugins.items(outcome, click.Command)})
+    return commands
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="dsh-recovery-core", prog_name="dsh-recovery")
+def main() -> None:
+    """Crash recovery, checkpoints and rewind for DeepSeek Harness (dsh)."""
+    logging.basicConfig(level=logging.WARNING, format="%(name)s: %(message)s")
+
+
+for _command in (
+    launching.web,
+    launching.install,
+    launching.uninstall,
+    demo.demo,
+    doctor.doctor,
+    inspecting.status,
+    inspecting.plugins,
+    inspecting.config,
+    inspecting.sessions,
+):
+    main.add_command(_command)

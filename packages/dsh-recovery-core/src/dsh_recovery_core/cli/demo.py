@@ -1,0 +1,113 @@
+"""`demo`: a tour on a real dsh, in a scratch home, with a scripted model."""
+
+import tempfile
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from dsh_recovery_core.errors import RecoveryError
+from dsh_recovery_core.plugins.loading import installed
+from dsh_recovery_core.text import shorten
+
+if TYPE_CHECKING:
+    from dsh_recovery_core.testing import Dsh, ScriptedModel
+
+_NO_WAITING = "[interrupted-resume]\nstartup_delay_ms = 0\nquiet_ms = 0\n"
+
+
+@click.command()
+def demo() -> None:
+    """Watch a crash, a hand-over and a rewind. Needs no API key."""
+    from dsh_recovery_core.testing import Dsh, DshError, ScriptedModel
+
+    started = time.monotonic()
+    plugins = {candidate.name for candidate in installed()}
+    click.echo("This is the real dsh, in a scratch folder. Its model is scripted: nothing leaves this machine.")
+    with tempfile.TemporaryDirectory() as scratch, ScriptedModel() as model, Dsh(Path(scratch, "home"), model) as dsh:
+        dsh.configure(_NO_WAITING)
+        try:
+            dsh.install().start()
+            for plugin, (title, scene) in _SCENES.items():
+                click.secho(f"\n{plugin}: {title}", bold=True)
+                if plugin in plugins:
+                    (folder := Path(scratch, plugin)).mkdir()
+                    scene(dsh, model, folder)
+                else:
+                    _say("Skipped: this plugin is not installed.")
+        except (DshError, TimeoutError) as error:
+            raise RecoveryError("demo-failed", f"The demo failed: {error}") from None
+    click.echo(f"\nDone in {time.monotonic() - started:.0f} s. For real work, run `dsh-recovery web`.")
+
+
+def _crash(dsh: "Dsh", model: "ScriptedModel", folder: Path) -> None:
+    question = "Write the parser, then its tests."
+    model.when(question, _write("parser.py", "def parse(): ...\n"), {"hang": True})
+    session = dsh.create_session(folder)
+    dsh.prompt(session, question)
+    dsh.wait_for(lambda: len(model.asked(question)) == 2, "the model's second step")
+    _say(f"You ask: {question}", "The agent writes parser.py, and is still thinking when: kill -9.")
+    dsh.kill()
+    dsh.start()
+    dsh.wait_for(lambda: model.asked("[Auto-resume"), "the continuation")
+    dsh.wait_idle(session)
+    told = next(text for text in model.texts() if text.startswith("[Auto-resume"))
+    _say("dsh restarts, and the session goes on by itself. The model is told:")
+    _quote(told)
+
+
+def _hand_over(dsh: "Dsh", model: "ScriptedModel", folder: Path) -> None:
+    question = "Add the login form."
+    model.when(question, _write("login.html", "<form>\n"), _write("login.css", "form {}\n"))
+    source = dsh.create_session(folder)
+    dsh.ask(source, question)
+    _say(f"You ask: {question}", "Two writes in a row record a checkpoint. In another session, the model resumes it.")
+    resumed = dsh.run_tool(dsh.create_session(folder), "session_recovery", action="resume", sessionId=source)
+    if not resumed["ok"]:
+        raise RecoveryError("demo-failed", f"The hand-over failed: {resumed}")
+    dsh.ask(resumed["newSessionId"], "Go on.")
+    _say("The fresh session's model starts with:")
+    _quote(next(text for text in model.texts() if "login.css" in text))
+
+
+def _rewind(dsh: "Dsh", model: "ScriptedModel", folder: Path) -> None:
+    first, second = "Write the plan.", "Throw it all away."
+    shell = {"command": "mv plan.md old.md; echo junk > junk.txt", "description": "Clear up"}
+    model.when(first, _write("plan.md", "1. Ship it\n"))
+    model.when(second, {"tool": "bash", "input": shell})
+    session = dsh.create_session(folder)
+    for number, question in enumerate((first, second), 1):
+        dsh.ask(session, question)
+        _say(f"Question {number}: {question:<20} Files: {_names(folder)}")
+    (folder / "mine.txt").write_text("my own notes\n")
+    _say("You write mine.txt yourself, then rewind to before question 2.")
+    fork = dsh.call("recover-context/rewind", sessionId=session, turn=2)["newSessionId"]
+    dsh.ask(fork, "What have I asked so far?")
+    seen = [shorten(question, 40) for question in (first, second) if question in model.texts()]
+    _say(f"Files: {_names(folder)}", f"Earlier questions that the model now sees: {' '.join(seen)}")
+
+
+_SCENES = {
+    "interrupted-resume": ("a crash in the middle of a turn", _crash),
+    "checkpoint-resume": ("handing over to a fresh session", _hand_over),
+    "recover-context": ("taking back a question", _rewind),
+}
+
+
+def _write(name: str, content: str) -> dict[str, object]:
+    return {"tool": "write", "input": {"file_path": name, "content": content}}
+
+
+def _names(folder: Path) -> str:
+    return ", ".join(sorted(path.name for path in folder.iterdir()))
+
+
+def _say(*lines: str) -> None:
+    for line in lines:
+        click.echo(f"  {line}")
+
+
+def _quote(text: str) -> None:
+    for line in filter(None, text.splitlines()):
+        click.secho(click.wrap_text(line, 100, "    | ", "    | "), dim=True)

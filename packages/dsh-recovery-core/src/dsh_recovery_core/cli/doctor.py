@@ -1,0 +1,172 @@
+"""`doctor`: each thing that can be wrong, with its cure."""
+
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import anyio
+import click
+
+from dsh_recovery_core.bridge import reports
+from dsh_recovery_core.cli.shared import dispatcher, json_option, profile_option
+from dsh_recovery_core.config import nearest
+from dsh_recovery_core.errors import RecoveryError
+from dsh_recovery_core.plugins.dispatch import Dispatcher
+from dsh_recovery_core.plugins.values import Finding
+from dsh_recovery_core.setup.profile import Profile
+from dsh_recovery_core.setup.runtime import GET_DSH, TESTED_VERSION, find_dsh, run_dsh
+from dsh_recovery_core.state.log import log_path
+from dsh_recovery_core.terminal import print_json
+from dsh_recovery_core.text import printable
+
+_COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
+
+
+@click.command()
+@profile_option
+@json_option
+def doctor(profile: str, as_json: bool) -> None:
+    """Find what is wrong, and name the cure."""
+    loaded = dispatcher()
+    target = Profile(loaded.home, profile)
+    running = reports.running(loaded.home)
+    findings = [
+        *_attempt(lambda: _dsh(loaded.home), GET_DSH),
+        *_attempt(lambda: _installation(target, running), "Repair that file, then run `dsh-recovery install`."),
+        *_plugins(loaded),
+        *_attempt(lambda: _rivals(loaded, target, running), "dsh cannot read this profile. Repair what it names."),
+        *(finding for report in running for finding in _bridge(report, loaded)),
+        *_attempt(lambda: _logs(loaded), "Repair that file, or restore it from a backup."),
+        *(finding for _, finding in anyio.run(loaded.gather, "recovery_doctor", Finding)),
+    ]
+    if as_json:
+        print_json(findings)
+    for finding in () if as_json else findings:
+        click.echo(f"{click.style(finding.level.ljust(8), fg=_COLOURS[finding.level])}{printable(finding.text)}")
+        if finding.cure:
+            click.echo(f"        Cure: {printable(finding.cure)}")
+    sys.exit(1 if any(finding.level == "problem" for finding in findings) else 0)
+
+
+def _attempt(check: Callable[[], Iterable[Finding]], cure: str) -> list[Finding]:
+    try:
+        return list(check())
+    except RecoveryError as error:
+        return [Finding("problem", error.message.removesuffix(f" {cure}"), cure)]
+
+
+def _dsh(home: Path) -> Iterator[Finding]:
+    version = run_dsh(home, "--version").strip()
+    if version == TESTED_VERSION:
+        yield Finding("ok", f"dsh {version} is at {find_dsh()}.")
+    else:
+        cure = f"If recovery misbehaves, use dsh {TESTED_VERSION} or a newer dsh-recovery."
+        yield Finding("note", f"dsh {version}, at {find_dsh()}, is untested.", cure)
+
+
+def _installation(profile: Profile, running: list[reports.Report]) -> Iterator[Finding]:
+    command = "`dsh-recovery install" + ("`" if profile.name == "web" else f" --profile {profile.name}`")
+    again = f"Run {command}, then restart dsh."
+    found = profile.installation()
+    if found is None:
+        in_use = any(report.profile == profile.name for report in running)
+        text = f"Not installed in the {profile.name} profile, so plain `dsh` does not load the plugins."
+        yield Finding("note" if in_use else "problem", text, f"Run {command}, or start dsh with `dsh-recovery web`.")
+    elif not os.path.exists(found.python):
+        yield Finding("problem", f"The interpreter {found.python} has moved or been deleted.", again)
+    elif not os.path.exists(found.shim):
+        yield Finding("problem", f"The installed package has moved from {Path(found.shim).parent}.", again)
+    elif not _can_import(found.python):
+        cure = f"Install dsh-recovery in a virtual environment, not with `--user` or PYTHONPATH. {again}"
+        yield Finding("problem", f"{found.python} cannot import dsh-recovery in isolated mode.", cure)
+    elif Path(found.python).parent != Path(sys.executable).parent:
+        text = f"The {profile.name} profile uses the plugins of another environment: {found.python}."
+        yield Finding("note", text, f"To use this one: {again}")
+    else:
+        yield Finding("ok", f"Installed in the {profile.name} profile.")
+
+
+def _can_import(python: str) -> bool:
+    try:
+        command = [python, "-I", "-c", "import dsh_recovery_core.bridge.sidecar"]
+        return subprocess.run(command, capture_output=True, timeout=60).returncode == 0
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+
+
+def _plugins(loaded: Dispatcher) -> Iterator[Finding]:
+    mend = "Correct the file, then restart dsh."
+    if isinstance(loaded.config, RecoveryError):
+        yield Finding("problem", f"Every plugin is off. {loaded.config}", mend)
+        return
+    names = [plugin.name for plugin in loaded.plugins]
+    if not names:
+        yield Finding("problem", "No plugins are installed.", "Install one in the same environment as dsh-recovery.")
+    for plugin in loaded.plugins:
+        if plugin.problem is None:
+            yield Finding("ok", f"{plugin.name} {plugin.version} loads.")
+        else:
+            cure = mend if plugin.problem.code == "bad-config" else _remove(plugin.name)
+            yield Finding("problem", f"{plugin.name} is off: {plugin.problem}", cure)
+    for section in loaded.config.unclaimed(names):
+        meant = nearest(section, names, cutoff=0.8)
+        text = f"[{section}] in {loaded.config.path} belongs to no installed plugin, and is ignored."
+        yield Finding("note", text, f"Rename it to [{meant}]." if meant else None)
+
+
+def _rivals(loaded: Dispatcher, profile: Profile, running: list[reports.Report]) -> Iterator[Finding]:
+    pairs = {(plugin.name, plugin.rival) for report in running for plugin in report.plugins if plugin.rival}
+    if (loaded.home / "profiles" / profile.name).is_dir():
+        active = _enabled_packages(loaded.home, profile)
+        named = anyio.run(loaded.gather, "recovery_rivals", str)
+        pairs |= {(plugin.name, rival) for plugin, rival in named if rival in active}
+    for name, rival in sorted(pairs):
+        cure = f"Keep one of the two. To remove the other: `dsh plugin --profile {profile.name} remove {rival}`."
+        yield Finding("problem", f"{name} stands down, because {rival} is active and does the same job.", cure)
+
+
+def _enabled_packages(home: Path, profile: Profile) -> set[str]:
+    """From dsh's dump of the composed profile, in which each row starts with `- id:`."""
+    try:
+        dump = run_dsh(home, "--profile", profile.name, "--dump-config")
+    except RecoveryError as error:
+        if error.code == "no-dsh":  # which has its own finding
+            return set()
+        raise
+    rows = (row for row in re.split(r"(?m)^\s*- (?=id:|name:)", dump) if not re.search(r"(?m)^\s*disabled: true", row))
+    return {found[1] for row in rows if (found := re.search(r"(?m)^\s*name: ['\"]?([^'\"\s]+)", row))}
+
+
+def _bridge(report: reports.Report, loaded: Dispatcher) -> Iterator[Finding]:
+    subject = f"In dsh {report.pid} ({report.profile}),"
+    read_log = f"See {log_path(loaded.home)}."
+    if report.state == "frozen":
+        cure = f"It is restarted after 30 s. If this recurs, a plugin blocks it. {read_log}"
+        yield Finding("problem", f"{subject} the Python side is frozen: {report.detail}.", cure)
+    elif report.state == "down":
+        cure = f"Run `dsh-recovery install`, then restart dsh. {read_log}"
+        yield Finding("problem", f"{subject} the Python side is down: {report.detail}.", cure)
+    elif report.restarts:
+        yield Finding("note", f"{subject} the Python side was restarted: {report.last_exit}.", read_log)
+    else:
+        yield Finding("ok", f"{subject} the Python side is {report.state}.")
+    working = {plugin.name for plugin in loaded.plugins if not plugin.problem}
+    for plugin in report.plugins:
+        if plugin.problem and plugin.name in working:
+            yield Finding("problem", f"{subject} {plugin.name} is still off: {plugin.problem}", "Restart dsh.")
+    for name, faults in report.faults.items():
+        text = f"{subject} {name} has had {faults.count} fault(s); the last: {faults.last}."
+        yield Finding("problem", text, f"{read_log} {_remove(name)}")
+
+
+def _logs(loaded: Dispatcher) -> Iterator[Finding]:
+    if unreadable := [session for session in loaded.sessions.all() if session.problem]:
+        text = f"{len(unreadable)} session(s) cannot be read, and are left alone."
+        yield Finding("note", text, "`dsh-recovery sessions` gives the reason for each.")
+
+
+def _remove(name: str) -> str:
+    return f"Upgrade or uninstall {name}, or start dsh with DSH_RECOVERY_DISABLE={name}."

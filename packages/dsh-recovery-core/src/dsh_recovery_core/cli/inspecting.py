@@ -1,0 +1,145 @@
+"""`status`, `plugins`, `config` and `sessions`."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+import anyio
+import click
+import msgspec
+
+from dsh_recovery_core.bridge import reports
+from dsh_recovery_core.cli.shared import dispatcher, json_option
+from dsh_recovery_core.config import Settings
+from dsh_recovery_core.errors import RecoveryError
+from dsh_recovery_core.sessions.catalog import Sessions
+from dsh_recovery_core.sessions.facts import Session
+from dsh_recovery_core.setup.profile import profiles
+from dsh_recovery_core.state.log import log_path
+from dsh_recovery_core.state.paths import dsh_home
+from dsh_recovery_core.terminal import local_time, print_json, print_table
+from dsh_recovery_core.text import printable, shorten
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show what is running, and each plugin's state."""
+    loaded = dispatcher()
+    home = loaded.home
+    running = reports.running(home)
+    installed = [profile.name for profile in profiles(home) if profile.installation()]
+    lines = {plugin.name: [f"off: {plugin.problem}"] if plugin.problem else [] for plugin in loaded.plugins}
+    for plugin, line in anyio.run(loaded.gather, "recovery_status", str):
+        lines[plugin.name].append(line)
+    if as_json:
+        print_json({"home": home, "log": log_path(home), "installedIn": installed, "dsh": running, "plugins": lines})
+        return
+    output = [f"Home: {home}", f"Log: {log_path(home)}", f"Installed in: {', '.join(installed) or 'no profile'}"]
+    output += [line for report in running for line in _describe(report)] or ["No dsh is running with dsh-recovery."]
+    for name, own in lines.items():
+        output += [name, *(f"  {line}" for line in own or ["on"])]
+    click.echo("\n".join(map(printable, output)))
+
+
+def _describe(report: reports.Report) -> Iterator[str]:
+    detail = f": {report.detail}" if report.detail else ""
+    yield f"dsh {report.pid} ({report.profile}): the Python side is {report.state}{detail}"
+    if report.restarts and not report.detail:
+        yield f"  restarts: {report.restarts}; the last time, {report.last_exit}"
+    for plugin in report.plugins:
+        if plugin.problem or plugin.rival:
+            yield f"  {plugin.name} is " + (
+                f"off: {plugin.problem}" if plugin.problem else f"standing down beside {plugin.rival}"
+            )
+    for name, faults in report.faults.items():
+        yield f"  {name} has had {faults.count} fault(s); the last: {faults.last}"
+
+
+@click.command()
+@json_option
+def plugins(as_json: bool) -> None:
+    """List the installed plugins and their hooks."""
+    found = [
+        {"name": each.name, "version": each.version, "problem": each.problem, "hooks": sorted(each.hooks)}
+        for each in dispatcher().plugins
+    ]
+    if as_json:
+        print_json(found)
+        return
+    rows = (
+        (each.name, each.version, f"off: {each.problem}" if each.problem else "on", _short_names(each.hooks))
+        for each in dispatcher().plugins
+    )
+    print_table(["Plugin", "Version", "State", "Hooks"], rows, empty="No plugins are installed.")
+
+
+def _short_names(hooks: Iterable[str]) -> str:
+    return ", ".join(sorted(hook.removeprefix("recovery_") for hook in hooks))
+
+
+@click.command()
+@json_option
+def config(as_json: bool) -> None:
+    """Show the config in effect, and where each value comes from."""
+    loaded = dispatcher()
+    if isinstance(loaded.config, RecoveryError):
+        raise loaded.config
+    entries = list(_entries(None, loaded.config.general))
+    for plugin in loaded.plugins:
+        entries += _entries(plugin.name, plugin.settings) if plugin.settings else []
+    if as_json:
+        print_json(entries)
+    else:
+        rows = (
+            (e["section"], e["key"], shorten(json.dumps(e["value"], ensure_ascii=False), 400), e["source"])
+            for e in entries
+        )
+        print_table(["Section", "Key", "Value", "From"], rows, empty="")
+    if problems := [
+        each.problem.message for each in loaded.plugins if each.problem and each.problem.code == "bad-config"
+    ]:
+        raise RecoveryError("bad-config", "\n".join(problems))
+
+
+def _entries(section: str | None, settings: Settings) -> Iterator[dict[str, object]]:
+    for key, value in msgspec.to_builtins(settings.values).items():
+        yield {"section": section, "key": key, "value": value, "source": str(settings.sources.get(key, "default"))}
+
+
+@click.command()
+@json_option
+def sessions(as_json: bool) -> None:
+    """List dsh's sessions, and how each ended."""
+    catalog = Sessions(dsh_home())
+    found = [(session, catalog.is_held(session)) for session in catalog.all()]
+    if as_json:
+        print_json(
+            [{**msgspec.to_builtins(session), "held": held, **_tail(catalog, session)} for session, held in found]
+        )
+        return
+    rows = (
+        (session.id, local_time(session.last_event_at), _ending(session, held), _notes(session, held), session.cwd)
+        for session, held in found
+    )
+    print_table(["Session", "Last event", "Last turn", "Notes", "Folder"], rows, empty="There are no sessions.")
+
+
+def _tail(catalog: Sessions, session: Session) -> dict[str, object]:
+    try:
+        return {"tail": None if session.problem else catalog.tail(session)}
+    except RecoveryError as error:
+        return {"tail": None, "problem": error.message}
+
+
+def _ending(session: Session, held: bool) -> str:
+    turn = session.last_turn
+    if session.problem or turn is None:
+        return session.problem or "none yet"
+    why = turn.cause or turn.error
+    return f"{turn.number}: " + ("running" if turn.is_open and held else turn.ending) + (f" ({why})" if why else "")
+
+
+def _notes(session: Session, held: bool) -> str:
+    origin = session.parent_id and f"{'subagent' if session.is_subagent else 'fork'} of {session.parent_id}"
+    notes = [origin, "archived" if session.archived else None, "open in dsh" if held else None]
+    return ", ".join(filter(None, notes))

@@ -1,0 +1,54 @@
+"""`web`, `install` and `uninstall`."""
+
+import hashlib
+import os
+import subprocess
+import sys
+
+import click
+
+from dsh_recovery_core.cli.shared import profile_option
+from dsh_recovery_core.plugins.loading import installed
+from dsh_recovery_core.setup.patch import patch_text
+from dsh_recovery_core.setup.profile import Profile
+from dsh_recovery_core.setup.runtime import environment, find_dsh
+from dsh_recovery_core.state.atomic import write_atomic
+from dsh_recovery_core.state.paths import core_dir, dsh_home
+
+
+@click.command(context_settings={"ignore_unknown_options": True}, add_help_option=False)
+@click.argument("dsh_args", nargs=-1, type=click.UNPROCESSED)
+def web(dsh_args: tuple[str, ...]) -> None:
+    """Start dsh's web UI with the installed plugins. Needs no `install`."""
+    home, dsh = dsh_home(), find_dsh()
+    text = patch_text(sys.executable, web=True).encode()
+    # Named by content: dsh watches the file, and another environment may be running on this home.
+    patch = core_dir(home) / f"web-{hashlib.sha256(text).hexdigest()[:12]}.yml"
+    write_atomic(patch, text)
+    command = [dsh, "web", "--patch", str(patch), *dsh_args]
+    if sys.platform == "win32":  # which has no exec
+        sys.exit(subprocess.run(command, env=environment(home)).returncode)
+    os.execve(dsh, command, environment(home))
+
+
+@click.command()
+@profile_option
+def install(profile: str) -> None:
+    """Make plain `dsh` load the plugins."""
+    home = dsh_home()
+    Profile(home, profile).install(sys.executable)
+    names = ", ".join(candidate.name for candidate in installed()) or "no plugins yet"
+    click.echo(f"Installed in the {profile} profile of {home}, with {names}.")
+    click.echo("If dsh is running, restart it." if "DSH_HOME" in os.environ else f"Start dsh with DSH_HOME={home}.")
+
+
+@click.command()
+@profile_option
+def uninstall(profile: str) -> None:
+    """Take the plugins out of a profile. Stored data stays."""
+    removed = Profile(dsh_home(), profile).uninstall()
+    click.echo(
+        f"Removed from the {profile} profile. Snapshots and checkpoints are kept."
+        if removed
+        else f"Not installed in the {profile} profile."
+    )

@@ -1,0 +1,120 @@
+"""`recovery.toml`: one file, with a typed section per plugin."""
+
+import difflib
+import tomllib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from dsh_recovery_core.errors import RecoveryError
+
+MAX_CONFIG_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class ConfigSection:
+    """The section named after a plugin. Every field of `schema` needs a default.
+
+    `beneath` names a JSON file under dsh's home, whose keys apply where the section is silent.
+    """
+
+    schema: type[msgspec.Struct]
+    beneath: str | None = None
+
+
+class General(msgspec.Struct, frozen=True):
+    language: Literal["auto", "en", "zh"] = "auto"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A section's values, and for each key that a file set, that file."""
+
+    values: msgspec.Struct
+    sources: dict[str, Path]
+
+
+class ConfigFile:
+    """The parsed file. Raises `RecoveryError` if it is unreadable or a top-level key is wrong."""
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self.path = config_path(home)
+        document = _read(self.path, tomllib.loads)
+        self._tables = {name: value for name, value in document.items() if isinstance(value, dict)}
+        loose = {key: value for key, value in document.items() if key not in self._tables}
+        loose = {key: value.lower() if isinstance(value, str) else value for key, value in loose.items()}
+        self.general = _settings(General, [(self.path, "", loose)])
+
+    def section(self, name: str, section: ConfigSection) -> Settings:
+        spellings = [table for table in self._tables if _fold(table) == _fold(name)]
+        if len(spellings) > 1:
+            raise _bad(self.path, f"[{spellings[0]}] and [{spellings[1]}] are the same section. Merge them.")
+        layers = [(self.path, f"[{table}] ", self._tables[table]) for table in spellings]
+        if section.beneath:
+            older = self._home / section.beneath
+            layers.insert(0, (older, "", _read(older, msgspec.json.decode)))
+        return _settings(section.schema, layers)
+
+    def unclaimed(self, plugins: Iterable[str]) -> list[str]:
+        """The sections that belong to none of `plugins`."""
+        known = {_fold(name) for name in plugins}
+        return [table for table in self._tables if _fold(table) not in known]
+
+
+def config_path(home: Path) -> Path:
+    return home / "recovery.toml"
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.0) -> str | None:
+    return next(iter(difflib.get_close_matches(word.lower(), list(choices), 1, cutoff)), None)
+
+
+def _fold(name: str) -> str:
+    """`quiet_ms`, `quietMs` and `Quiet-MS` are one key."""
+    return name.lower().replace("_", "").replace("-", "")
+
+
+def _bad(path: Path, problem: str) -> RecoveryError:
+    return RecoveryError("bad-config", f"{path}: {problem}")
+
+
+def _read(path: Path, parse: Callable[[str], object]) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_CONFIG_BYTES:
+            raise _bad(path, "the file is larger than the limit of 1 MiB.")
+        document = parse(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except UnicodeDecodeError:
+        raise _bad(path, "the file is not UTF-8. Save it as UTF-8.") from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise _bad(path, f"cannot be read: {error}") from None
+    if not isinstance(document, dict):
+        raise _bad(path, "expected an object of keys and values.")
+    return document
+
+
+def _settings(schema: type[msgspec.Struct], layers: list[tuple[Path, str, dict[str, Any]]]) -> Settings:
+    """Lay each `(file, place in the file, table)` over the one before."""
+    keys = {_fold(key): key for key in schema.__struct_encode_fields__}
+    values: dict[str, Any] = {}
+    sources: dict[str, Path] = {}
+    for path, place, table in layers:
+        for typed, value in table.items():
+            key = keys.get(_fold(typed))
+            if key is None:
+                hint = f" The nearest valid key is `{nearest(typed, keys.values())}`." if keys else ""
+                raise _bad(path, f"{place}unknown key `{typed}`.{hint}")
+            if sources.get(key) == path:
+                raise _bad(path, f"{place}`{key}` is set twice, once as `{typed}`.")
+            values[key], sources[key] = value, path
+            try:
+                msgspec.convert(values, schema)
+            except msgspec.ValidationError as error:
+                expected = str(error).partition(" - at ")[0]
+                raise _bad(path, f"{place}bad value {value!r} for `{typed}`: {expected}.") from None
+    return Settings(msgspec.convert(values, schema), sources)

@@ -1,0 +1,1 @@
+"""The hooks, what they exchange, and how plugins are loaded and called."""

@@ -1,0 +1,122 @@
+"""Calling plugins so that one's failure is its own. pluggy's own call loop stops at the first exception."""
+
+import inspect
+import logging
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import anyio
+import anyio.abc
+
+from dsh_recovery_core.bridge.host import Host
+from dsh_recovery_core.config import ConfigFile
+from dsh_recovery_core.errors import RecoveryError, describe
+from dsh_recovery_core.plugins import loading
+from dsh_recovery_core.plugins.loading import Candidate, Plugin
+from dsh_recovery_core.sessions.catalog import Sessions
+
+if TYPE_CHECKING:
+    pass
+
+HOOK_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    plugin: Plugin
+    value: Any = None
+    fault: str | None = None
+
+
+async def run(function: Callable[..., Any], *arguments: object) -> Any:
+    """Await an async function; run a sync one in a thread that a deadline can abandon."""
+    if inspect.iscoroutinefunction(function):
+        return await function(*arguments)
+    result = await anyio.to_thread.run_sync(partial(function, *arguments), abandon_on_cancel=True)
+    return await result if inspect.isawaitable(result) else result
+
+
+class Dispatcher:
+    """One process's plugins, and what they share. Without a `host`, dsh is not there: this is the CLI."""
+
+    def __init__(
+        self,
+        home: Path,
+        candidates: Sequence[Candidate] | None = None,
+        *,
+        host: Host | None = None,
+    ) -> None:
+        from dsh_recovery_core.plugins.recovery import Recovery  # which calls back into this class
+
+        self.home = home
+        self.host = host
+        self.clock: Callable[[], int] = lambda: time.time_ns() // 1_000_000
+        self.sessions = Sessions(home)
+        self.tasks: anyio.abc.TaskGroup | None = None
+        self.on_fault: Callable[[str, str], None] = lambda plugin, fault: None
+        self.config: ConfigFile | RecoveryError
+        try:
+            self.config = ConfigFile(home)
+        except RecoveryError as error:
+            self.config = error
+        self.plugins = [
+            loading.load(candidate, self.config)
+            for candidate in (loading.installed() if candidates is None else candidates)
+        ]
+        self.contexts: dict[str, Recovery] = {plugin.name: Recovery(self, plugin) for plugin in self.plugins}
+
+    def implementing(self, hook: str) -> list[Plugin]:
+        return [plugin for plugin in self.plugins if hook in plugin.hooks and not plugin.problem]
+
+    async def call(self, hook: str, **arguments: object) -> list[Outcome]:
+        """Call every plugin that is on, side by side. The outcomes are in the plugins' order."""
+        outcomes = {plugin.name: Outcome(plugin) for plugin in self.implementing(hook)}
+
+        async def collect(plugin: Plugin) -> None:
+            outcomes[plugin.name] = await self.call_one(plugin, hook, arguments)
+
+        async with anyio.create_task_group() as group:
+            for plugin in self.implementing(hook):
+                group.start_soon(collect, plugin)
+        return list(outcomes.values())
+
+    async def gather(self, hook: str, kind: type, **arguments: object) -> list[tuple[Plugin, Any]]:
+        """Each item from a hook that returns a sequence of `kind`, with its plugin."""
+        return [(each.plugin, item) for each in await self.call(hook, **arguments) for item in self.items(each, kind)]
+
+    def items(self, outcome: Outcome, kind: type) -> Sequence[Any]:
+        value = outcome.value or ()
+        if isinstance(value, list | tuple) and all(isinstance(item, kind) for item in value):
+            return value
+        self.report(outcome.plugin, f"a hook returned {value!r:.80}, not a list of {kind.__name__}")
+        return ()
+
+    async def call_one(
+        self, plugin: Plugin, hook: str, arguments: Mapping[str, object], seconds: float | None = None
+    ) -> Outcome:
+        implementation = plugin.hooks.get(hook)
+        if implementation is None:
+            return Outcome(plugin)
+        offered = {"recovery": self.contexts[plugin.name], **arguments}
+        work = partial(run, implementation.function, *(offered[name] for name in implementation.argnames))
+        return await self.guard(plugin, hook, work, seconds or HOOK_SECONDS)
+
+    async def guard(
+        self, plugin: Plugin, what: str, work: Callable[[], Awaitable[Any]], seconds: float | None
+    ) -> Outcome:
+        try:
+            with anyio.move_on_after(seconds):
+                return Outcome(plugin, await work())
+            fault = self.report(plugin, f"{what} took more than {seconds:g} s")
+        except (Exception, SystemExit) as error:
+            fault = self.report(plugin, f"{what} raised {describe(error)}", error)
+        return Outcome(plugin, fault=fault)
+
+    def report(self, plugin: Plugin, fault: str, error: BaseException | None = None) -> str:
+        logging.getLogger(plugin.name).error(fault, exc_info=error)
+        self.on_fault(plugin.name, fault)
+        return fault

@@ -1,0 +1,158 @@
+"""Every hook. A plugin is a module of `@hookimpl` functions, named in the entry-point group `dsh_recovery`.
+
+An implementation takes only the arguments it needs, and may be async or sync; a sync one runs in a thread.
+One that raises or overruns is logged under its plugin's name, and the others still run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    import click
+
+    from dsh_recovery_core.claims import Claim
+    from dsh_recovery_core.config import ConfigSection
+    from dsh_recovery_core.plugins.recovery import Recovery
+    from dsh_recovery_core.plugins.values import (
+        Command,
+        Finding,
+        Intent,
+        LiveSession,
+        Route,
+        Tool,
+        ToolCall,
+        ToolResult,
+        Veto,
+    )
+
+GROUP = "dsh_recovery"
+hookspec = pluggy.HookspecMarker(GROUP)
+hookimpl = pluggy.HookimplMarker(GROUP)
+
+# What a plugin adds
+
+
+@hookspec
+def recovery_config() -> ConfigSection | None:
+    """The plugin's section of `recovery.toml`. Must be sync. A mistake in the section keeps the plugin off."""
+
+
+@hookspec
+def recovery_tools(recovery: Recovery) -> Sequence[Tool] | None:
+    """Tools for the model."""
+
+
+@hookspec
+def recovery_commands(recovery: Recovery) -> Sequence[Command] | None:
+    """Slash commands."""
+
+
+@hookspec
+def recovery_routes(recovery: Recovery) -> Sequence[Route] | None:
+    """HTTP routes."""
+
+
+@hookspec
+def recovery_ui(recovery: Recovery) -> Path | None:
+    """A folder of ES modules for the browser. Its `index.js` exports `activate(kit)`."""
+
+
+@hookspec
+def recovery_cli(recovery: Recovery) -> Sequence[click.Command] | None:
+    """Subcommands of `dsh-recovery`. They run without dsh, and even while the plugin's config is wrong."""
+
+
+@hookspec
+def recovery_rivals(recovery: Recovery) -> Sequence[str] | None:
+    """Package names of dsh plugins that this one must not run beside: see `Recovery.rival`."""
+
+
+@hookspec
+def recovery_status(recovery: Recovery) -> Sequence[str] | None:
+    """Lines for `dsh-recovery status`."""
+
+
+@hookspec
+def recovery_doctor(recovery: Recovery) -> Sequence[Finding] | None:
+    """Findings for `dsh-recovery doctor`."""
+
+
+# What happens in dsh. A plugin hears of one root session's events in order, one at a time.
+
+
+@hookspec
+def recovery_timeout(recovery: Recovery) -> float | None:
+    """Seconds that this plugin may take over one event, and so hold up a tool. The default is 5."""
+
+
+@hookspec
+def recovery_start(recovery: Recovery) -> None:
+    """The Python side started, with dsh or after a crash of its own. Use `Recovery.spawn` for long work."""
+
+
+@hookspec
+def recovery_stop(recovery: Recovery) -> None:
+    """dsh is shutting down, or has died. There is about a second."""
+
+
+@hookspec
+def recovery_session_opened(recovery: Recovery, session: LiveSession) -> None:
+    """A root session was created, forked or loaded."""
+
+
+@hookspec
+def recovery_turn_started(recovery: Recovery, session: LiveSession) -> None:
+    """A root session began turn `session.turn`. The model's request does not wait; the first tool does."""
+
+
+@hookspec
+def recovery_turn_ended(recovery: Recovery, session: LiveSession, ending: str) -> None:
+    """A root session's turn ended: `completed`, `aborted`, `error` and so on. Jobs and subagents may run on."""
+
+
+@hookspec
+def recovery_before_tool(recovery: Recovery, call: ToolCall) -> None:
+    """A tool is about to run, and waits for this. After an overrun, tools stop waiting until it keeps time."""
+
+
+@hookspec
+def recovery_approval_asked(recovery: Recovery, call: ToolCall) -> None:
+    """The call now waits for the user's approval."""
+
+
+@hookspec
+def recovery_after_tool(recovery: Recovery, call: ToolCall, result: ToolResult) -> None:
+    """A tool returned, and the turn waits for this. `recovery_before_tool` may have missed the call."""
+
+
+@hookspec
+def recovery_job_ended(recovery: Recovery, call: ToolCall, result: ToolResult) -> None:
+    """The command that `call` left in the background ended."""
+
+
+# Cooperation
+
+
+@hookspec
+def recovery_veto(recovery: Recovery, intent: Intent) -> Veto | None:
+    """Deny or defer an action. Raising or overrunning defers an automatic one. A person can force past it."""
+
+
+@hookspec
+def recovery_claimed(recovery: Recovery, claim: Claim) -> None:
+    """A plugin in this process has taken charge of an interruption."""
+
+
+@hookspec
+def recovery_briefing(recovery: Recovery, intent: Intent) -> Sequence[str] | None:
+    """Lines to add to what the model is told, in `intent.language`."""
+
+
+@hookspec
+def recovery_classify_step(recovery: Recovery, call: ToolCall, result: ToolResult) -> str | None:
+    """A step type, to declare the finished call a checkpoint."""

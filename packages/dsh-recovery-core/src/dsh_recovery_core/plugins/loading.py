@@ -1,0 +1,89 @@
+"""Finding plugins by entry point, and checking each one's hooks and config."""
+
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+from typing import Any
+
+import pluggy
+
+from dsh_recovery_core.config import ConfigFile, Settings
+from dsh_recovery_core.errors import RecoveryError, describe
+from dsh_recovery_core.plugins import hookspecs
+
+IMPORT_SECONDS = 15.0
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    version: str
+    load: Callable[[], object]
+
+
+@dataclass
+class Plugin:
+    """A plugin as loaded. With a `problem`, it is off."""
+
+    name: str
+    version: str
+    hooks: dict[str, pluggy.HookImpl] = field(default_factory=dict)
+    settings: Settings | None = None
+    problem: RecoveryError | None = None
+
+
+def installed() -> list[Candidate]:
+    """The environment's plugins, less those named in `$DSH_RECOVERY_DISABLE`."""
+    disabled = os.environ.get("DSH_RECOVERY_DISABLE", "").lower().replace(",", " ").split()
+    points = {point.name: point for point in entry_points(group=hookspecs.GROUP)}
+    return [
+        Candidate(name, point.dist.version if point.dist else "", point.load)
+        for name, point in sorted(points.items())
+        if name.lower() not in disabled
+    ]
+
+
+def load(candidate: Candidate, config: ConfigFile | RecoveryError) -> Plugin:
+    """Never raises: what goes wrong becomes the plugin's `problem`."""
+    plugin = Plugin(candidate.name, candidate.version)
+    try:
+        plugin.hooks = _hooks(candidate.name, _import(candidate))
+        if isinstance(config, RecoveryError):
+            raise config
+        if "recovery_config" in plugin.hooks:
+            section: Any = plugin.hooks["recovery_config"].function()
+            plugin.settings = config.section(plugin.name, section) if section else None
+    except RecoveryError as error:
+        plugin.problem = error
+    except (Exception, SystemExit) as error:
+        plugin.problem = RecoveryError("broken-plugin", f"it failed to load: {describe(error)}")
+    return plugin
+
+
+def _import(candidate: Candidate) -> object:
+    """Import in a thread that can be left behind, so that a plugin which hangs here stops no other."""
+    module: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            module.set_result(candidate.load())
+        except BaseException as error:
+            module.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        return module.result(IMPORT_SECONDS)
+    except TimeoutError:
+        raise RecoveryError("broken-plugin", f"importing it took more than {IMPORT_SECONDS:g} s") from None
+
+
+def _hooks(name: str, module: object) -> dict[str, pluggy.HookImpl]:
+    """pluggy rejects a misspelt hook or argument. A manager per plugin keeps that mistake its own."""
+    manager = pluggy.PluginManager(hookspecs.GROUP)
+    manager.add_hookspecs(hookspecs)
+    manager.register(module, name)
+    manager.check_pending()
+    return {caller.name: caller.get_hookimpls()[0] for caller in manager.get_hookcallers(module) or ()}

@@ -1,0 +1,166 @@
+"""The object that every hook can ask for: one plugin's way to everything that core offers."""
+
+import logging
+import re
+import threading
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import anyio
+import msgspec
+
+from dsh_recovery_core.bridge.host import Host
+from dsh_recovery_core.claims import Claim, ClaimAction, ClaimStore
+from dsh_recovery_core.config import General
+from dsh_recovery_core.errors import RecoveryError
+from dsh_recovery_core.plugins.dispatch import Dispatcher
+from dsh_recovery_core.plugins.loading import Plugin
+from dsh_recovery_core.plugins.values import Intent, Language, ToolCall, ToolResult, Veto
+from dsh_recovery_core.sessions.catalog import Sessions
+from dsh_recovery_core.sessions.facts import Session
+
+T = TypeVar("T")
+S = TypeVar("S", bound=msgspec.Struct)
+
+RETRY_AFTER_FAULT_MS = 30_000
+_HAN = re.compile("[\u3400-\u9fff]")
+_KANA = re.compile("[\u3040-\u30ff]")
+
+
+class Recovery:
+    """Made by core, one per plugin."""
+
+    def __init__(self, dispatcher: Dispatcher, plugin: Plugin) -> None:
+        self._dispatcher = dispatcher
+        self._plugin = plugin
+        self._claims = ClaimStore(dispatcher.home)
+        self._instances: dict[object, Any] = {}
+        self._making = threading.RLock()
+        self.home: Path = dispatcher.home
+        self.sessions: Sessions = dispatcher.sessions
+        self.log: logging.Logger = logging.getLogger(plugin.name)
+
+    # The plugin's own things
+
+    def config(self, schema: type[S]) -> S:
+        """The plugin's section, as `recovery_config` declared it."""
+        if self._plugin.problem:
+            raise self._plugin.problem
+        values = self._plugin.settings and self._plugin.settings.values
+        if not isinstance(values, schema):
+            raise TypeError(f"recovery_config does not declare {schema.__name__}")
+        return values
+
+    def instance(self, make: Callable[["Recovery"], T]) -> T:
+        """The result of `make(recovery)`, made once: where a plugin keeps state between hooks."""
+        with self._making:
+            if make not in self._instances:
+                self._instances[make] = make(self)
+            return cast(T, self._instances[make])
+
+    def spawn(self, work: Callable[[], Awaitable[object]]) -> None:
+        """Run `work` in the background until dsh stops. Call it from async code."""
+        if self._dispatcher.tasks is None:
+            raise _needs_dsh()
+        self._dispatcher.tasks.start_soon(self._dispatcher.guard, self._plugin, "a background task", work, None)
+
+    def now(self) -> int:
+        """Milliseconds since the epoch, from a clock that tests can replace."""
+        return self._dispatcher.clock()
+
+    def language(self, prompt: str) -> Language:
+        """The configured language or, under `auto`, that of the user's `prompt`."""
+        config = self._dispatcher.config
+        chosen = "auto" if isinstance(config, RecoveryError) else cast(General, config.general.values).language
+        if chosen != "auto":
+            return chosen
+        return "zh" if _HAN.search(prompt) and not _KANA.search(prompt) else "en"
+
+    # dsh
+
+    @property
+    def in_dsh(self) -> bool:
+        """False on the command line, where there is no `host`."""
+        return self._dispatcher.host is not None
+
+    @property
+    def host(self) -> Host:
+        if self._dispatcher.host is None:
+            raise _needs_dsh()
+        return self._dispatcher.host
+
+    async def held_elsewhere(self, session: Session) -> bool:
+        """Whether a dsh other than ours has the session open."""
+        if not await anyio.to_thread.run_sync(self.sessions.is_held, session):
+            return False
+        return not self.in_dsh or session.id not in await self.host.loaded()
+
+    async def rival(self) -> str | None:
+        """The first of this plugin's `recovery_rivals` that is active in dsh now. The plugin should stand down."""
+        if not self.in_dsh:
+            return None
+        rivals = self._dispatcher.items(await self._dispatcher.call_one(self._plugin, "recovery_rivals", {}), str)
+        active = await self.host.active_plugins()
+        return next((name for name in rivals if name in active), None)
+
+    # Claims
+
+    def lease(self, root_id: str, *, wait: float = 5.0) -> AbstractAsyncContextManager[None]:
+        """Hold this while acting on a root session. After `wait` seconds, raises `RecoveryError` with code `busy`."""
+        return self._claims.lease(root_id, wait)
+
+    def handled(self, session: Session) -> Claim | None:
+        """Who dealt with the session's last turn, if anyone. It forbids automatic action only. Reads a file."""
+        return self._claims.read(session.id, session.last_turn.number) if session.last_turn else None
+
+    async def claim(self, action: ClaimAction, root: Session, sessions: Sequence[Session] | None = None) -> None:
+        """Under the lease, durably mark the last turns of `sessions` as handled, and tell the plugins.
+
+        By default these are `root` and each of its subagents that was cut.
+        """
+        if sessions is None:
+            subagents = await anyio.to_thread.run_sync(self.sessions.subagents, root)
+            sessions = [root, *(child for child in subagents if child.is_cut)]
+        claims = [
+            Claim(
+                session_id=session.id,
+                turn=session.last_turn.number,
+                root_id=root.id,
+                action=action,
+                plugin=self._plugin.name,
+                at=self.now(),
+            )
+            for session in sessions
+            if session.last_turn
+        ]
+        await anyio.to_thread.run_sync(self._claims.write, claims)
+        for claim in claims:
+            await self._dispatcher.call("recovery_claimed", claim=claim)
+
+    # Asking the other plugins
+
+    async def veto(self, intent: Intent) -> Veto | None:
+        """The strongest objection: a denial, else the longest deferral. Ask before taking the lease."""
+        vetoes = []
+        for outcome in await self._dispatcher.call("recovery_veto", intent=intent):
+            name = outcome.plugin.name
+            if isinstance(outcome.value, Veto):
+                vetoes.append(replace(outcome.value, plugin=name))
+            elif intent.automatic and (outcome.fault or outcome.value):
+                reason = outcome.fault or "recovery_veto returned something other than a Veto"
+                vetoes.append(Veto(reason, retry_in_ms=RETRY_AFTER_FAULT_MS, plugin=name))
+        return max(vetoes, key=lambda veto: (veto.retry_in_ms is None, veto.retry_in_ms or 0), default=None)
+
+    async def briefing(self, intent: Intent) -> list[str]:
+        return [line for _, line in await self._dispatcher.gather("recovery_briefing", str, intent=intent)]
+
+    async def classify_step(self, call: ToolCall, result: ToolResult) -> str | None:
+        outcomes = await self._dispatcher.call("recovery_classify_step", call=call, result=result)
+        return next((each.value for each in outcomes if each.value and isinstance(each.value, str)), None)
+
+
+def _needs_dsh() -> RecoveryError:
+    return RecoveryError("dsh-down", "This needs a running dsh.", status=503)

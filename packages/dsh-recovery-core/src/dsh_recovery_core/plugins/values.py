@@ -1,0 +1,101 @@
+"""What hooks receive and return."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+import msgspec
+
+from dsh_recovery_core.sessions.facts import Session
+
+Language = Literal["en", "zh"]
+
+
+class LiveSession(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
+    """A session or subagent that dsh has loaded."""
+
+    id: str
+    root_id: str  # `id` itself, unless this is a subagent
+    turn: int  # the root's latest turn; 0 before its first
+    workspace: str | None = None  # the folder that the root was started in
+    cwd: str | None = None  # where relative paths resolve now
+
+
+class ToolCall(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
+    """In `arguments`, a command is cut to 65,536 characters and any other string to 4,096."""
+
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    session: LiveSession
+
+
+class ToolResult(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
+    is_error: bool = False  # false for a command that ran and failed: see `exit_code`
+    exit_code: int | None = None  # None unless a shell command ran to its end
+    output: str = ""  # the end of a shell command's output
+    job_id: str | None = None  # set when the command goes on in the background
+    released_early: bool = False  # the tool started before this plugin's `recovery_before_tool` had finished
+
+
+@dataclass(frozen=True)
+class Intent:
+    """What a plugin is about to do to a root session."""
+
+    action: Literal["continue", "hand-over", "rewind"]
+    session: Session
+    _: KW_ONLY
+    automatic: bool = False
+    language: Language = "en"
+
+
+@dataclass(frozen=True)
+class Veto:
+    """A denial or, with `retry_in_ms`, a request to be asked again then. Core fills in `plugin`."""
+
+    reason: str
+    _: KW_ONLY
+    retry_in_ms: int | None = None
+    plugin: str = ""
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A tool for the model. `handler(arguments, session)` returns JSON data; dsh does not validate `arguments`."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    handler: Callable[[dict[str, Any], LiveSession], Any]
+
+
+@dataclass(frozen=True)
+class Command:
+    """A slash command. `handler(text after the name, session)` returns the text to show."""
+
+    name: str
+    description: str
+    hint: str
+    handler: Callable[[str, LiveSession], Any]
+
+
+@dataclass(frozen=True)
+class Route:
+    """An HTTP route under `/api/`, behind dsh's authentication.
+
+    With a `body` type it is a POST: `handler(body)` gets the validated JSON, and its result is sent as
+    `{ok: true, value}`. Without, it is a GET: the result of `handler()` is sent as it is.
+    """
+
+    path: str
+    handler: Callable[..., Any]
+    body: type | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A line of `dsh-recovery doctor`. A `problem` makes it exit with 1."""
+
+    level: Literal["ok", "note", "problem"]
+    text: str
+    cure: str | None = None

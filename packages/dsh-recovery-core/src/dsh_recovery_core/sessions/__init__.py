@@ -1,0 +1,1 @@
+"""A read-only view of dsh's session logs."""

@@ -1,0 +1,176 @@
+"""The sessions under one dsh home."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from dsh_recovery_core.errors import RecoveryError
+from dsh_recovery_core.sessions import processes, replay
+from dsh_recovery_core.sessions.facts import PastTurn, Process, Session, Tail
+from dsh_recovery_core.sessions.lines import DamagedLog
+from dsh_recovery_core.sessions.rows import Row, read_header, rows_backwards
+
+FORMATS = (3, 4)
+_LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
+_MAX_NAME = 255
+
+
+class Sessions:
+    """Reads logs and never writes. The calls block, so make them in a worker thread.
+
+    dsh saves a running session up to 200 ms late; `Host.flush` closes that gap.
+    """
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._known: dict[str, tuple[tuple[int, int], Session]] = {}
+
+    def all(self) -> list[Session]:
+        """Every session and subagent, most recently active first. An unreadable one has a `problem`."""
+        archived = self._archived()
+        found = (self._load(folder, archived) for project in self._projects() for folder in _folders(project))
+        return sorted(filter(None, found), key=lambda session: -session.last_event_at)
+
+    def get(self, session_id: str) -> Session:
+        """Raises `RecoveryError` with code `not-found`."""
+        name = folder_name(session_id)
+        if 0 < len(name) <= _MAX_NAME:
+            for project in self._projects():
+                folder = os.path.join(project, name)
+                if os.path.isdir(folder) and (session := self._load(folder, self._archived())):
+                    return session
+        raise RecoveryError("not-found", f"There is no session {session_id[:100]!r}.", status=404)
+
+    def subagents(self, session: Session, among: Collection[Session] | None = None) -> list[Session]:
+        """Its subagents at any depth. Pass `among` to reuse a listing."""
+        rest = [other for other in (self.all() if among is None else among) if other.is_subagent]
+        family = [session]
+        for parent in family:
+            family += [other for other in rest if other.parent_id == parent.id and other not in family]
+        return family[1:]
+
+    def tail(self, session: Session) -> Tail:
+        """Reads back to the last prompt. Like the calls below, raises `RecoveryError` with code `damaged-log`."""
+        with _rows(session) as rows:
+            return replay.tail(rows)
+
+    def turns(self, session: Session) -> list[PastTurn]:
+        """Every turn, oldest first. Reads the whole log."""
+        with _rows(session) as rows:
+            return replay.turns(rows)
+
+    def events(self, session: Session, *types: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        """The type and data of each event of these types, newest first, read as they are consumed."""
+        with _rows(session) as rows:
+            yield from ((row.type, row.read(dict[str, Any])) for row in rows if row.type in types)
+
+    def title(self, session: Session) -> str | None:
+        return next((str(data.get("title", "")) for _, data in self.events(session, "session/title")), None)
+
+    def is_held(self, session: Session) -> bool:
+        """Whether any dsh has it open, running or idle."""
+        return processes.is_locked(Path(session.log).with_name("session.lock"))
+
+    def orphans(self, session: Session) -> list[Process]:
+        """Processes that it or its subagents started under a dsh that has since died."""
+        found = processes.started_for({session.id, *(child.id for child in self.subagents(session))})
+        if found and self.is_held(session):
+            with _rows(session) as rows:
+                opened_at = next((row.time for row in rows if row.type == "session/end-seed"), 0)
+            found = [(started_at, process) for started_at, process in found if started_at < opened_at]
+        return [process for _, process in found]
+
+    def _projects(self) -> list[str]:
+        return _folders(os.path.join(self._home, "sessions"))
+
+    def _archived(self) -> frozenset[str]:
+        path = self._home / "storages" / "workspace.json"
+        try:
+            return frozenset(msgspec.json.decode(path.read_bytes())["global"].get("archivedSessionIds", ()))
+        except FileNotFoundError:
+            return frozenset()
+        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+            # Guessing "none" would wake sessions that the user has put away.
+            raise RecoveryError("damaged-archive-list", f"{path} cannot be read: {error}") from None
+
+    def _load(self, folder: str, archived: frozenset[str]) -> Session | None:
+        try:
+            logs = [(int(found[1] or 0), found[0]) for found in map(_LOG_NAME.fullmatch, os.listdir(folder)) if found]
+            if not logs:
+                return None
+            version, name = max(logs)
+            log = os.path.join(folder, name)
+            stat = os.stat(log)
+        except OSError:
+            return None  # removed since it was listed
+        stamp = (stat.st_size, stat.st_mtime_ns)
+        known = self._known.get(log)
+        if known is None or known[0] != stamp:
+            blank = Session(id=_session_id(folder), log=log, format=version, last_event_at=int(stat.st_mtime * 1000))
+            known = self._known[log] = (stamp, _read(blank))
+        return replace(known[1], archived=True) if known[1].id in archived else known[1]
+
+
+def folder_name(session_id: str) -> str:
+    """dsh's file name for an id: never a separator, `.` or `..`."""
+
+    def escape(found: re.Match[str]) -> str:
+        units = found[0].encode("utf-16-be", "surrogatepass").hex("~", 2).upper()
+        return f"~{units}"
+
+    return re.sub(r"[^A-Za-z0-9._-]+|\A\.\.?\Z", escape, session_id)
+
+
+def _session_id(folder: str) -> str:
+    def unescape(found: re.Match[str]) -> str:
+        return bytes.fromhex(found[0].replace("~", "")).decode("utf-16-be", "replace")
+
+    return re.sub(r"(?:~[0-9A-F]{4})+", unescape, os.path.basename(folder))
+
+
+def _folders(parent: str) -> list[str]:
+    try:
+        with os.scandir(parent) as entries:
+            return [entry.path for entry in entries if entry.is_dir()]
+    except OSError:
+        return []
+
+
+def _read(session: Session) -> Session:
+    if session.format not in FORMATS:
+        age = "newer" if session.format > max(FORMATS) else "older"
+        return replace(session, problem=f"its log has format {session.format}, {age} than this release reads")
+    compressed = session.log.endswith(".zstd")
+    try:
+        with open(session.log, "rb", buffering=0) as file:
+            header = read_header(file, compressed)
+            session = replace(
+                session,
+                id=header.id,
+                created_at=header.created_at,
+                cwd=header.cwd,
+                parent_id=header.parent_session,
+                is_subagent=header.origin == "subagent",
+                preset=header.agent_preset,
+            )
+            turn, time = replay.last_turn(rows_backwards(file, compressed))
+    except (DamagedLog, OSError) as error:
+        return replace(session, problem=f"its log is damaged: {error}")
+    return replace(session, last_turn=turn, last_event_at=time or header.created_at)
+
+
+@contextmanager
+def _rows(session: Session) -> Iterator[Iterator[Row]]:
+    try:
+        if session.problem:
+            raise DamagedLog(session.problem)
+        with open(session.log, "rb", buffering=0) as file:
+            yield rows_backwards(file, session.log.endswith(".zstd"))
+    except (DamagedLog, OSError) as error:
+        raise RecoveryError("damaged-log", f"Session {session.id} cannot be read: {error}.") from None

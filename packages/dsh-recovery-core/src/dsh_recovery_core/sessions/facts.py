@@ -1,0 +1,91 @@
+"""What the reader reports about a session. Times are milliseconds since the epoch."""
+
+from typing import Any
+
+import msgspec
+
+
+class _Fact(msgspec.Struct, frozen=True, rename="camel"):
+    pass
+
+
+class LastTurn(_Fact, frozen=True, kw_only=True):
+    """How the last turn ended. A turn with no recorded end is `interrupted`, even while it runs."""
+
+    number: int
+    ending: str  # completed, interrupted, aborted, error, blocked, forked, max-tokens
+    cause: str | None = None  # of an abort: user, disposed, parent, hook
+    error: str | None = None
+    is_open: bool = False
+    inherited: bool = False  # copied from the parent by a fork
+
+
+class Session(_Fact, frozen=True, kw_only=True):
+    """A log's header and its last turn. With a `problem`, the other fields may be blank."""
+
+    id: str
+    log: str
+    format: int
+    created_at: int = 0
+    cwd: str | None = None
+    parent_id: str | None = None
+    is_subagent: bool = False
+    preset: str | None = None  # the sdk and headless profiles set none
+    last_turn: LastTurn | None = None
+    last_event_at: int = 0
+    archived: bool = False
+    problem: str | None = None
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether a crash or shutdown ended its own last turn, unless that turn is still running."""
+        turn = self.last_turn
+        return turn is not None and not turn.inherited and (turn.ending == "interrupted" or turn.cause == "disposed")
+
+
+class Message(_Fact, frozen=True, kw_only=True):
+    """A message in the user's role. `source` is `user` for a person; plugins and dsh use other words."""
+
+    id: str
+    source: str
+    content: list[dict[str, Any]]
+    at: int
+    request_id: str | None = None  # set when it came through dsh's prompt call
+
+    @property
+    def text(self) -> str:
+        return "\n".join(str(part.get("text", "")) for part in self.content if part.get("type") == "text")
+
+
+class OpenCall(_Fact, frozen=True, kw_only=True):
+    """A tool call whose outcome the log does not hold."""
+
+    id: str
+    name: str
+    arguments: str  # JSON, as the model wrote it
+    awaiting_approval: bool = False  # so it never ran
+
+
+class Tail(_Fact, frozen=True, kw_only=True):
+    """What was in flight where the log ends."""
+
+    last_prompt: Message | None  # the last from a person, seen by the model or not
+    inbox: list[Message]
+    unseen: list[Message]  # prompts taken from the inbox that the model never got
+    dropped: list[Message]  # prompts cancelled from the inbox as the last turn was cut
+    open_calls: list[OpenCall]
+    finished_calls: int  # in the last turn
+
+
+class PastTurn(_Fact, frozen=True, kw_only=True):
+    number: int
+    start_seq: int
+    end_seq: int | None
+    started_at: int
+    prompt: Message | None  # None where a job, a subagent or a plugin started the turn
+    inherited: bool
+
+
+class Process(_Fact, frozen=True, kw_only=True):
+    pid: int
+    command: str

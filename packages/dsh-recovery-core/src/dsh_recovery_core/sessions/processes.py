@@ -1,0 +1,53 @@
+"""What the operating system knows about a session: who holds it, and what it left running."""
+
+import os
+import sys
+from collections.abc import Collection
+from pathlib import Path
+
+from dsh_recovery_core.sessions.facts import Process
+
+if sys.platform == "win32":
+    import ctypes
+    import hashlib
+
+    def is_locked(lock: Path) -> bool:
+        """dsh uses a named semaphore here, which exists only while a process has it open."""
+        name = "Local\\dsh-session-lock-" + hashlib.sha256(str(lock).lower().encode()).hexdigest()
+        synchronize = 0x00100000
+        handle = ctypes.windll.kernel32.OpenSemaphoreW(synchronize, False, name)
+        if handle:
+            ctypes.windll.kernel32.CloseHandle(handle)
+        return bool(handle)
+
+else:
+    import fcntl
+
+    def is_locked(lock: Path) -> bool:
+        try:
+            with lock.open("rb") as file:
+                # Probing a free lock takes it for an instant, and could turn dsh away. Linux lists them.
+                inode = os.fstat(file.fileno()).st_ino
+                if sys.platform == "linux" and f":{inode} " not in Path("/proc/locks").read_text():
+                    return False
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except FileNotFoundError:
+            pass
+        return False
+
+
+def started_for(session_ids: Collection[str]) -> list[tuple[int, Process]]:
+    """The processes that these sessions' shells started, each with its start time."""
+    import psutil
+
+    found = []
+    for process in psutil.process_iter():
+        try:
+            if process.pid != os.getpid() and process.environ().get("DSH_SESSION_ID") in session_ids:
+                command = os.fsencode(" ".join(process.cmdline())).decode(errors="replace")
+                found.append((int(process.create_time() * 1000), Process(pid=process.pid, command=command)))
+        except (psutil.Error, OSError):
+            continue  # gone, or another user's
+    return found

@@ -1,0 +1,1 @@
+"""Finding dsh, and getting it to load the shim."""

@@ -1,0 +1,14 @@
+"""The dsh patch that loads the shim from inside this package, so that no copy of it can go stale."""
+
+import json
+from pathlib import Path
+
+SHIM = Path(__file__).parent.parent / "bridge" / "shim" / "host.mjs"
+WEB_FIX = Path(__file__).with_name("web-fix.yml")
+
+
+def patch_text(python: str, *, web: bool) -> str:
+    """YAML. `install` and `web` use the same row id, so the later replaces the earlier and only one loads."""
+    row = {"id": "dsh-recovery", "name": str(SHIM), "config": {"python": python}}
+    fix = WEB_FIX.read_text(encoding="utf-8") if web else ""
+    return f"{fix}- {json.dumps({'insert': [row]}, ensure_ascii=False)}\n"

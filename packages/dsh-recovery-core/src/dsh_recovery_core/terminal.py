@@ -1,0 +1,35 @@
+"""Listings for the command line, shared with plugins' subcommands."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+import msgspec
+
+from dsh_recovery_core.text import printable
+
+
+def print_json(value: object) -> None:
+    import json
+
+    # ASCII escapes keep it valid JSON in any terminal encoding, and carry undecodable file names.
+    print(json.dumps(msgspec.to_builtins(value, enc_hook=str), indent=2))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str) -> None:
+    """Cells are shown as text, whatever they hold. With no rows, prints `empty`."""
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(name, overflow="fold") for name in columns), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text("" if cell is None else printable(str(cell))) for cell in row))
+    if table.row_count:
+        Console(width=None if sys.stdout.isatty() else 10_000).print(table)  # a pipe gets one line a row
+    else:
+        print(empty)
+
+
+def local_time(milliseconds: int) -> str:
+    return datetime.fromtimestamp(milliseconds / 1000).strftime("%Y-%m-%d %H:%M:%S")
