@@ -1,0 +1,31 @@
+"""dsh's web UI, as a person uses it."""
+
+import os
+from pathlib import Path
+
+
+class WebUi:
+    def __init__(self, page, dsh):
+        self.page = page
+        self.dsh = dsh
+        self.errors = []  # uncaught exceptions, and our loader's complaints
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("console", lambda message: "dsh-recovery:" in message.text and self.errors.append(message.text))
+        self.composer = page.locator("[data-composer-input][contenteditable=true]")
+        self.questions = page.locator("[data-chat-flow-kind=user]")
+
+    def open_session(self, session_id):
+        """Click its row in the sidebar, which needs a title that no other session has."""
+        title = self.dsh.sessions.title(self.dsh.sessions.get(session_id))
+        self.page.get_by_role("treeitem").filter(has_text=title).last.click()
+
+    def send(self, text):
+        self.composer.click()
+        self.page.keyboard.insert_text(text)
+        self.page.keyboard.press("Enter")
+
+    def picture(self, name):
+        """Save a screenshot for the docs, when `nox -s screenshots` asks for them."""
+        if folder := os.environ.get("DSH_RECOVERY_SCREENSHOTS"):
+            self.page.wait_for_timeout(500)  # transitions
+            self.page.screenshot(path=Path(folder, f"{name}.png"))
