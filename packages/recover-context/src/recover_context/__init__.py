@@ -1,1 +1,5 @@
-"""Rewinds a dsh conversation and its files to before a question, or edits and re-asks it."""
+"""Rewinds a dsh conversation and its files. `Snapshots` is the public API; every submodule is private."""
+
+from recover_context.snapshots import Snapshots
+
+__all__ = ["Snapshots"]

@@ -1,0 +1,29 @@
+"""The `[recover-context]` section of the config file."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+MIB = 1 << 20
+Size = Annotated[int, Meta(ge=0)]
+Count = Annotated[int, Meta(ge=1)]
+
+
+class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What is tracked, and how much is kept. Sizes are in bytes; a given list replaces the default."""
+
+    enabled: bool = True
+    enable_gitignore: bool = True
+    ignore_names: tuple[str, ...] = (
+        *(".git", "node_modules", ".pnpm-store", ".venv", "venv", "__pycache__", "dist", "build", ".next", ".nuxt"),
+        *(".idea", ".vscode", ".mypy_cache", ".pytest_cache", ".DS_Store", "coverage", ".turbo", ".cache", "target"),
+    )
+    ignore_patterns: tuple[str, ...] = ("*.pyc", "*.pyo", "*.log", "*.tmp", "*.swp")
+    track_size_cap: Size = 100 * MIB  # larger files get size and mtime only
+    blob_size_cap: Size | None = None  # larger files are hashed, but their content is not kept
+    max_files: Count = 100_000
+    max_total_blob_bytes: Size = 512 * MIB
+    io_concurrency: Count = 8
+    cleanup_previous_artifacts: bool = True
+    retention_days: Count = 30
+    barrier_timeout_ms: Count = 30_000

@@ -1,0 +1,1 @@
+"""The synchronous, thread-safe face of the file engine. Nothing here needs a running dsh."""

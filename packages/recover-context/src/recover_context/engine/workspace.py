@@ -1,0 +1,226 @@
+"""Everything that can be done with one workspace. Any thread may call; every failure is a `RecoveryError`."""
+
+import secrets
+import time
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dsh_recovery_core import RecoveryError
+from recover_context.engine import planning, restoring, upkeep
+from recover_context.engine.access import Access
+from recover_context.engine.recorder import Recorder, Setting
+from recover_context.engine.tracking import Tracking
+from recover_context.history import text
+from recover_context.history.plans import Choices, Lineage, Plan, Rewind, Snapshot, Target, Undo
+from recover_context.history.verdicts import by_path
+from recover_context.model import Progress, display, is_folder, same
+from recover_context.restore.journal import Operation, OperationKind
+
+_NO_CHOICES = Choices()
+
+
+class LoggedTurn(Struct, frozen=True):
+    session: str
+    turn: int
+    at: float
+    changed: int  # files that the session changed in it
+    restorable: bool
+
+
+class Workspace:
+    def __init__(self, root: Path, folder: Path, setting: Setting) -> None:
+        self.root = root
+        self._key, self._activity = folder.name, setting.activity
+        self._access = Access(root, folder, setting)
+        self.tracking = Tracking(root, self._access, setting.activity)
+
+    def capture(self, progress: Progress | None = None) -> Snapshot:
+        def capture(recorder: Recorder) -> Snapshot:
+            recorder.capture(progress=progress)
+            return Snapshot(recorder.db.meta("id"), recorder.timeline.last(), not recorder.saved.load().past_max_files)
+
+        return self._access.record(capture)
+
+    # Looking
+
+    def preview(self, target: Target, choices: Choices = _NO_CHOICES, progress: Progress | None = None) -> Plan:
+        with self._access.locked() as recorder:
+            recorder.capture(thorough=True, progress=progress)
+            result = planning.draft(recorder, target, choices)
+            planning.check_content(recorder, result.moves)
+            return result.plan
+
+    def check(self, target: Target, choices: Choices = _NO_CHOICES, plan_id: str | None = None) -> Plan:
+        """Refuse now whatever `apply` would refuse, before anything is stopped."""
+        with self._access.locked() as recorder:
+            recorder.capture(thorough=True)
+            return restoring.accepted(recorder, target, choices, plan_id).plan
+
+    def diffs(self, target: Target, paths: list[str]) -> list[text.Diff]:
+        """What restoring each of `paths` would do to it, whether it is a change, kept, a conflict or a leftover."""
+        with self._access.locked() as recorder:
+            recorder.capture()
+            offers = {display(move.path): move for move in planning.draft(recorder, target, _NO_CHOICES).offers}
+            if unknown := [path for path in paths if path not in offers]:
+                raise RecoveryError("unknown-path", f"The plan has no change to {unknown[0]}.", status=404)
+            return [text.diff(recorder.blobs, offers[path]) for path in paths]
+
+    def changed_in_turn(self, lineage: Lineage, turn: int) -> list[str]:
+        """The files that the session changed in `turn`, or may have: a call cut by a crash has no sure author."""
+        with self._access.locked() as recorder:
+            mark = planning.turn_of(recorder, lineage, turn)
+            if mark.ended is None:
+                recorder.capture()
+            following = recorder.timeline.turn(lineage.owner(turn + 1), turn + 1)
+            end = following.started if following else recorder.timeline.last()
+            steps = [
+                step
+                for step in recorder.timeline.steps(mark.started)
+                if (lineage.made(step.author) and step.author.turn == turn)
+                or (step.author.via == "interrupted" and step.id <= end)
+            ]
+        net = [(path, history[0][1].before, history[-1][1].after) for path, history in by_path(steps).items()]
+        return sorted(
+            display(path) for path, before, after in net if not (same(before, after) or is_folder(after or before))
+        )
+
+    def turns(self) -> list[LoggedTurn]:
+        with self._access.locked() as recorder:
+            changed = defaultdict[tuple[str, int], set[bytes]](set)
+            for step in recorder.timeline.steps(0):
+                if step.author.kind == "agent":
+                    files = (change.path for change in step.changes if not is_folder(change.after or change.before))
+                    changed[step.author.session, step.author.turn].update(files)
+            horizon = recorder.timeline.horizon()
+            return [
+                LoggedTurn(
+                    each.session, each.turn, each.at, len(changed[each.session, each.turn]), each.started >= horizon
+                )
+                for each in recorder.timeline.turns()
+            ]
+
+    def operations(self) -> list[Operation]:
+        with self._access.locked() as recorder:
+            return recorder.journal.all()
+
+    def operation(self, name: str) -> Operation:
+        with self._access.locked() as recorder:
+            return recorder.journal.get(name)
+
+    # Changing: `begin`, then `apply` or `commit`, then `finish`, which also ends an operation that failed.
+
+    def begin(
+        self, kind: OperationKind, *, session: str = "", turn: int = 0, payload: Any = None, undoes: str | None = None
+    ) -> Operation:
+        name = f"{self._key}-{secrets.token_hex(4)}"
+        operation = Operation(
+            id=name, kind=kind, at=time.time(), session=session, turn=turn, payload=payload, undoes=undoes
+        )
+        with self._access.locked() as recorder:
+            _check_undoable(recorder, operation)
+            self._save(recorder, operation)
+        return operation
+
+    def apply(
+        self,
+        name: str,
+        target: Target,
+        choices: Choices = _NO_CHOICES,
+        plan_id: str | None = None,
+        progress: Progress | None = None,
+    ) -> Plan:
+        """Safety scan, plan, write, verify and commit. If it raises, the files are as they were."""
+        with self._access.locked() as recorder:
+            operation = _begun(recorder, name)
+            recorder.capture(thorough=True, progress=progress)
+            result = restoring.accepted(recorder, target, choices, plan_id)
+            return restoring.apply(recorder, operation, result, progress)
+
+    def commit(self, name: str) -> None:
+        """Commit an operation that changes no file."""
+        with self._access.locked() as recorder:
+            restoring.commit(recorder, _begun(recorder, name), [])
+
+    def update(self, name: str, payload: Any) -> None:
+        with self._access.locked() as recorder:
+            self._save(recorder, replace(recorder.journal.get(name), payload=payload))
+
+    def finish(self, name: str) -> None:
+        """A committed operation is done, and can be undone; any other is forgotten."""
+        with self._access.locked() as recorder:
+            operation = recorder.journal.get(name)
+            if operation.state == "begun":
+                recorder.journal.delete(name)
+            else:
+                self._save(recorder, replace(operation, state="done"))
+
+    def restore_files(
+        self,
+        target: Target,
+        choices: Choices = _NO_CHOICES,
+        plan_id: str | None = None,
+        progress: Progress | None = None,
+    ) -> tuple[str, Plan]:
+        """A whole operation with no conversation side. Returns its id, and the plan that was carried out."""
+        if isinstance(target, Snapshot):
+            operation = self.begin("restore")
+        elif isinstance(target, Undo):
+            operation = self.begin("undo", undoes=target.operation)
+        else:
+            kind: OperationKind = "rewind" if isinstance(target, Rewind) else "revert"
+            operation = self.begin(kind, session=target.lineage.session, turn=target.turn)
+        try:
+            return operation.id, self.apply(operation.id, target, choices, plan_id, progress)
+        finally:
+            with suppress(RecoveryError):  # the outcome stands either way, and the next start finishes it
+                self.finish(operation.id)
+
+    def adopt_unfinished(self) -> list[Operation]:
+        """Take over the operations of dead processes. Those `begun` have had their files rolled back."""
+        with self._access.locked() as recorder:
+            unfinished = recorder.journal.in_state("begun", "committed")
+            orphans = [operation for operation, owner in unfinished if not self._activity.is_alive(owner)]
+            for operation in orphans:
+                self._save(recorder, operation)
+            return orphans
+
+    # Upkeep
+
+    def gc(self, *, force: bool = False) -> upkeep.Collected:
+        with self._access.locked() as recorder:
+            return upkeep.collect(recorder, force=force)
+
+    def verify(self, progress: Progress | None = None) -> upkeep.Verified:
+        with self._access.locked() as recorder:
+            return upkeep.verify(recorder, progress)
+
+    def release(self, idle_for: float | None = None) -> None:
+        self._access.release(idle_for)
+
+    def _save(self, recorder: Recorder, operation: Operation) -> None:
+        self._activity.announce()
+        with recorder.db.transaction():
+            recorder.journal.save(operation, self._activity.owner)
+
+
+def _begun(recorder: Recorder, name: str) -> Operation:
+    operation = recorder.journal.get(name)
+    if operation.state != "begun":
+        raise RecoveryError("already-applied", f"Rewind {name} has already been carried out.")
+    _check_undoable(recorder, operation)
+    return operation
+
+
+def _check_undoable(recorder: Recorder, operation: Operation) -> None:
+    if operation.undoes is None:
+        return
+    undone = recorder.journal.get(operation.undoes)
+    if undone.undone_by:
+        raise RecoveryError("already-undone", f"Rewind {undone.id} has already been undone, by {undone.undone_by}.")
+    if undone.state != "done":
+        raise RecoveryError("busy", f"Rewind {undone.id} has not finished yet.")

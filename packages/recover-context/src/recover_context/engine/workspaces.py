@@ -1,0 +1,75 @@
+"""The workspaces of one store folder, as this process has them open."""
+
+import hashlib
+import os
+import re
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from dsh_recovery_core import RecoveryError, dsh_home
+from recover_context.config import Config
+from recover_context.engine.recorder import Setting
+from recover_context.engine.workspace import Workspace
+from recover_context.history.activity import Activity
+from recover_context.restore.journal import Operation, unknown_operation
+
+
+class Workspaces:
+    def __init__(self, store_dir: Path, config: Config, *, watch: bool = True) -> None:
+        store_dir = Path(os.path.realpath(store_dir))
+        self._setting = Setting(store_dir, config, watch, Activity(store_dir))
+        self._mutex = threading.Lock()
+        self._open: dict[Path, Workspace] = {}
+
+    def get(self, folder: str | os.PathLike[str]) -> Workspace:
+        """The workspace at `folder`. Raises `RecoveryError` with the reason if it is not tracked."""
+        root = Path(os.path.realpath(folder))
+        if root == root.parent:
+            raise RecoveryError("untracked-root", f"Files are not tracked in {root}: it is a whole disk.")
+        if root == Path.home().resolve():
+            raise RecoveryError("untracked-home", f"Files are not tracked in {root}: it is your home folder.")
+        if any(root.is_relative_to(own) for own in (dsh_home().resolve(), self._setting.store_dir)):
+            raise RecoveryError("untracked-state", f"Files are not tracked in {root}: dsh keeps its own data there.")
+        if not root.is_dir():
+            raise RecoveryError("workspace-missing", f"There is no folder {root}.")
+        return self._at(root)
+
+    def stored(self) -> list[Workspace]:
+        """Every workspace that has a store, even if its folder is gone."""
+        return [self._named_in(file) for file in sorted(self._setting.store_dir.glob("*/root"))]
+
+    def of_operation(self, name: str) -> Workspace:
+        file = self._setting.store_dir / name[:16] / "root"
+        if not re.fullmatch(r"[0-9a-f]{16}-[0-9a-f]{8}", name) or not file.exists():
+            raise unknown_operation(name)
+        return self._named_in(file)
+
+    def adopt_unfinished(self) -> list[tuple[Workspace, Operation]]:
+        """What dead processes left unfinished anywhere. A store that fails now says why when it is next used."""
+        found = []
+        for workspace in self.stored():
+            with suppress(RecoveryError):
+                found += [(workspace, operation) for operation in workspace.adopt_unfinished()]
+        return found
+
+    def release(self, idle_for: float | None = None) -> None:
+        """Give back the watches and memory of workspaces unused for `idle_for` seconds, or of all."""
+        with self._mutex:
+            workspaces = list(self._open.values())
+        for workspace in workspaces:
+            workspace.release(idle_for)
+
+    def close(self) -> None:
+        self.release()
+        self._setting.activity.shut()
+
+    def _named_in(self, file: Path) -> Workspace:
+        return self._at(Path(os.fsdecode(file.read_bytes())))
+
+    def _at(self, root: Path) -> Workspace:
+        with self._mutex:
+            if root not in self._open:
+                key = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+                self._open[root] = Workspace(root, self._setting.store_dir / key, self._setting)
+            return self._open[root]

@@ -1,0 +1,1 @@
+"""Changing files: the journal and the writer."""

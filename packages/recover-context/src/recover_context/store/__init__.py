@@ -1,0 +1,1 @@
+"""Keeping what was seen: the database, its blobs, and their upkeep."""

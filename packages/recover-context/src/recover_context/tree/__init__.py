@@ -1,0 +1,1 @@
+"""Looking at a workspace: ignore rules, the stat cache, the scan and the watcher."""

@@ -1,0 +1,113 @@
+"""The tree as last captured, which is also the stat cache. Packed per folder, to be small and quick to compare."""
+
+import struct
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from recover_context.model import Entry, Kind, is_folder, join, split
+from recover_context.tree.stamps import STAMP_SIZE
+
+_ENTRY = struct.Struct("<BHQq32s")
+_KINDS = {kind.value: kind for kind in Kind}
+
+Children = dict[bytes, tuple[bytes, bytes]]
+"""A folder opened for editing: each name's stamp and packed entry."""
+
+
+def pack(entry: Entry) -> bytes:
+    return _ENTRY.pack(entry.kind, entry.mode, entry.size, entry.mtime, entry.digest)
+
+
+def unpack(packed: bytes, position: int = 0) -> Entry:
+    kind, mode, size, mtime, digest = _ENTRY.unpack_from(packed, position * _ENTRY.size)
+    return Entry(_KINDS[kind], mode, size, mtime, digest if kind <= Kind.LINK else b"")
+
+
+class Folder(Struct, frozen=True, array_like=True, gc=False):
+    rules: bytes = b""  # the key of the scope that all its children were judged in
+    ignored: bool = False
+    joined_names: bytes = b""
+    stamps: bytes = b""
+    entries: bytes = b""
+
+    @classmethod
+    def of(cls, rules: bytes, ignored: bool, children: Children) -> "Folder":
+        names = sorted(children)
+        stamps = b"".join([children[name][0] for name in names])
+        return cls(rules, ignored, b"/".join(names), stamps, b"".join([children[name][1] for name in names]))
+
+    def names(self) -> list[bytes]:
+        return self.joined_names.split(b"/") if self.joined_names else []
+
+    def kinds(self) -> bytes:
+        return self.entries[:: _ENTRY.size]
+
+    def children(self) -> Children:
+        size = _ENTRY.size
+        return {
+            name: (self.stamps[n * STAMP_SIZE : (n + 1) * STAMP_SIZE], self.entries[n * size : (n + 1) * size])
+            for n, name in enumerate(self.names())
+        }
+
+    def get(self, name: bytes) -> Entry | None:
+        offset = (b"/%s/" % self.joined_names).find(b"/%s/" % name)
+        return None if offset < 0 else unpack(self.entries, self.joined_names.count(b"/", 0, offset))
+
+
+class Index:
+    def __init__(self) -> None:
+        self.folders: dict[bytes, Folder] = {}
+        self.unsaved: set[bytes] = set()
+        self.files = 0  # counts against `max_files`
+        self.ignored = 0  # counts against the budget for ignored folders
+        self.past_max_files = 0
+
+    def put(self, path: bytes, folder: Folder | None) -> None:
+        old = self.folders.get(path)
+        if folder == old:
+            return
+        self.unsaved.add(path)
+        if old is not None:
+            self._count(self.folders.pop(path), -1)
+        if folder is not None:
+            self.folders[path] = folder
+            self._count(folder, 1)
+
+    def _count(self, folder: Folder, sign: int) -> None:
+        kinds = folder.kinds()
+        self.files += sign * (kinds.count(Kind.FILE) + kinds.count(Kind.LINK))
+        self.ignored += sign * folder.ignored * len(kinds)
+        self.past_max_files += sign * kinds.count(Kind.MAX_FILES)
+
+    def nearest(self, path: bytes) -> tuple[bytes, bytes]:
+        """The deepest indexed folder above `path`, and the name in it that leads there."""
+        folder, name = split(path)
+        while folder and folder not in self.folders:
+            folder, name = split(folder)
+        return folder, name
+
+    def get(self, path: bytes) -> Entry | None:
+        """The state of `path`. Below a folder that was not entered, it is that folder's entry."""
+        folder, name = self.nearest(path)
+        entry = self.folders[folder].get(name) if folder in self.folders else Entry(Kind.UNSEEN)
+        if entry is None or join(folder, name) == path:
+            return entry
+        return entry if entry.opaque and entry.kind is not Kind.IGNORED else None
+
+    def names(self, folder: bytes) -> list[bytes]:
+        return self.folders[folder].names() if folder in self.folders else []
+
+    def walk(self, top: bytes = b"") -> Iterator[tuple[bytes, Entry]]:
+        for position, name in enumerate(self.names(top)):
+            path, entry = join(top, name), unpack(self.folders[top].entries, position)
+            yield path, entry
+            if is_folder(entry):
+                yield from self.walk(path)
+
+    def of_kind(self, kind: Kind) -> Iterator[bytes]:
+        for path, folder in self.folders.items():
+            if kind in folder.kinds():
+                yield from (
+                    join(path, n) for n, each in zip(folder.names(), folder.kinds(), strict=True) if each == kind
+                )

@@ -1,0 +1,104 @@
+"""One ignore file, matched as git does: on bytes, against the entry itself, and the last matching line wins."""
+
+import re
+from codecs import BOM_UTF8
+from contextlib import suppress
+
+_CLASSES = {
+    b"alnum": rb"0-9A-Za-z",
+    b"alpha": rb"A-Za-z",
+    b"blank": rb" \t",
+    b"cntrl": rb"\x00-\x1f\x7f",
+    b"digit": rb"0-9",
+    b"graph": rb"!-~",
+    b"lower": rb"a-z",
+    b"print": rb" -~",
+    b"punct": rb"!-/:-@\[-`{-~",
+    b"space": rb" \t\n\r",
+    b"upper": rb"A-Z",
+    b"xdigit": rb"0-9A-Fa-f",
+}
+_TOKEN = re.compile(rb"\*+|\[[!^]?+\]?+(?:\[:[^\]]*:\]|\\.|[^\]\\])*+\]|\\.|.", re.DOTALL)
+_MEMBER = re.compile(rb"\[:([^\]]*):\]|(\\.|.)(?:-(\\.|.))?", re.DOTALL)
+_UNPADDED = re.compile(rb"(?: *(?:\\.?|[^ \\]))*", re.DOTALL)
+
+
+class Patterns:
+    def __init__(self, text: bytes) -> None:
+        self._ignores: list[bool] = []
+        lines: list[tuple[int, bytes, bool, bool]] = []
+        for raw in text.removeprefix(BOM_UTF8).split(b"\n"):
+            unpadded = _UNPADDED.match(raw.removesuffix(b"\r"))
+            line = unpadded[0] if unpadded else b""
+            glob = line.removeprefix(b"!").removesuffix(b"/")
+            if not glob or line.startswith(b"#"):
+                continue
+            with suppress(ValueError):  # git lets a malformed line match nothing
+                lines.append((len(self._ignores), _translate(glob.removeprefix(b"/")), b"/" in glob, line[-1:] == b"/"))
+                self._ignores.append(not line.startswith(b"!"))
+        self._matchers = {
+            (folder, anchored): _Alternatives(
+                [(number, regex) for number, regex, slash, only in lines if slash == anchored and (folder or not only)]
+            )
+            for folder in (False, True)
+            for anchored in (False, True)
+        }
+
+    def verdict(self, path: bytes, name: bytes, folder: bool) -> bool | None:
+        """Whether `path`, relative to the ignore file, is ignored; `None` if no line speaks of it."""
+        line = max(self._matchers[folder, False].last(name), self._matchers[folder, True].last(path))
+        return None if line < 0 else self._ignores[line]
+
+
+class _Alternatives:
+    """Many lines in one regular expression, last line first."""
+
+    def __init__(self, lines: list[tuple[int, bytes]]) -> None:
+        self._numbers = [number for number, _ in reversed(lines)]
+        self._match = re.compile(b"|".join(b"%s\\Z()" % regex for _, regex in reversed(lines)), re.DOTALL).match
+
+    def last(self, text: bytes) -> int:
+        match = self._match(text)
+        return self._numbers[match.lastindex - 1] if match and match.lastindex else -1
+
+
+def _translate(glob: bytes) -> bytes:
+    tokens: list[bytes] = _TOKEN.findall(glob)
+    parts = []
+    literal_so_far = True  # git strips a literal prefix first, so a `**` right after one counts as leading
+    position = 0
+    while position < len(tokens):
+        token = tokens[position]
+        leading = literal_so_far or tokens[position - 1] == b"/"
+        position += 1
+        following = tokens[position : position + 1]
+        if token.startswith(b"**") and leading and following in ([], [b"/"]):
+            parts.append(b"(?:.*/)?" if following else b".*")
+            position += 1
+        else:
+            parts.append(_translate_token(token))
+        literal_so_far = literal_so_far and b"/" in glob and token[:1] not in b"*?[\\"
+    return b"".join(parts)
+
+
+def _translate_token(token: bytes) -> bytes:
+    if token in (b"[", b"\\"):
+        raise ValueError("unfinished bracket or escape")
+    if token.startswith(b"*"):
+        return b"[^/]*"
+    if token == b"?":
+        return b"[^/]"
+    if not token.startswith(b"["):
+        return re.escape(token[-1:])
+    negated = token[1] in b"!^"
+    members = b"".join(_translate_member(match) for match in _MEMBER.finditer(token[1 + negated : -1]))
+    return b"(?!/)[%s%s]" % (b"^" if negated else b"", members)
+
+
+def _translate_member(match: re.Match[bytes]) -> bytes:
+    name, low, high = match.groups()
+    if name is None:
+        return b"\\x%02x-\\x%02x" % (low[-1], max(low[-1], (high or low)[-1]))
+    if name not in _CLASSES:
+        raise ValueError("unknown character class")
+    return _CLASSES[name]

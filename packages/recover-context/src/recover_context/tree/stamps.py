@@ -1,0 +1,45 @@
+"""A stamp is the part of a stat that changes whenever the file does."""
+
+import os
+import struct
+import sys
+import time
+
+_STAMP = struct.Struct("<qqQQH")
+_INODE_MASK = (1 << 64) - 1  # Windows has wider ones
+STAMP_SIZE = _STAMP.size
+DISTRUSTED = bytes(STAMP_SIZE)  # equals no real stamp, so the file is looked at again
+
+_MOUNT_POINT_TAG = 0xA0000003
+_CLOCK_TICK_NS = 20_000_000
+_COARSE_TICK_NS = 2_000_000_000
+
+
+def stamp(stat: os.stat_result) -> bytes:
+    return _STAMP.pack(mtime(stat), stat.st_ctime_ns, stat.st_size, stat.st_ino & _INODE_MASK, stat.st_mode)
+
+
+def mtime(stat: os.stat_result) -> int:
+    """In ns, cut to 63 bits: any program can set a date that does not fit."""
+    return stat.st_mtime_ns & 0x7FFF_FFFF_FFFF_FFFF
+
+
+def is_racy(stat: os.stat_result, now_ns: int) -> bool:
+    """Whether the file is so new that a further write could leave its stamp as it is."""
+    changed = stat.st_mtime_ns if sys.platform == "win32" else stat.st_ctime_ns
+    return changed > now_ns - (_CLOCK_TICK_NS if changed % 1_000_000_000 else _COARSE_TICK_NS)
+
+
+def is_junction(stat: os.stat_result) -> bool:
+    """Windows reports these links as folders."""
+    tag: int = getattr(stat, "st_reparse_tag", 0)
+    return tag == _MOUNT_POINT_TAG
+
+
+def file_version(path: bytes) -> bytes:
+    """A value that differs whenever the file may have changed; empty if there is no such file."""
+    try:
+        stat = os.stat(path)
+    except OSError:
+        return b""
+    return os.urandom(8) if is_racy(stat, time.time_ns()) else stamp(stat)
