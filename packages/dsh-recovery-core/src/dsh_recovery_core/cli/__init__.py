@@ -3,11 +3,10 @@
 import logging
 from typing import Any
 
-import anyio
 import click
 
 from dsh_recovery_core.cli import demo, doctor, inspecting, launching
-from dsh_recovery_core.cli.shared import dispatcher
+from dsh_recovery_core.cli.shared import gather
 from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.text import printable
 
@@ -31,12 +30,8 @@ class _Commands(click.Group):
 
 
 def _plugin_commands() -> dict[str, click.Command]:
-    plugins = dispatcher()
-    commands = {}
-    for plugin in plugins.plugins:  # those that are off too, whose commands then say why
-        outcome = anyio.run(plugins.call_one, plugin, "recovery_cli", {})
-        commands.update({command.name: command for command in plugins.items(outcome, click.Command)})
-    return commands
+    # A plugin that is off keeps its commands, which then say why it is.
+    return {command.name: command for _, command in gather("recovery_cli", click.Command, even_off=True)}
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -7,11 +7,10 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-import anyio
 import click
 
 from dsh_recovery_core.bridge import reports
-from dsh_recovery_core.cli.shared import dispatcher, json_option, profile_option
+from dsh_recovery_core.cli.shared import dispatcher, gather, json_option, profile_option
 from dsh_recovery_core.config import nearest
 from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.plugins.dispatch import Dispatcher
@@ -40,7 +39,7 @@ def doctor(profile: str, as_json: bool) -> None:
         *_attempt(lambda: _rivals(loaded, target, running), "dsh cannot read this profile. Repair what it names."),
         *(finding for report in running for finding in _bridge(report, loaded)),
         *_attempt(lambda: _logs(loaded), "Repair that file, or restore it from a backup."),
-        *(finding for _, finding in anyio.run(loaded.gather, "recovery_doctor", Finding)),
+        *(finding for _, finding in gather("recovery_doctor", Finding)),
     ]
     if as_json:
         print_json(findings)
@@ -121,8 +120,7 @@ def _rivals(loaded: Dispatcher, profile: Profile, running: list[reports.Report])
     pairs = {(plugin.name, plugin.rival) for report in running for plugin in report.plugins if plugin.rival}
     if (loaded.home / "profiles" / profile.name).is_dir():
         active = _enabled_packages(loaded.home, profile)
-        named = anyio.run(loaded.gather, "recovery_rivals", str)
-        pairs |= {(plugin.name, rival) for plugin, rival in named if rival in active}
+        pairs |= {(name, rival) for name, rival in gather("recovery_rivals", str) if rival in active}
     for name, rival in sorted(pairs):
         cure = f"Keep one of the two. To remove the other: `dsh plugin --profile {profile.name} remove {rival}`."
         yield Finding("problem", f"{name} stands down, because {rival} is active and does the same job.", cure)

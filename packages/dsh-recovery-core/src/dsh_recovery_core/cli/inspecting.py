@@ -3,12 +3,11 @@
 import json
 from collections.abc import Iterable, Iterator
 
-import anyio
 import click
 import msgspec
 
 from dsh_recovery_core.bridge import reports
-from dsh_recovery_core.cli.shared import dispatcher, json_option
+from dsh_recovery_core.cli.shared import dispatcher, gather, json_option
 from dsh_recovery_core.config import Settings
 from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.sessions.catalog import Sessions
@@ -29,8 +28,8 @@ def status(as_json: bool) -> None:
     running = reports.running(home)
     installed = [profile.name for profile in profiles(home) if profile.installation()]
     lines = {plugin.name: [f"off: {plugin.problem}"] if plugin.problem else [] for plugin in loaded.plugins}
-    for plugin, line in anyio.run(loaded.gather, "recovery_status", str):
-        lines[plugin.name].append(line)
+    for name, line in gather("recovery_status", str):
+        lines[name].append(line)
     if as_json:
         print_json({"home": home, "log": log_path(home), "installedIn": installed, "dsh": running, "plugins": lines})
         return

@@ -1,0 +1,145 @@
+import json
+import os
+import shutil
+import stat
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from core_helpers import OUR_PLUGINS, PROBE
+
+from dsh_recovery_core.cli import main
+from dsh_recovery_core.setup import runtime
+from dsh_recovery_core.testing import make_environment, write_log
+
+RIVALRY = (
+    "from dsh_recovery_core import hookimpl\n@hookimpl\ndef recovery_rivals(): return ['the-rival', 'off-rival']\n"
+)
+
+
+@pytest.fixture
+def cli(dsh_home, monkeypatch):
+    monkeypatch.setenv("DSH_RECOVERY_DISABLE", OUR_PLUGINS)
+    return lambda *arguments: CliRunner().invoke(main, arguments, catch_exceptions=False)
+
+
+def tree(folder):
+    return {path: (path.is_file() and path.read_bytes(), path.stat().st_mode) for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("restyle", [lambda text: text, lambda text: text.replace("  ", "\t").replace("\n", "\r\n")])
+def test_uninstall_leaves_the_profile_as_it_was(cli, dsh_home, restyle):
+    runtime.run_dsh(dsh_home, "--profile", "web", "--dump-config")
+    profile = dsh_home / "profiles" / "web"
+    (profile / "package.json").write_bytes(restyle((profile / "package.json").read_text()).encode())
+    before = tree(profile)
+    for _ in range(2):
+        assert cli("install").exit_code == 0
+    assert (profile / "package.json").read_text().count("dsh-recovery-bundle") == 1
+    assert "Removed" in cli("uninstall").output
+    assert "Not installed" in cli("uninstall").output
+    assert tree(profile) == before
+
+
+def test_uninstall_keeps_what_the_user_added_since(cli, dsh_home):
+    cli("install")
+    manifest = dsh_home / "profiles" / "web" / "package.json"
+    manifest.write_text(manifest.read_text().replace('"dependencies": {}', '"dependencies": {"mine": "1"}'))
+    cli("uninstall")
+    assert json.loads(manifest.read_text())["dependencies"] == {"mine": "1"}
+    assert "dsh-recovery" not in manifest.read_text()
+
+
+@pytest.mark.parametrize("profile", ["../elsewhere", "no-such-profile"])
+def test_install_refuses_a_bad_profile(cli, dsh_home, profile):
+    done = cli("install", "--profile", profile)
+    assert (done.exit_code, profile in done.output) == (1, True)
+    assert not list(dsh_home.rglob("dsh-recovery-bundle"))
+
+
+def test_install_leaves_a_broken_manifest_alone(cli, dsh_home):
+    manifest = dsh_home / "profiles" / "web" / "package.json"
+    manifest.parent.mkdir(parents=True)
+    manifest.write_text("{oops")
+    assert "is not valid JSON" in cli("install").output
+    assert list(manifest.parent.iterdir()) == [manifest]
+    assert manifest.read_text() == "{oops"
+
+
+def test_doctor_without_dsh_or_an_installation(cli, monkeypatch):
+    monkeypatch.setattr(runtime.shutil, "which", lambda *_, **__: None)
+    done = cli("doctor")
+    assert done.exit_code == 1
+    assert "dsh was not found.\n        Cure: Put dsh on PATH" in done.output
+    assert "Not installed in the web profile" in done.output
+    assert "Cure: Run `dsh-recovery install`" in done.output
+
+
+def test_doctor_on_another_dsh_version_and_a_stray_section(cli, dsh_home, monkeypatch):
+    monkeypatch.setattr("dsh_recovery_core.cli.doctor.TESTED_VERSION", "9.9")
+    (dsh_home / "recovery.toml").write_text("[absent]\nx = 1\n")
+    notes = [each for each in json.loads(cli("doctor", "--json").output) if each["level"] == "note"]
+    assert "is untested" in notes[0]["text"]
+    assert "use dsh 9.9" in notes[0]["cure"]
+    assert "[absent]" in notes[1]["text"]
+
+
+def test_doctor_finds_a_rival_with_dsh_down(dsh, tmp_path):
+    dsh.python = make_environment(tmp_path / "env", {"ours": RIVALRY})
+    dsh.env["DSH_RECOVERY_DISABLE"] = OUR_PLUGINS
+    assert dsh.install().cli("doctor").returncode == 0
+    rows = [{"id": "a", "name": "the-rival"}, {"id": "b", "name": "off-rival", "disabled": True}]
+    (dsh.home / "cordis.patch.yml").write_text(json.dumps([{"insert": rows}]))
+    done = dsh.cli("doctor")
+    assert done.returncode == 1
+    assert "ours stands down, because the-rival is active" in done.stdout
+    assert "off-rival" not in done.stdout
+
+
+def test_web_needs_no_install_and_does_not_clash_with_one(dsh, tmp_path):
+    dsh.python = make_environment(tmp_path / "other", {})
+    dsh.install()
+    dsh.python = make_environment(tmp_path / "env 环境", {"probe": PROBE})
+    dsh.env["DSH_RECOVERY_DISABLE"] = OUR_PLUGINS
+    dsh.start(command=[dsh.python, "-c", "from dsh_recovery_core.cli import main; main()", "web"])
+    assert [plugin["name"] for plugin in dsh.bridge()["plugins"]] == ["probe"]
+    [plugin] = json.loads(dsh.cli("plugins", "--json").stdout)
+    assert "recovery_tools" in plugin["hooks"]
+    [report] = json.loads(dsh.cli("status", "--json").stdout)["dsh"]
+    assert (report["state"], report["restarts"]) == ("running", 0)
+    if sys.platform != "win32":
+        state = dsh.home / "dsh-recovery"
+        assert not any(stat.S_IMODE(os.stat(path).st_mode) & 0o077 for path in [state, *state.rglob("*")])
+
+
+def test_sessions_shows_users_text_as_text(cli, dsh_home):
+    header = {"type": "session", "version": 4, "id": "s", "createdAt": 1, "cwd": "/[red]a\x1b[2J"}
+    write_log(dsh_home, [json.dumps(header), '{"type":"turn/start","seq":0,"time":2,"data":{"turn":1}}'])
+    write_log(dsh_home, [json.dumps({**header, "id": "new", "version": 5})])
+    output = cli("sessions").output
+    assert "/[red]a\\x1b[2J" in output
+    assert "1: interrupted" in output
+    assert "format 5, newer" in output
+    assert [each["id"] for each in json.loads(cli("sessions", "--json").output)] == ["new", "s"]
+
+
+def test_config_shows_values_and_sources(cli, dsh_home):
+    (dsh_home / "recovery.toml").write_text('language = "zh"')
+    source = str(dsh_home / "recovery.toml")
+    assert json.loads(cli("config", "--json").output) == [
+        {"section": None, "key": "language", "value": "zh", "source": source}
+    ]
+    (dsh_home / "recovery.toml").write_text('language = "fr"')
+    assert cli("config").exit_code == 1
+    assert cli("no-such-command").exit_code == 2
+
+
+def test_an_installation_record_of_version_1_opens(cli, dsh_home):
+    profile = dsh_home / "profiles" / "web"
+    (bundle := profile / "node_modules" / "dsh-recovery-bundle").mkdir(parents=True)
+    shutil.copy(Path(__file__).parent / "samples" / "installation-v1.json", bundle / "installation.json")
+    (profile / "package.json").write_text('{"dsh": {"profile": {"bundles": ["dsh-recovery-bundle"]}}}')
+    assert "Installed in: web" in cli("status").output
+    cli("uninstall")
+    assert (profile / "package.json").read_text() == '{"dsh":{"profile":{"bundles":[]}}}'

@@ -1,0 +1,59 @@
+from typing import Annotated
+
+import msgspec
+import pytest
+
+from dsh_recovery_core import ConfigSection, RecoveryError
+from dsh_recovery_core.config import ConfigFile
+
+
+class Sample(msgspec.Struct, frozen=True):
+    quiet_ms: Annotated[int, msgspec.Meta(ge=0)] = 30
+    names: tuple[str, ...] = ()
+
+
+def read(home, data):
+    (home / "recovery.toml").write_bytes(data if isinstance(data, bytes) else data.encode())
+    return ConfigFile(home).section("my-plugin", ConfigSection(Sample, beneath="old.json"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[my-plugin]\nquiet_ms = 5\nnames = ["构建"]\n',
+        '\ufeff# 注释\r\n\r\n[my-plugin]\r\nquiet_ms = 5\r\nnames = ["构建"]',
+        'Language = "ZH"\n[My_Plugin]\nquietMs = 5\nNAMES = ["构建"]\n',
+    ],
+)
+def test_files_as_people_save_them(tmp_path, text):
+    assert read(tmp_path, text).values == Sample(5, ("构建",))
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("[my-plugin]\nquite_ms = 1", "unknown key `quite_ms`. The nearest valid key is `quiet_ms`"),
+        ("[my-plugin]\nquiet_ms = -1", "bad value -1 for `quiet_ms`: Expected `int` >= 0"),
+        ("[my-plugin]\nquiet_ms = '5s'", "bad value '5s' for `quiet_ms`"),
+        ("[my-plugin]\nquiet_ms = 1\nquietMs = 2", "`quiet_ms` is set twice"),
+        ("[my-plugin]\n[my_plugin]", "are the same section"),
+        ("langauge = 'en'", "The nearest valid key is `language`"),
+        ("[my-plugin", "cannot be read"),
+        ("[my-plugin]".encode("utf-16"), "not UTF-8"),
+        ("x = " + "[" * 5000, "cannot be read"),
+        ("#" * (2 << 20), "limit of 1 MiB"),
+    ],
+    ids=range(10),
+)
+def test_a_mistake_names_the_file_and_the_cause(tmp_path, data, cause):
+    with pytest.raises(RecoveryError) as caught:
+        read(tmp_path, data)
+    assert str(tmp_path / "recovery.toml") in caught.value.message
+    assert cause in caught.value.message
+
+
+def test_an_older_json_file_applies_beneath(tmp_path):
+    (tmp_path / "old.json").write_text('\ufeff{"quietMs": 7, "names": ["a"]}', encoding="utf-8")
+    settings = read(tmp_path, "[my-plugin]\nnames = ['b']")
+    assert settings.values == Sample(7, ("b",))
+    assert settings.sources == {"quiet_ms": tmp_path / "old.json", "names": tmp_path / "recovery.toml"}

@@ -1,0 +1,127 @@
+"""Vetoes, briefings, claims and leases, between plugins that know nothing of each other."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import anyio
+import pytest
+
+from dsh_recovery_core import Claim, Intent, RecoveryError, Veto, hookimpl
+from dsh_recovery_core.plugins import dispatch, loading
+from dsh_recovery_core.testing import load_plugins, write_log
+
+HOLD_LEASE = """
+import sys, anyio, pathlib
+from dsh_recovery_core.testing import load_plugins
+async def hold():
+    async with load_plugins(pathlib.Path(sys.argv[1]), {"other": object()})["other"].lease("root"):
+        print("held", flush=True)
+        await anyio.sleep(60)
+anyio.run(hold)
+"""
+
+
+def plugin(**hooks):
+    return SimpleNamespace(**{f"recovery_{name}": hookimpl(function) for name, function in hooks.items()})
+
+
+def cut_session(home, name, **header):
+    first = json.dumps({"type": "session", "version": 4, "id": name, "createdAt": 1, **header})
+    write_log(home, [first, '{"type":"turn/start","seq":0,"time":2,"data":{"turn":3}}'])
+
+
+def me(home, **others):
+    cut_session(home, "root")
+    recovery = load_plugins(home, {"me": plugin(), **others}, clock=lambda: 77)["me"]
+    return recovery, recovery.sessions.get("root")
+
+
+def test_a_denial_beats_a_deferral(tmp_path):
+    later, never = plugin(veto=lambda: Veto("later", retry_in_ms=5)), plugin(veto=lambda: Veto("never"))
+    recovery, root = me(tmp_path, a=later, b=never, c=plugin(veto=lambda: None))
+    assert anyio.run(recovery.veto, Intent("continue", root)) == Veto("never", plugin="b")
+
+
+@pytest.mark.parametrize("hook", [lambda: 1 / 0, lambda: time.sleep(2), lambda: "no"])
+def test_a_faulty_veto_defers_only_automatic_action(tmp_path, monkeypatch, hook):
+    monkeypatch.setattr(dispatch, "HOOK_SECONDS", 0.1)
+    recovery, root = me(tmp_path, faulty=plugin(veto=hook))
+    veto = anyio.run(recovery.veto, Intent("continue", root, automatic=True))
+    assert (veto.plugin, veto.retry_in_ms) == ("faulty", 30_000)
+    assert anyio.run(recovery.veto, Intent("rewind", root)) is None
+
+
+def test_briefings_survive_a_faulty_neighbour(tmp_path, caplog):
+    async def last(intent):
+        return [intent.language]
+
+    others = {"a": lambda: ["one"], "b": lambda: 1 / 0, "c": lambda: "not a list", "d": last}
+    recovery, root = me(tmp_path, **{name: plugin(briefing=hook) for name, hook in others.items()})
+    assert anyio.run(recovery.briefing, Intent("continue", root, language="zh")) == ["one", "zh"]
+    assert sorted(record.name for record in caplog.records) == ["b", "c"]
+
+
+def test_a_plugin_that_hangs_on_import_is_off(monkeypatch, tmp_path):
+    monkeypatch.setattr(loading, "IMPORT_SECONDS", 0.05)
+    [loaded] = dispatch.Dispatcher(tmp_path, [loading.Candidate("slow", "0", lambda: time.sleep(2))]).plugins
+    assert "importing it took more than" in loaded.problem.message
+
+
+def test_a_claim_covers_cut_subagents_and_is_announced(tmp_path):
+    heard = []
+    cut_session(tmp_path, "child", parentSession="root", origin="subagent")
+    cut_session(tmp_path, "../grandchild", parentSession="child", origin="subagent")
+    cut_session(tmp_path, "fork", parentSession="root")
+    recovery, root = me(tmp_path, other=plugin(claimed=lambda claim: heard.append(claim)))
+    anyio.run(recovery.claim, "dismiss", root)
+    assert [claim.session_id for claim in heard] == ["root", "child", "../grandchild"]
+
+    restarted, _ = me(tmp_path)
+    expected = Claim(session_id="../grandchild", turn=3, root_id="root", action="dismiss", plugin="me", at=77)
+    assert restarted.handled(restarted.sessions.get("../grandchild")) == expected
+    assert restarted.handled(restarted.sessions.get("fork")) is None
+    assert len(list((tmp_path / "dsh-recovery" / "claims").iterdir())) == 3
+
+
+def test_stored_claims_open_and_unreadable_ones_still_count(tmp_path):
+    recovery, root = me(tmp_path)
+    path = tmp_path / "dsh-recovery" / "claims" / "root" / "3.json"
+    path.parent.mkdir(parents=True)
+    shutil.copy(Path(__file__).parent / "samples" / "claim-v1.json", path)
+    assert recovery.handled(root).action == "continue"
+    for unreadable in (path.read_text().replace('"version":1', '"version":2'), "{"):
+        path.write_text(unreadable)
+        assert recovery.handled(root).action == "unknown"
+
+
+def test_a_lease_excludes_other_processes_until_they_are_killed(tmp_path):
+    recovery, _ = me(tmp_path)
+
+    async def take(times=1):
+        async with recovery.lease("root", wait=0):
+            return times == 1 or await take()
+
+    with subprocess.Popen([sys.executable, "-c", HOLD_LEASE, tmp_path], stdout=subprocess.PIPE) as holder:
+        try:
+            holder.stdout.readline()
+            with pytest.raises(RecoveryError, match="Another recovery action"):
+                anyio.run(take)
+        finally:
+            holder.kill()
+    with pytest.raises(RecoveryError, match="Another recovery action"):
+        anyio.run(take, 2)
+    assert anyio.run(take)
+
+
+@pytest.mark.parametrize(
+    ("config", "prompt", "expected"),
+    [("", "fix it", "en"), ("", "修复 a.py", "zh"), ("", "修正してください", "en"), ('language="zh"', "fix it", "zh")],
+)
+def test_language(tmp_path, config, prompt, expected):
+    (tmp_path / "recovery.toml").write_text(config)
+    assert me(tmp_path)[0].language(prompt) == expected
