@@ -86,8 +86,9 @@ class Recorder:
             self.saved.save()
             entry = self.saved.load().get(path)
             cap = self.config.blob_size_cap
-            if entry and entry.digest and (cap is None or entry.size <= cap) and not self.blobs.has(entry.digest):
-                self.back_up(path)  # left out for want of room, but about to be needed
+            keepable = entry and entry.digest and (cap is None or entry.size <= cap)
+            if entry and keepable and not self.blobs.is_intact(entry.digest):
+                self.back_up(path)  # damaged, or left out for want of room, but about to be needed
 
     def absorb(self, written: Mapping[bytes, Entry | None]) -> Collection[Change]:
         """Take what a restore wrote into the index, inside the caller's transaction, and return what was found."""
