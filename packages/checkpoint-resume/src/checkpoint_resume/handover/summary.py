@@ -1,0 +1,96 @@
+"""What a fresh session, or a continued one, is told. Pure."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from checkpoint_resume.masking import excerpt
+from checkpoint_resume.recording.tools import PATH_KEYS
+from checkpoint_resume.store import EDIT_BURST, TEST_PASS, Checkpoint
+from dsh_recovery_core import Language, shorten
+
+MAX_SUMMARY = 500
+STEPS_TOLD = 3
+
+
+class _Wording(NamedTuple):
+    opening: str
+    between: str
+    task: str
+    todo: str
+    closing: str
+    edited: str
+    comma: str
+    passed: str
+    failed: str
+    briefing: str
+
+
+_WORDINGS: dict[Language, _Wording] = {
+    "en": _Wording(
+        opening="The previous session got as far as: ",
+        between="; ",
+        task="\nTask: ",
+        todo="\nNext todo: ",
+        closing="\nThe user chose to continue from here.",
+        edited="edited {}",
+        comma=", ",
+        passed="tests passed ({})",
+        failed="failed: {}",
+        briefing="Last checkpoints, oldest first: ",
+    ),
+    "zh": _Wording(
+        opening="上次会话执行到：",
+        between="；",
+        task="。\n任务：",
+        todo="。\n下一项待办：",
+        closing="。用户选择从此处继续。",
+        edited="修改了 {}",
+        comma="、",
+        passed="测试通过（{}）",
+        failed="失败：{}",
+        briefing="最近的检查点（从早到晚）：",
+    ),
+}
+
+
+def summarise(checkpoints: Sequence[Checkpoint], task: str | None, todo: str | None, language: Language) -> str:
+    """The frame always stays. The parts inside it share the room, and the longest are cut first."""
+    words = _WORDINGS[language]
+    parts = [(words.between if index else "", step) for index, step in enumerate(_steps(checkpoints, words))]
+    for label, text in ((words.task, task), (words.todo, todo)):
+        if text:
+            parts.append((label, excerpt(text, MAX_SUMMARY).rstrip("。")))
+    room = MAX_SUMMARY - len(words.opening + words.closing) - sum(len(label) for label, _ in parts)
+    share = next(size for size in range(room, 0, -1) if sum(min(len(text), size) for _, text in parts) <= room)
+    return words.opening + "".join(label + shorten(text, share) for label, text in parts) + words.closing
+
+
+def briefing(checkpoints: Sequence[Checkpoint], language: Language) -> str:
+    words = _WORDINGS[language]
+    return words.briefing + words.between.join(_steps(checkpoints, words))
+
+
+def task_in(summary: str) -> str | None:
+    """The task that an earlier hand-over passed on."""
+    for words in _WORDINGS.values():
+        if summary.startswith(words.opening):
+            return summary.removesuffix(words.closing).partition(words.task)[2].partition(words.todo)[0] or None
+    return None
+
+
+def _steps(checkpoints: Sequence[Checkpoint], words: _Wording) -> list[str]:
+    return [_step(checkpoint, words) for checkpoint in checkpoints[-STEPS_TOLD:]]
+
+
+def _step(checkpoint: Checkpoint, words: _Wording) -> str:
+    text = excerpt(checkpoint.arg_summary, MAX_SUMMARY) or excerpt(checkpoint.tool_name, 40)
+    paths = re.findall(rf"(?:^| \| )(?:{'|'.join(PATH_KEYS)})=(.+?)(?= \| |$)", text)
+    command = text.removeprefix("command=")
+    if checkpoint.result_status == "failure":
+        return words.failed.format(command)
+    if checkpoint.step_type == EDIT_BURST:
+        return words.edited.format(words.comma.join(reversed(paths))) if paths else text
+    if checkpoint.step_type == TEST_PASS:
+        return words.passed.format(command) if command != text else text
+    return f"{excerpt(checkpoint.step_type, 40)} ({command})"

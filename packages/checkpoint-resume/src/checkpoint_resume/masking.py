@@ -1,0 +1,40 @@
+"""Masks the secrets that can be told by their shape or their label."""
+
+import re
+
+from dsh_recovery_core import shorten
+
+_MAX_SCANNED = 4096
+
+_LABEL = (
+    r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|private|secret)[_-]?key|[_-](?:key|pass|pwd))"
+)
+_VALUE = r"""(?:"[^"]*"?|'[^']*'?|[^\s;&|"']+)"""
+
+# Group 1 of each stays, and the rest of the match goes.
+_SECRETS = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?s)()-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----.*?(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|\Z)",
+        r"(?i)(\bbearer +|\bauthorization: *(?:basic|token) +)[\w.~+/=-]{6,}",
+        r"(://[^\s:/@]{0,200}:)[^\s/]{1,200}(?=@)",
+        rf"(?i)({_LABEL}(?:_\w{{1,30}})?[\"']?(?: ?= ?|: ?(?!:))){_VALUE}",
+        rf"(?i)(--[\w-]{{0,30}}{_LABEL} +)(?!-){_VALUE}",
+        r"((?<!\S)(?:-u|--user) +[^\s:]{1,200}:)\S+",
+        r"()\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|hf_|pypi-|AIza)[\w-]{16,}",
+        r"()\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+        r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
+    )
+]
+
+
+def _mask(text: str) -> str:
+    for secret in _SECRETS:
+        text = secret.sub(r"\1***", text)
+    return text
+
+
+def excerpt(text: str, limit: int) -> str:
+    """One masked line of at most `limit` characters. Masked first, since half a secret has no shape."""
+    start = " ".join(text.split())[:_MAX_SCANNED]
+    return shorten(_mask(start.encode(errors="replace").decode()), limit)

@@ -1,0 +1,1 @@
+"""From finished tool calls to checkpoints."""

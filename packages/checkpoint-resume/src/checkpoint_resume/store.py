@@ -1,0 +1,146 @@
+"""Checkpoint files and completed markers, in the original plugin's folder and format. Every call blocks."""
+
+import os
+from codecs import BOM_UTF8
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+from urllib.parse import quote, unquote
+
+import msgspec
+
+from checkpoint_resume.config import Config
+from dsh_recovery_core import Recovery, RecoveryError, file_lock, write_atomic
+
+T = TypeVar("T")
+
+EDIT_BURST = "edit-burst"
+TEST_PASS = "test-pass"
+
+_CHECKPOINTS = ".jsonl"
+_MARKER = ".completed.json"
+_CLOCK_SLACK_MS = 60_000
+_MAX_FILE_BYTES = 1 << 20
+_MAX_STEM = 255 - len(_MARKER)
+
+
+class Checkpoint(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
+    timestamp: int
+    step_type: Annotated[str, msgspec.Meta(min_length=1)]
+    tool_name: str
+    arg_summary: str
+    result_status: Literal["success", "failure"] = "success"
+
+
+class Marker(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=True):
+    session_id: str
+    completed_at: int
+    new_session_id: str | None = None
+
+
+class _Versioned(msgspec.Struct):
+    version: int = 1  # the original wrote none, so version 1 leaves it out
+
+
+class Store:
+    def __init__(self, recovery: Recovery) -> None:
+        chosen = os.environ.get("DSH_RECOVERY_DIR", "").strip()
+        self.folder = Path(chosen).expanduser().absolute() if chosen else recovery.home / "profiles/web/recovery"
+        self._config = recovery.config(Config)
+        self._now = recovery.now
+
+    def session_ids(self) -> list[str]:
+        return self._ids(_CHECKPOINTS)
+
+    def checkpoints(self, session_id: str) -> list[Checkpoint]:
+        """The fresh ones, oldest first."""
+        latest = self._now() + _CLOCK_SLACK_MS
+        return [each for each in self._kept(self._stored(session_id)) if each.timestamp <= latest]
+
+    def marker(self, session_id: str) -> Marker | None:
+        path = self._path(session_id, _MARKER)
+        if not path.exists():
+            return None
+        # As in the original, a marker counts whatever it holds.
+        return _decode(_read(path), Marker, path) or Marker(session_id=session_id, completed_at=0)
+
+    def append(self, session_id: str, checkpoint: Checkpoint) -> None:
+        with self._lock():
+            stored = self._stored(session_id)
+            if self.marker(session_id):
+                self._path(session_id, _MARKER).unlink()  # first, so that a crash cannot hide new work
+            self._write(session_id, self._kept([*stored, checkpoint]))
+
+    def mark(self, session_id: str, new_session_id: str | None = None) -> None:
+        marker = Marker(session_id=session_id, completed_at=self._now(), new_session_id=new_session_id)
+        with self._lock():
+            self.marker(session_id)  # refuses a newer one
+            write_atomic(self._path(session_id, _MARKER), msgspec.json.encode(marker))
+
+    def prune(self) -> None:
+        """Drop what has expired. The folder may be shared, so a file with nothing of ours in it stays."""
+        for session_id in {*self.session_ids(), *self._ids(_MARKER)}:
+            with suppress(RecoveryError, OSError), self._lock():
+                stored = self._stored(session_id)
+                if (kept := self._kept(stored)) != stored:
+                    self._write(session_id, kept)
+                marker = self.marker(session_id)
+                if marker and not kept and (stored or 0 < marker.completed_at < self._oldest()):
+                    self._path(session_id, _MARKER).unlink()
+
+    def _oldest(self) -> int:
+        return self._now() - self._config.max_age_ms
+
+    def _kept(self, checkpoints: list[Checkpoint]) -> list[Checkpoint]:
+        oldest = self._oldest()
+        return [each for each in checkpoints if each.timestamp >= oldest][-self._config.max_checkpoints :]
+
+    def _stored(self, session_id: str) -> list[Checkpoint]:
+        path = self._path(session_id, _CHECKPOINTS)
+        return [each for line in _read(path).splitlines() if (each := _decode(line, Checkpoint, path))]
+
+    def _write(self, session_id: str, checkpoints: list[Checkpoint]) -> None:
+        path = self._path(session_id, _CHECKPOINTS)
+        if checkpoints:
+            write_atomic(path, msgspec.json.Encoder().encode_lines(checkpoints))
+        else:
+            path.unlink()
+
+    def _lock(self) -> AbstractContextManager[None]:
+        return file_lock(self.folder / ".lock", timeout=4)
+
+    def _ids(self, suffix: str) -> list[str]:
+        try:
+            names = os.listdir(self.folder)
+        except FileNotFoundError:
+            return []
+        return sorted(unquote(name.removesuffix(suffix)) for name in names if name.endswith(suffix))
+
+    def _path(self, session_id: str, suffix: str) -> Path:
+        stem = quote(session_id, safe="", errors="replace")
+        if len(stem) > _MAX_STEM:
+            raise RecoveryError("invalid-session-id", "That session id is too long to name a file.", status=400)
+        return self.folder / (stem + suffix)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MAX_FILE_BYTES + 1)
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        raise RecoveryError("unreadable-file", f"{path} cannot be read: {error.strerror}.") from None
+    if len(data) > _MAX_FILE_BYTES:
+        raise RecoveryError("unreadable-file", f"{path} is larger than the limit of 1 MiB.")
+    return data.removeprefix(BOM_UTF8)
+
+
+def _decode(data: bytes, shape: type[T], path: Path) -> T | None:
+    """None if it is damaged."""
+    try:
+        if msgspec.json.decode(data, type=_Versioned).version > 1:
+            raise RecoveryError("newer-format", f"{path} was written by a newer release. Upgrade checkpoint-resume.")
+        return msgspec.json.decode(data, type=shape)
+    except (ValueError, RecursionError):
+        return None

@@ -1,0 +1,49 @@
+"""`/recover`: the tool's three actions, for a person."""
+
+from functools import partial
+
+from checkpoint_resume.config import why_off
+from checkpoint_resume.handover import actions
+from checkpoint_resume.handover.listing import Listing, list_sessions
+from checkpoint_resume.surface.api import NEXT_STEP
+from checkpoint_resume.surface.ids import complete_id
+from dsh_recovery_core import Command, LiveSession, Recovery, RecoveryError, local_time, printable
+
+_HINT = "[list | resume <session> [force] | dismiss <session>]"
+
+
+def command(recovery: Recovery) -> Command:
+    description = "Hand an earlier session's work over to a fresh session"
+    return Command("recover", description, _HINT, partial(_run, recovery))
+
+
+async def _run(recovery: Recovery, text: str, caller: LiveSession) -> str:
+    if reason := await why_off(recovery):
+        raise RecoveryError("plugin-off", reason)
+    action, *rest = text.split() or ["list"]
+    match [action.lower(), *rest]:
+        case ["list"]:
+            return _describe(await list_sessions(recovery))
+        case ["resume", typed] | ["resume", typed, "force" | "--force"]:
+            session_id = await complete_id(recovery, typed)
+            done = await actions.hand_over(recovery, session_id, caller_id=caller.root_id, force=len(rest) == 2)
+            return f"Handed over to {done.new_session_id}. {NEXT_STEP}\n\n{done.summary}"
+        case ["dismiss", typed]:
+            session_id = await complete_id(recovery, typed)
+            await actions.dismiss(recovery, session_id)
+            return f"Dismissed {printable(session_id)}."
+    raise RecoveryError("bad-request", f"Usage: /recover {_HINT}", status=400)
+
+
+def _describe(listing: Listing) -> str:
+    lines = ["Sessions to hand over, with /recover resume <session>:" if listing.candidates else "Nothing to recover."]
+    for each in listing.candidates:
+        lines += [
+            "",
+            f"{each.title or 'Untitled'} ({each.ending}, {local_time(each.last_timestamp)})",
+            f"  {each.session_id} in {each.folder or 'an unknown folder'}",
+            *(f"  {line}" for line in each.summary.splitlines()),
+        ]
+    for held in listing.withheld:
+        lines += ["", f"Not offered: {held.session_id}. {held.reason}"]
+    return "\n".join(map(printable, lines))

@@ -1,0 +1,1 @@
+"""Whether a shell command ran tests, and whether they passed."""

@@ -1,0 +1,85 @@
+"""Programs that run another and pass its status on, such as `uv run` and `npx`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+Words = tuple[str, ...]
+
+_PYTHON_PROJECT = "--directory --project --package --group --extra --python -p --with --with-requirements --env-file"
+_NODE_PROJECT = "-C --dir --cwd --prefix -F --filter --workspace --package -p"
+
+# Each launcher's words, and its options that take a value.
+_LAUNCHERS = {
+    "env": "-u -C",
+    "time": "-f -o",
+    "timeout": "-k -s",
+    "nice": "-n",
+    "sudo": "-u -g",
+    "xvfb-run": "-s -n",
+    "python": "-W -X",
+    "php": "-d",
+    "coverage run": "--source --rcfile --include --omit",
+    "conda run": "-n -p",
+    "micromamba run": "-n -p",
+    "uvx": f"{_PYTHON_PROJECT} --from",
+    "uv run": _PYTHON_PROJECT,
+    "uv tool run": f"{_PYTHON_PROJECT} --from",
+    "npx": _NODE_PROJECT,
+    "bunx": _NODE_PROJECT,
+    "npm exec": f"{_NODE_PROJECT} -w",
+    **dict.fromkeys(("pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx", "bun x"), _NODE_PROJECT),
+    **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run", "rye run", "pipx run", "pixi run"), "-e -C"),
+    **dict.fromkeys(("command", "exec", "nohup", "stdbuf", "cross-env", "bundle exec", "composer exec"), ""),
+}
+
+
+def program(word: str) -> str:
+    """`./.venv/bin/Python3.12.exe` is `python`."""
+    name = re.sub(r"\.(?:exe|cmd|bat|ps1|phar)$", "", word.rpartition("/")[2].lower())
+    return "python" if re.fullmatch(r"(?:python|pypy)[\d.]*|py|\$\{?py(?:thon)?\w*\}?", name) else name
+
+
+def layers(words: Words) -> Iterator[Words]:
+    """The command, then what it launches, and so on inwards."""
+    while words:
+        yield words
+        words = _launched(words)
+
+
+def skip_options(words: Sequence[str], with_value: str) -> Words:
+    takes_value = with_value.split()
+    at = 0
+    while at < len(words) and words[at].startswith("-"):
+        at += 2 if words[at] in takes_value else 1
+    return tuple(words[at:])
+
+
+def script_of(words: Words) -> tuple[str, bool] | None:
+    """What `bash -c` or `pwsh -Command` runs, and whether that is PowerShell."""
+    name = program(words[0])
+    powershell = name in ("pwsh", "powershell")
+    if powershell or name in ("bash", "sh", "zsh", "dash"):
+        for flag, script in pairwise(words[1:]):
+            if re.fullmatch(r"(?i)-c(?:ommand)?" if powershell else r"-[leux]*c", flag):
+                return script, powershell
+    return None
+
+
+def _launched(words: Words) -> Words:
+    name = program(words[0])
+    if name == "command" and words[1:2] in (("-v",), ("-V",)):  # only looks the name up
+        return ()
+    for launcher, with_value in _LAUNCHERS.items():
+        first, *verbs = launcher.split()
+        if first != name:
+            continue
+        rest = skip_options(words[1:], with_value)
+        if list(rest[: len(verbs)]) == verbs:
+            rest = skip_options(rest[len(verbs) :], with_value)
+            if {"--help", "--version", "-h", "-V"} & set(words[: len(words) - len(rest)]):
+                return ()
+            while rest and re.fullmatch(r"\w+=.*|[\d.]+[smhd]?", rest[0]):  # a variable, or timeout's duration
+                rest = rest[1:]
+            return rest
+    return ()

@@ -1,0 +1,117 @@
+"""The test runners: how each is asked to run tests, and the line with which it reports a pass."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from checkpoint_resume.testruns.launchers import Words, program, skip_options
+
+_SOME = r"[1-9]\d*"
+_PYTEST = rf"^=* ?{_SOME} passed(?:, \d+ [a-z ]+)* in [\d.]+ ?s.*"
+_UNITTEST = rf"^Ran {_SOME} tests? in [\d.]+s\s+OK\b.*"
+_JAVASCRIPT = "|".join(
+    (
+        rf"^Tests: +(?:\d+ \w+, )*{_SOME} passed, \d+ total",  # jest
+        rf"^ *Tests +{_SOME} passed.*",  # vitest
+        rf"^ *{_SOME} passing \(.*",  # mocha
+        rf"^ *{_SOME} pass\n(?: *\d+ \w+\n)* *0 fail$",  # bun
+        rf"^[#ℹ] pass {_SOME}\n[#ℹ] fail 0$",  # node --test
+    )
+)
+_NO_RUN = {"--help", "-h", "--version", "--dry-run", "--list", "--list-tests"}
+
+
+@dataclass(frozen=True)
+class Runner:
+    summary: str
+    runs_tests: Callable[[Words], bool] = lambda arguments: True
+    idle_flags: str = ""  # with one of these it runs no test
+    in_parts: bool = False  # it reports per package, so one good line says nothing of the rest
+
+
+def _verb(*verbs: str) -> Callable[[Words], bool]:
+    def runs_tests(arguments: Words) -> bool:
+        rest = skip_options([word for word in arguments if not word.startswith("+")], "-C")  # +nightly
+        return any(" ".join(rest[: len(verb.split())]) == verb for verb in verbs)
+
+    return runs_tests
+
+
+def _package_script(arguments: Words) -> bool:
+    with_value = "-C --dir --cwd --prefix -F --filter --workspace"
+    if "-w" in arguments[:-2]:  # npm's takes a value, and pnpm's none
+        return _package_script(tuple(word for word in arguments if word != "-w")) or _package_script(
+            tuple("--workspace" if word == "-w" else word for word in arguments)
+        )
+    rest = skip_options(arguments, with_value)
+    rest = rest[2:] if rest[:1] == ("workspace",) else rest
+    rest = skip_options(rest[1:], with_value) if rest[:1] in (("run",), ("run-script",)) else rest
+    return bool(rest and re.fullmatch(r"t|tests?(?::.+)?|vitest|jest|mocha", rest[0]))
+
+
+def _chosen_sessions(arguments: Words) -> bool:
+    """nox and tox run linters and builds too: named sessions must sound like tests."""
+    line = " ".join(arguments).partition(" -- ")[0]
+    if re.match(r"(?:list|l|config|c|devenv|d|exec|e|depends|de|quickstart|q)(?: |$)", line):
+        return False
+    chosen = re.findall(r"(?:^| )(?:--sessions?|--tags|-[setkmf])[ =]?([^-\s]\S*(?: [^-\s]\S*)*)", line)
+    return not chosen or bool(re.search(r"test|unit|integration|e2e|cov|\bpy(?:py|\d|\b)|\b3\.\d", " ".join(chosen)))
+
+
+def _maven(arguments: Words) -> bool:
+    skips = r"-D(?:skipTests|maven\.test\.skip|maven\.test\.failure\.ignore)(?:=true)?|-fn|--fail-never"
+    return bool({"test", "verify"} & set(arguments)) and not any(re.fullmatch(skips, word) for word in arguments)
+
+
+def _gradle(arguments: Words) -> bool:
+    line = " ".join(arguments)
+    task = r"(?:\S*:)?(?:test|check|(?!compile)[a-z]\w*Test)(?: |$)"
+    return bool(re.search(rf"(?:^| ){task}", line)) and not re.search(rf"(?:-x|--exclude-task|--task) {task}", line)
+
+
+_NODE = Runner(_JAVASCRIPT, _package_script, "--if-present --listTests", in_parts=True)
+_MAVEN = Runner(rf"^(?:\[\w+\] )?Tests run: {_SOME}, Failures: 0, Errors: 0, Skipped: \d+$", _maven, "-v", True)
+_GRADLE = Runner(r"^BUILD SUCCESSFUL in .*", _gradle, "-m --test-dry-run")
+_PYTEST_RUNNER = Runner(_PYTEST, idle_flags="-V --co --collect-only --fixtures --markers --setup-plan --setup-only")
+
+RUNNERS = {
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), _NODE),
+    **dict.fromkeys(("mvn", "mvnw"), _MAVEN),
+    **dict.fromkeys(("gradle", "gradlew"), _GRADLE),
+    **dict.fromkeys(("pytest", "py.test"), _PYTEST_RUNNER),
+    "node": Runner(_JAVASCRIPT, lambda arguments: "--test" in arguments),
+    "vitest": Runner(_JAVASCRIPT, lambda arguments: not _verb("list", "init", "bench")(arguments), "-v"),
+    "jest": Runner(_JAVASCRIPT, idle_flags="-v --listTests --showConfig --clearCache --init"),
+    "mocha": Runner(_JAVASCRIPT, lambda arguments: arguments[:1] != ("init",), "-V --list-reporters"),
+    "unittest": Runner(_UNITTEST),
+    "nox": Runner(
+        r"^nox > Session \S+ was successful.*|^nox > \* \S+: success.*", _chosen_sessions, "-l --install-only", True
+    ),
+    "tox": Runner(r"^ *congratulations :\).*", _chosen_sessions, "-l -a --listenvs --notest --showconfig"),
+    "go": Runner(r"^ok\s+\S+\s+(?:[\d.]+s|\(cached\))(?!.*no tests to run).*", _verb("test"), "-c -n -list", True),
+    "cargo": Runner(
+        rf"^test result: ok\. {_SOME} passed.*|^ *Summary \[.*\] \d+ tests? run: {_SOME} passed.*",
+        _verb("test", "t", "nextest run"),
+        "--no-run",
+        in_parts=True,
+    ),
+    "dotnet": Runner(r"^Passed! +- Failed: +0,.*|^Test summary: total: \d+, failed: 0,.*", _verb("test"), "-t", True),
+    "rspec": Runner(rf"^{_SOME} examples?, 0 failures.*", idle_flags="-v --init"),
+    "phpunit": Runner(rf"^OK \({_SOME} tests?, .*|^OK, but .*", idle_flags="--list-suites --list-groups"),
+}
+_CONFIGURED = Runner("|".join(dict.fromkeys(runner.summary for runner in RUNNERS.values())), in_parts=True)
+
+
+def runner_of(words: Words, more_commands: Sequence[str]) -> Runner | None:
+    """The runner, if these words ask one to run tests."""
+    name, arguments = program(words[0]), words[1:]
+    flags = {word.partition("=")[0] for word in arguments}
+    if flags & _NO_RUN:
+        return None
+    for first, *rest in map(str.split, more_commands):
+        if program(first) == name and list(arguments[: len(rest)]) == rest:
+            return _CONFIGURED
+    runner = RUNNERS.get(re.sub(r"(?<=.)@.*", "", name))  # npx vitest@latest
+    if runner and runner.runs_tests(arguments) and not flags & set(runner.idle_flags.split()):
+        return runner
+    return None

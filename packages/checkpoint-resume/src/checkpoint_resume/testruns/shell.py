@@ -1,0 +1,172 @@
+"""The commands in a shell script, and which of them must have succeeded if the script exited with 0."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
+
+_MAX_DEPTH = 20
+_CHAINS = ("list", "pipeline", "redirected_statement", "heredoc_redirect")
+_BLOCKS = ("program", "subshell", "compound_statement")
+_NOT_RUN = ("comment", "function_definition", "file_redirect", "herestring_redirect", "heredoc_start", "heredoc_body")
+_KEEP_THE_END = ("tail", "tee", "cat", "tee-object", "out-string", "out-host")
+
+
+@dataclass(frozen=True)
+class Command:
+    words: tuple[str, ...]
+    text: str
+    proven: bool  # else its status is masked
+    filtered: bool  # piped into something that may drop the end of its output
+
+
+@dataclass(frozen=True)
+class _Place:
+    proven: bool
+    filtered: bool = False
+    depth: int = 0
+
+
+def commands(script: str, *, powershell: bool = False) -> list[Command]:
+    from tree_sitter import Parser
+
+    if powershell:
+        script = _as_bash(script)
+    # One byte a character, so that the tree's offsets index `script`.
+    root = Parser(_bash()).parse(re.sub(r"[^\t\n -~]", _stand_in, script).encode()).root_node
+    return list(_Walk(script).node(root, _Place(proven=not root.has_error)))
+
+
+@cache
+def _bash() -> Language:
+    import tree_sitter_bash
+    from tree_sitter import Language
+
+    return Language(tree_sitter_bash.language())
+
+
+def _stand_in(found: re.Match[str]) -> str:
+    return " " if found[0] == "\r" else "x"
+
+
+def _as_bash(script: str) -> str:
+    """PowerShell chains and pipes as bash does. Its line continuation, paths and call operator differ."""
+    script = re.sub(r"`\r?\n", " ", script).replace("\\", "/")
+    script = re.sub(r"(?i)\$env:(\w+) *= *", r"\1=", script)
+    return re.sub(r"(?m)(^|[;|(]|&&) *& +", r"\1 ", script)
+
+
+class _Walk:
+    """Visits commands in the order of the text, following what earlier ones did to the shell."""
+
+    def __init__(self, script: str) -> None:
+        self._script = script
+        self._options = {"errexit": False, "pipefail": False}
+        self._may_have_left = False  # with status 0, so that what follows need not have run
+
+    def node(self, node: Node, place: _Place) -> Iterator[Command]:
+        place = replace(place, depth=place.depth + 1)
+        if place.depth > _MAX_DEPTH or node.type in _NOT_RUN:
+            return
+        if node.type == "command":
+            words = self._words(node)
+            yield Command(words, self._text(node), place.proven and not self._may_have_left, place.filtered)
+            self._follow(words)
+        elif node.type in _BLOCKS:
+            yield from self._block(node, place)
+        elif node.type in _CHAINS:
+            yield from self._chain(node, place)
+        else:  # a condition, loop, negation or substitution
+            for child in node.named_children:
+                yield from self.node(child, replace(place, proven=False))
+
+    def _block(self, node: Node, place: _Place) -> Iterator[Command]:
+        parts = [child for child in node.children if child.type != "comment"]
+        last = next((child for child in reversed(parts) if child.is_named), None)
+        outer = dict(self._options)
+        for child, after in zip(parts, [*parts[1:], None], strict=False):
+            if child.is_named:
+                # `set -e` ignores a failure inside `a && b`, and in a block that is itself tested.
+                stops = self._options["errexit"] and node.type == "program" and len(_pipelines(child)) == 1
+                detached = after is not None and after.type == "&"
+                decides = (child == last or stops or self._is_guarded(child)) and not detached
+                yield from self.node(child, replace(place, proven=place.proven and decides))
+        if node.type == "subshell":
+            self._options = outer
+
+    def _chain(self, node: Node, place: _Place) -> Iterator[Command]:
+        pipelines = _pipelines(node)
+        if self._is_guarded(node):
+            pipelines.pop()
+        # In `a && b || c && d`, success proves only `d`.
+        last_or = max((index for index, (operator, _) in enumerate(pipelines) if operator == "||"), default=-1)
+        for index, (_, stages) in enumerate(pipelines):
+            counts = place.proven and index > last_or and all(stage.type != "negated_command" for stage in stages)
+            last_filter = max((at for at, stage in enumerate(stages) if not self._keeps_the_end(stage)), default=0)
+            for at, stage in enumerate(stages):
+                proven = counts and (at == len(stages) - 1 or self._options["pipefail"])
+                yield from self.node(stage, _Place(proven, place.filtered or at < last_filter, place.depth))
+
+    def _is_guarded(self, node: Node) -> bool:
+        """Whether it ends in `|| exit 1` or the like, which hides no failure."""
+        operator, stages = _pipelines(node)[-1]
+        guard = self._words(stages[0]) if operator == "||" and len(stages) == 1 else ()
+        return guard in (("exit",), ("exit", "$?")) or _is_failing_exit(guard)
+
+    def _keeps_the_end(self, stage: Node) -> bool:
+        return "".join(self._words(stage)[:1]).lower() in _KEEP_THE_END
+
+    def _follow(self, words: tuple[str, ...]) -> None:
+        if words[:1] == ("set",):
+            for flags, following in zip(words[1:], [*words[2:], ""], strict=False):
+                for name in self._options if flags.startswith(("-", "+")) else ():
+                    if (name == "errexit" and "e" in flags) or (flags.endswith("o") and following == name):
+                        self._options[name] = flags.startswith("-")
+        elif words[:1] in (("exit",), ("return",), ("exec",), ("trap",)) and not _is_failing_exit(words):
+            self._may_have_left = True
+
+    def _words(self, node: Node) -> tuple[str, ...]:
+        """Without leading variables and redirections. Empty unless it is a simple command."""
+        name = node.child_by_field_name("name") if node.type == "command" else None
+        parts = [name, *node.children_by_field_name("argument")] if name else []
+        return tuple(_unquoted(self._text(part)) for part in parts)
+
+    def _text(self, node: Node) -> str:
+        return self._script[node.start_byte : node.end_byte]
+
+
+def _pipelines(node: Node) -> list[tuple[str, list[Node]]]:
+    """Each pipeline of a chain, with the operator before it.
+
+    The grammar nests `a && b 2>&1 | c` as `(a && b) | c`, and hangs what follows `<<EOF` under the
+    here-document. So the chain is flattened, and split again by bash's own precedence.
+    """
+    found: list[tuple[str, list[Node]]] = [("", [])]
+    pending = [node]
+    while pending:
+        part = pending.pop()
+        if part.type in _CHAINS:
+            pending += reversed(part.children)
+        elif part.type in ("&&", "||"):
+            found.append((part.type, []))
+        elif part.is_named and part.type not in (*_NOT_RUN, "heredoc_end", "file_descriptor"):
+            found[-1][1].append(part)
+    return found
+
+
+def _is_failing_exit(words: tuple[str, ...]) -> bool:
+    return len(words) == 2 and words[0] == "exit" and re.fullmatch(r"[1-9]\d?", words[1]) is not None
+
+
+def _unquoted(word: str) -> str:
+    try:
+        return " ".join(shlex.split(word))
+    except ValueError:
+        return word
