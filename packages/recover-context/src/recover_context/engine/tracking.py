@@ -1,5 +1,6 @@
 """Captures around turns and tool calls, which give every change its author."""
 
+import logging
 import os
 import secrets
 import sys
@@ -34,10 +35,15 @@ class Tracking:
 
     def __init__(self, root: Path, access: Access, activity: Activity) -> None:
         self._root, self._place, self._access, self._activity = root, portable(root), access, activity
+        self.shortfall: RecoveryError | None = None  # why the latest snapshot of a turn was incomplete
+
+    def warm_up(self) -> None:
+        """Make the first, slow capture before a turn has to wait for it."""
+        self._access.record(self._capture_all)
 
     def turn_started(self, session: str, turn: int) -> None:
         def mark(recorder: Recorder) -> None:
-            recorder.capture()
+            self._capture_all(recorder)
             with recorder.db.transaction():
                 recorder.timeline.start_turn(session, turn)
 
@@ -47,7 +53,7 @@ class Tracking:
         """A full scan, then gc if it is due. Nothing needs to wait for this."""
 
         def mark(recorder: Recorder) -> None:
-            recorder.capture(thorough=True)
+            self._capture_all(recorder, thorough=True)
             recorder.timeline.end_turn(session, turn)
             collect(recorder, force=False)
 
@@ -115,6 +121,16 @@ class Tracking:
     def _reopen(self, call: Call, kind: WindowKind) -> None:
         with self._access.locked():
             self._activity.open(replace(call.window, kind=kind))
+
+    def _capture_all(self, recorder: Recorder, *, thorough: bool = False) -> None:
+        recorder.capture(thorough=thorough)
+        if not recorder.saved.load().past_max_files:
+            self.shortfall = None
+        elif self.shortfall is None:
+            limit = recorder.config.max_files
+            message = f"{self._root} has more than {limit} files (`max_files`), so its snapshots are incomplete."
+            logging.getLogger("recover-context").warning(message)
+            self.shortfall = RecoveryError("max-files", message)
 
     def _capture(self, recorder: Recorder, call: Call) -> None:
         if call.window.path == self._place:

@@ -1,13 +1,14 @@
 """Everything that can be done with one workspace. Any thread may call; every failure is a `RecoveryError`."""
 
 import secrets
+import sqlite3
 import time
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct
 from msgspec.structs import replace
 
 from dsh_recovery_core import RecoveryError
@@ -19,7 +20,9 @@ from recover_context.history import text
 from recover_context.history.plans import Choices, Lineage, Plan, Rewind, Snapshot, Target, Undo
 from recover_context.history.verdicts import by_path
 from recover_context.model import Progress, display, is_folder, same
-from recover_context.restore.journal import Operation, OperationKind
+from recover_context.restore.journal import Journal, Operation, OperationKind, State
+from recover_context.store.database import Database
+from recover_context.store.schema import STORE
 
 _NO_CHOICES = Choices()
 
@@ -35,7 +38,7 @@ class LoggedTurn(Struct, frozen=True):
 class Workspace:
     def __init__(self, root: Path, folder: Path, setting: Setting) -> None:
         self.root = root
-        self._key, self._activity = folder.name, setting.activity
+        self._key, self._file, self._activity = folder.name, folder / "store.db", setting.activity
         self._access = Access(root, folder, setting)
         self.tracking = Tracking(root, self._access, setting.activity)
 
@@ -105,8 +108,13 @@ class Workspace:
             ]
 
     def operations(self) -> list[Operation]:
-        with self._access.locked() as recorder:
-            return recorder.journal.all()
+        """Oldest first. Takes no lock and loads no index, so it is cheap and answers during a long capture."""
+        return [operation for operation, _ in self._peek("begun", "writing", "committed", "done")]
+
+    def unfinished(self) -> list[Operation]:
+        """Those of this process, and of dead ones. Taking the lock, as `operation` does, rolls back their writes."""
+        found = self._peek("begun", "writing", "committed")
+        return [each for each, owner in found if owner == self._activity.owner or not self._activity.is_alive(owner)]
 
     def operation(self, name: str) -> Operation:
         with self._access.locked() as recorder:
@@ -121,10 +129,13 @@ class Workspace:
         operation = Operation(
             id=name, kind=kind, at=time.time(), session=session, turn=turn, payload=payload, undoes=undoes
         )
-        with self._access.locked() as recorder:
+
+        def save(recorder: Recorder) -> Operation:
             _check_undoable(recorder, operation)
             self._save(recorder, operation)
-        return operation
+            return operation
+
+        return self._access.record(save)
 
     def apply(
         self,
@@ -202,6 +213,16 @@ class Workspace:
     def release(self, idle_for: float | None = None) -> None:
         self._access.release(idle_for)
 
+    def _peek(self, *states: State) -> list[tuple[Operation, str]]:
+        if self._file.exists():
+            # A store that cannot be read says why when it is next used.
+            with (
+                suppress(RecoveryError, OSError, sqlite3.Error, DecodeError),
+                closing(Database(self._file, STORE)) as db,
+            ):
+                return Journal(db).in_state(*states)
+        return []
+
     def _save(self, recorder: Recorder, operation: Operation) -> None:
         self._activity.announce()
         with recorder.db.transaction():
@@ -222,5 +243,5 @@ def _check_undoable(recorder: Recorder, operation: Operation) -> None:
     undone = recorder.journal.get(operation.undoes)
     if undone.undone_by:
         raise RecoveryError("already-undone", f"Rewind {undone.id} has already been undone, by {undone.undone_by}.")
-    if undone.state != "done":
+    if undone.state not in ("committed", "done"):
         raise RecoveryError("busy", f"Rewind {undone.id} has not finished yet.")

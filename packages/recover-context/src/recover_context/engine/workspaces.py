@@ -35,6 +35,10 @@ class Workspaces:
             raise RecoveryError("workspace-missing", f"There is no folder {root}.")
         return self._at(root)
 
+    def journal_of(self, folder: str | None) -> Workspace:
+        """Where a session's operations are kept, tracked or not: its conversation can be rewound in any folder."""
+        return self._at(self._setting.store_dir if folder is None else Path(os.path.realpath(folder)))
+
     def stored(self) -> list[Workspace]:
         """Every workspace that has a store, even if its folder is gone."""
         return [self._named_in(file) for file in sorted(self._setting.store_dir.glob("*/root"))]

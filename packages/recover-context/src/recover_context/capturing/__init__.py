@@ -1,0 +1,1 @@
+"""From dsh's events to captures."""

@@ -1,0 +1,1 @@
+"""Taking over from dsh-recover-context: its routes and its stored snapshots."""

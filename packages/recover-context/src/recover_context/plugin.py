@@ -1,0 +1,107 @@
+"""The hooks. The event hooks are async so that one with nothing to do costs no thread."""
+
+from functools import partial
+from pathlib import Path
+
+from dsh_recovery_core import ConfigSection, Intent, LiveSession, Recovery, Route, ToolCall, ToolResult, hookimpl
+from recover_context import housekeeping
+from recover_context.capturing.events import Captures
+from recover_context.config import Config
+from recover_context.rewinding import previews
+from recover_context.service import NAME, Service, in_thread
+from recover_context.surfaces.routes import routes
+
+
+@hookimpl
+def recovery_config() -> ConfigSection:
+    return ConfigSection(Config, beneath=f"storages/{NAME}/config.json")
+
+
+@hookimpl
+def recovery_rivals() -> list[str]:
+    return ["dsh-recover-context"]
+
+
+@hookimpl
+async def recovery_routes(recovery: Recovery) -> list[Route]:
+    service = recovery.instance(Service)
+    await service.look_for_rival()
+    return routes(service)
+
+
+@hookimpl
+async def recovery_ui(recovery: Recovery) -> Path | None:
+    return None if recovery.instance(Service).off else Path(__file__).parent / "ui"
+
+
+@hookimpl
+def recovery_briefing(recovery: Recovery, intent: Intent) -> list[str]:
+    service = recovery.instance(Service)
+    return [] if service.off else previews.briefing(service, intent)
+
+
+@hookimpl
+async def recovery_timeout(recovery: Recovery) -> float:
+    return recovery.config(Config).barrier_timeout_ms / 1000
+
+
+@hookimpl
+async def recovery_start(recovery: Recovery) -> None:
+    recovery.spawn(
+        partial(housekeeping.keep_house, recovery.instance(Service))
+    )  # even when off: nothing stays half done
+
+
+@hookimpl
+async def recovery_stop(recovery: Recovery) -> None:
+    await in_thread(recovery.instance(Service).workspaces.close)
+
+
+@hookimpl
+async def recovery_session_opened(recovery: Recovery, session: LiveSession) -> None:
+    await recovery.instance(Service).look_for_rival()  # dsh loads and unloads plugins while it runs
+    if captures := _captures(recovery):
+        recovery.spawn(partial(housekeeping.catch_up_on, recovery.instance(Service), session))
+        await captures.session_opened(session)
+
+
+@hookimpl
+async def recovery_turn_started(recovery: Recovery, session: LiveSession) -> None:
+    if captures := _captures(recovery):
+        recovery.spawn(partial(housekeeping.catch_up_on, recovery.instance(Service), session))
+        await captures.turn_started(session)
+
+
+@hookimpl
+async def recovery_turn_ended(recovery: Recovery, session: LiveSession) -> None:
+    if captures := _captures(recovery):
+        await captures.turn_ended(session)
+
+
+@hookimpl
+async def recovery_before_tool(recovery: Recovery, call: ToolCall) -> None:
+    if captures := _captures(recovery):
+        await captures.before_tool(call)
+
+
+@hookimpl
+async def recovery_approval_asked(recovery: Recovery, call: ToolCall) -> None:
+    if captures := _captures(recovery):
+        await captures.approval_asked(call)
+
+
+@hookimpl
+async def recovery_after_tool(recovery: Recovery, call: ToolCall, result: ToolResult) -> None:
+    if captures := _captures(recovery):
+        await captures.after_tool(call, result)
+
+
+@hookimpl
+async def recovery_job_ended(recovery: Recovery, call: ToolCall, result: ToolResult) -> None:
+    if captures := _captures(recovery):
+        await captures.job_ended(call, result)
+
+
+def _captures(recovery: Recovery) -> Captures | None:
+    service = recovery.instance(Service)
+    return None if service.off else service.captures

@@ -1,0 +1,1 @@
+"""Moving a conversation and its files together."""

@@ -1,0 +1,145 @@
+"""Ending an operation: back if it was not committed, forward if it was. Each step can be repeated after a crash."""
+
+from contextlib import AsyncExitStack, suppress
+
+from msgspec.structs import replace
+
+from dsh_recovery_core import RecoveryError, Sessions
+from recover_context.engine.workspace import Workspace
+from recover_context.history.plans import Choices, Undo
+from recover_context.restore.journal import Operation
+from recover_context.rewinding.record import Fork, Record, record_of
+from recover_context.service import NAME, Service, in_thread
+
+
+async def catch_up(service: Service, workspace: Workspace, session_id: str | None = None) -> None:
+    """Settle what was left unfinished in `workspace`, and tell `session_id` of restores that it has not heard of."""
+    for operation in reversed(await in_thread(workspace.unfinished)):  # an undo before the rewind that it takes back
+        try:
+            await _settle(service, workspace, operation)
+        except RecoveryError as error:
+            if error.code not in ("busy", "unknown-rewind"):  # someone else is at it, or has ended it
+                service.recovery.log.warning("rewind %s is still unfinished: %s", operation.id, error.message)
+    if session_id:
+        for operation in await in_thread(workspace.operations):
+            if operation.state == "done" and (record := record_of(operation)).opens == session_id:
+                await _tell(service, workspace, operation, record)
+
+
+async def roll_back(service: Service, workspace: Workspace, operation: Operation) -> None:
+    """The files are as they were: the engine sees to that before it lets anyone look."""
+    record = record_of(operation)
+    if record.leaves and record.left_behind is not None:
+        await service.recovery.host.unarchive(record.leaves, record.left_behind)
+    await in_thread(workspace.finish, operation.id)
+
+
+async def roll_forward(service: Service, workspace: Workspace, operation: Operation, *, resumed: bool) -> Record:
+    """If dsh refuses to make the fork, the rewind is taken back as a whole and the refusal raised."""
+    record = record_of(operation)
+    if record.needs_dsh and not await service.moves_conversations():
+        return record  # the next dsh with a web UI does the rest
+    await _claim(service, record)
+    if record.fork:
+        try:
+            record = await _branch(service, workspace, operation, record, record.fork, resumed=resumed)
+        except RecoveryError as error:
+            await _take_back(service, workspace, operation.id)
+            raise RecoveryError(error.code, f"Nothing was rewound. {error.message}") from error
+    else:
+        record = await _swap(service, workspace, operation, record) if record.needs_dsh else record
+        await _tell(service, workspace, operation, record)
+    await in_thread(workspace.finish, operation.id)
+    return record
+
+
+async def belongings(service: Service, session_id: str) -> dict[str, object] | None:
+    """What archiving the session would discard; None if it is archived already."""
+    session = await in_thread(service.recovery.sessions.get, session_id)
+    return None if session.archived else await service.recovery.host.belongings(session_id)
+
+
+async def _settle(service: Service, workspace: Workspace, operation: Operation) -> None:
+    record = record_of(operation)
+    async with AsyncExitStack() as leases:
+        for session_id in record.sessions:
+            await leases.enter_async_context(service.recovery.lease(session_id, wait=0))
+        operation = await in_thread(workspace.operation, operation.id)
+        if operation.state == "done" or (record.needs_dsh and not await service.moves_conversations()):
+            return
+        if operation.state == "begun":
+            await roll_back(service, workspace, operation)
+        elif operation.undone_by:
+            await in_thread(workspace.finish, operation.id)
+        else:
+            await roll_forward(service, workspace, operation, resumed=True)
+        outcome = "rolled back" if operation.state == "begun" else "completed"
+        service.recovery.log.info("rewind %s had been cut short, and is now %s", operation.id, outcome)
+
+
+async def _claim(service: Service, record: Record) -> None:
+    """Nothing continues by itself a turn that the user has stepped away from, or taken the files from under."""
+    sessions = service.recovery.sessions
+    with suppress(RecoveryError):  # its log is gone, so nothing can
+        session = await in_thread(sessions.get, record.sessions[0] if record.sessions else "")
+        cut = [each for each in await in_thread(sessions.subagents, session) if each.is_cut]
+        own = [session] if session.id == record.leaves or session.is_cut else []
+        await service.recovery.claim("rewind", session, own + cut)
+
+
+async def _branch(
+    service: Service, workspace: Workspace, operation: Operation, record: Record, fork: Fork, *, resumed: bool
+) -> Record:
+    host, source, made = service.recovery.host, operation.session, record.opens
+    if made is None:
+        made = await in_thread(_fork_since, service.recovery.sessions, operation) if resumed else None
+        made = made or await host.fork(source, before_seq=fork.before_seq)
+        record = replace(record, opens=made)
+        await in_thread(workspace.update, operation.id, record)
+    await host.prepare_fork(made, source_id=source, title=fork.title)
+    await _tell(service, workspace, operation, record)
+    if fork.text is not None:
+        await host.ask(made, fork.text, key=operation.id, attachments=fork.attachments)
+    return record
+
+
+def _fork_since(sessions: Sessions, operation: Operation) -> str | None:
+    """The fork that was made just before a crash. One with a turn of its own is the user's."""
+    for session in sessions.all():
+        unused = session.last_turn is None or session.last_turn.inherited
+        child = session.parent_id == operation.session and not (session.is_subagent or session.archived)
+        if child and unused and session.created_at >= int(operation.at * 1000):
+            return session.id
+    return None
+
+
+async def _swap(service: Service, workspace: Workspace, operation: Operation, record: Record) -> Record:
+    host = service.recovery.host
+    if leaves := record.leaves:  # archived by now, unless the undo came from the command line
+        if record.left_behind is None and (found := await belongings(service, leaves)) is not None:
+            record = replace(record, left_behind=found)
+            await in_thread(workspace.update, operation.id, record)
+        await host.archive(leaves)
+    if record.opens and record.brings_back is not None:
+        await host.unarchive(record.opens, record.brings_back)
+    return record
+
+
+async def _take_back(service: Service, workspace: Workspace, name: str) -> None:
+    operation = await in_thread(workspace.operation, name)
+    reverse = record_of(operation).reversed()
+    undo = await in_thread(workspace.begin, "undo", session=operation.session, payload=reverse, undoes=name)
+    if operation.step:
+        await in_thread(workspace.apply, undo.id, Undo(name), Choices(on_conflict="keep"))
+    else:
+        await in_thread(workspace.commit, undo.id)
+    await in_thread(workspace.finish, name)
+    await roll_forward(service, workspace, undo, resumed=False)
+
+
+async def _tell(service: Service, workspace: Workspace, operation: Operation, record: Record) -> None:
+    """A note that cannot be left now stays in the record, until the session is next opened or asked."""
+    if record.note and record.opens and await service.moves_conversations():
+        with suppress(RecoveryError):
+            await service.recovery.host.note(record.opens, record.note, source=NAME, key=operation.id)
+            await in_thread(workspace.update, operation.id, replace(record, note=""))

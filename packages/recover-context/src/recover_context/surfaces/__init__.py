@@ -1,0 +1,1 @@
+"""The ways in: routes, the slash command and the command line."""

@@ -1,0 +1,110 @@
+"""Shorthand for playing the user of a real dsh."""
+
+import uuid
+from contextlib import contextmanager
+
+import pytest
+from rewind_bench import tree_of
+
+from dsh_recovery_core.testing import DshError, script
+
+OTHER_PLUGINS = "checkpoint-resume,interrupted-resume"
+
+
+def bash(command, **more):
+    return {"tool": "bash", "input": {"command": command, "description": "A test step", **more}}
+
+
+def write(name, content="x"):
+    return {"tool": "write", "input": {"file_path": name, "content": content}}
+
+
+def read(name):
+    return {"tool": "read", "input": {"file_path": name}}
+
+
+def edit(name, old, new):
+    return {"tool": "edit", "input": {"file_path": name, "old_string": old, "new_string": new}}
+
+
+def subagent(*steps):
+    return {"tool": "subagent", "input": {"description": "A child", "prompt": script(*steps)}}
+
+
+def question(*steps):
+    return f"{uuid.uuid4().hex[:8]} {script(*steps)}"
+
+
+@contextmanager
+def declined(code):
+    with pytest.raises(DshError) as caught:
+        yield caught
+    assert caught.value.code == code, caught.value
+
+
+class Chat:
+    """A session of `dsh` in `folder`, with the questions that its model ought to remember."""
+
+    def __init__(self, dsh, folder, session=None, questions=()):
+        self.dsh, self.folder, self.questions = dsh, folder, list(questions)
+        self.id = session or dsh.create_session(folder)
+
+    def ask(self, *steps):
+        self.questions.append(question(*steps))
+        self.dsh.ask(self.id, self.questions[-1])
+        return self
+
+    def start(self, *steps):
+        """Ask, and return once the model hangs after `steps`."""
+        text = question(*steps, {"hang": True})
+        self.questions.append(text)
+        self.dsh.prompt(self.id, text)
+        self.dsh.wait_for(lambda: len(self.dsh.model.asked(text)) > len(steps), "the model's last step")
+        return self
+
+    def call(self, route, **body):
+        return self.dsh.call(f"recover-context/{route}", sessionId=self.id, **body)
+
+    def preview(self, turn, **body):
+        return self.call("preview", turn=turn, **body)
+
+    def rewind(self, turn, **body):
+        """The chat to go on in. Its `outcome` is the route's answer."""
+        outcome = self.call("rewind", turn=turn, **body)
+        fork = outcome["newSessionId"]
+        chat = Chat(self.dsh, self.folder, fork, self.questions[: turn - 1]) if fork else self
+        chat.outcome = outcome
+        return chat
+
+    def undo(self, **body):
+        return self.dsh.call("recover-context/undo", rewindId=self.call("state")["undo"]["rewindId"], **body)
+
+    def context(self):
+        """Ask one more question, and return what the model was sent in the user's role."""
+        self.ask()
+        return self.dsh.model.texts(self.dsh.model.asked(self.questions[-1])[-1])
+
+    def remembers(self):
+        """Whether the model is sent its questions, each once and in order, and no other."""
+        return [text for text in self.context() if " SCRIPT[" in text[:16]] == self.questions
+
+    def notes(self):
+        return [text for text in self.context() if text.startswith(("[Rewind]", "[回退]"))]
+
+    @property
+    def stored(self):
+        return self.dsh.sessions.get(self.id)
+
+    def forks(self):
+        return [each for each in self.dsh.sessions.all() if each.parent_id == self.id and not each.is_subagent]
+
+    def tree(self):
+        return tree_of(self.folder)
+
+    def texts(self):
+        files = (path for path in self.folder.rglob("*") if path.is_file() and ".git" not in path.parts)
+        return {str(path.relative_to(self.folder)): path.read_text() for path in files}
+
+
+def listed(items, field="action"):
+    return {item["path"]: item.get(field) for item in items}
