@@ -1,0 +1,63 @@
+// dsh and the Python side, as the other modules see them. `connect` sets these once, before anything renders.
+
+import { STRINGS } from './strings.js'
+
+export const NAME = 'recover-context'
+export const SERVICES = ['conversation', 'sessions', 'uiConversation', 'uiWorkspace', 'workspaces']
+
+/** @type {DshRecovery.Kit} */
+export let kit
+/** @type {DshRecovery.Kit['h']} */
+export let h
+/** @type {DshRecovery.Translate} */
+export let t
+/** @type {any} */
+export let React
+/** dsh's controls. @type {any} */
+export let ui
+/** A context that has `SERVICES`. @type {any} */
+export let services
+
+/** @param {DshRecovery.Kit} given @param {any} scope */
+export function connect(given, scope) {
+  kit = given
+  ;({ h, React, ui } = kit)
+  t = kit.strings(NAME, STRINGS)
+  services = scope
+}
+
+/** @param {string} route @param {object} request */
+export const call = (route, request) => kit.post(`${NAME}/${route}`, request).catch((error) => {
+  throw error.code ? error : Object.assign(error, { code: 'unreachable' })
+})
+
+/** @type {Map<string, ReturnType<DshRecovery.Kit['poll']>>} */
+const states = new Map()
+
+/** How well a session's files are tracked, and what can be undone there. @param {string} sessionId */
+export function stateOf(sessionId) {
+  const state = states.get(sessionId) ?? kit.poll(`${NAME}/state`, 4000, { sessionId })
+  states.set(sessionId, state)
+  return state
+}
+
+/** The composer of a session that is open or held. @param {string} sessionId */
+export const composerOf = (sessionId) => services.conversation.input.for(services.sessions.scope(sessionId))
+
+/** @param {string} sessionId */
+export const isRunning = (sessionId) => Boolean(services.sessions.list.getSnapshot().byId[sessionId]?.running)
+
+/** Resolves once a dsh store passes `test`, or after `timeoutMs`. @param {any} store @param {(value: any) => boolean} test @param {number} timeoutMs */
+export function until(store, test, timeoutMs) {
+  return new Promise((resolve) => {
+    const finish = () => {
+      unsubscribe()
+      clearTimeout(timer)
+      resolve(undefined)
+    }
+    const check = () => test(store.getSnapshot()) && finish()
+    const unsubscribe = store.subscribe(check)
+    const timer = setTimeout(finish, timeoutMs)
+    check()
+  })
+}

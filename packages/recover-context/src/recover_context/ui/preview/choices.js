@@ -1,0 +1,76 @@
+// From a plan and the user's ticks to what is listed, and to the request. Pure.
+
+/** In the order shown: what needs a decision comes first. @type {Rewind.Group[]} */
+export const GROUPS = ['conflicts', 'changes', 'leftovers', 'notRestorable', 'kept']
+
+/** Whether an edited question has to stop at the preview. @param {Rewind.Plan} plan */
+export const needsAttention = (plan) => plan.conflicts.length + plan.leftovers.length + plan.notRestorable.length > 0
+
+/** @param {Rewind.Item} item */
+export const canTick = (item) => item.action !== undefined && item.reason !== 'not-empty'
+
+/** Undefined for a conflict that is not decided yet. @param {Rewind.Plan} plan @param {Rewind.Ticks} ticks @param {Rewind.Group} group @param {string} path */
+export function isTicked(plan, ticks, group, path) {
+  const usual = { conflicts: undefined, changes: true, leftovers: plan.leftoversTicked, notRestorable: false, kept: false }
+  return ticks[group]?.get(path) ?? usual[group]
+}
+
+/** @param {Rewind.Ticks} ticks @param {Rewind.Group} group @param {Rewind.Item[]} items @param {boolean} ticked @returns {Rewind.Ticks} */
+export function withTicks(ticks, group, items, ticked) {
+  const next = new Map(ticks[group])
+  for (const { path } of items) next.set(path, ticked)
+  return { ...ticks, [group]: next }
+}
+
+/** The rows of each group. A folder that only comes or goes with its listed files gets none. @param {Rewind.Plan} plan */
+export function rowsOf(plan) {
+  const aboveAny = foldersAbove(GROUPS.flatMap((group) => plan[group]))
+  return /** @type {Record<Rewind.Group, Rewind.Item[]>} */ (Object.fromEntries(GROUPS.map((group) => {
+    const above = foldersAbove(plan[group])
+    /** @param {Rewind.Item} item */
+    const implied = ({ path, folder, action, reason }) => reason === 'not-empty'
+      ? aboveAny.has(path)
+      : group !== 'conflicts' && folder && (action === 'create' || action === 'delete') && above.has(path)
+    return [group, plan[group].filter((item) => !implied(item))]
+  })))
+}
+
+/** The rows that will be acted on, by group. @param {Rewind.Plan} plan @param {Record<Rewind.Group, Rewind.Item[]>} rows @param {Rewind.Ticks} ticks @param {Rewind.Group} group */
+const tickedRows = (plan, rows, ticks, group) => rows[group].filter((item) => canTick(item) && isTicked(plan, ticks, group, item.path))
+
+/** @param {Rewind.Plan} plan @param {Record<Rewind.Group, Rewind.Item[]>} rows @param {Rewind.Ticks} ticks */
+export function tally(plan, rows, ticks) {
+  const ticked = GROUPS.flatMap((group) => tickedRows(plan, rows, ticks, group))
+  const deleted = ticked.filter(({ action }) => action === 'delete').length
+  const undecided = rows.conflicts.filter(({ path }) => isTicked(plan, ticks, 'conflicts', path) === undefined).length
+  return { restored: ticked.length - deleted, deleted, undecided }
+}
+
+/** Only departures from the plan are named, so the request stays small. @param {Rewind.Plan} plan @param {Rewind.Ticks} ticks */
+export function requestFor(plan, ticks) {
+  const rows = rowsOf(plan)
+  /** @param {Rewind.Group} group @param {boolean} wanted */
+  function paths(group, wanted) {
+    const ticked = tickedRows(plan, rows, ticks, group)
+    const listed = new Set(rows[group])
+    const [own, above] = [new Set(ticked), foldersAbove(ticked)]
+    return plan[group].filter((item) => (listed.has(item) ? own.has(item) : above.has(item.path)) === wanted).map(({ path }) => path)
+  }
+  return {
+    // A running turn keeps changing the plan. Its further changes go too; a new conflict still refuses.
+    planId: plan.running ? undefined : plan.planId,
+    include: [...paths('kept', true), ...paths('conflicts', true)],
+    exclude: [...paths('changes', false), ...paths('conflicts', false)],
+    leftovers: paths('leftovers', true),
+  }
+}
+
+/** @param {Rewind.Item[]} items */
+function foldersAbove(items) {
+  /** @type {Set<string>} */
+  const folders = new Set()
+  for (const { path } of items) {
+    for (let end = path.lastIndexOf('/'); end > 0; end = path.lastIndexOf('/', end - 1)) folders.add(path.slice(0, end))
+  }
+  return folders
+}

@@ -1,0 +1,60 @@
+// What restoring would do to one file. dsh's `DiffBlock` wants both versions whole, and hides changed line ends.
+
+import { h, React, t, ui } from '../dsh.js'
+import { counted, explain } from '../wording.js'
+import { useAnswer } from './answer.js'
+
+const PAGE = 300
+
+/** @typedef {{ kind: string, text: string, number?: number }} Line */
+
+/** The lines of a unified diff, each numbered as in the version that has it. @param {string} text @returns {Line[]} */
+function linesOf(text) {
+  /** @type {Line[]} */
+  const lines = []
+  let [now, then] = [0, 0]
+  const start = text.search(/^@@ /m)
+  for (const line of start < 0 ? [] : text.slice(start, -1).split('\n')) {
+    const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line)
+    if (hunk) {
+      ;[now, then] = [Number(hunk[1]), Number(hunk[2])]
+      if (lines.length) lines.push({ kind: 'gap', text: '⋯' })
+    } else if (line[0] === '+') lines.push({ kind: 'add', text: line, number: then++ })
+    else if (line[0] === '-') lines.push({ kind: 'remove', text: line, number: now++ })
+    else if (line[0] === '\\') lines.push({ kind: 'gap', text: t('diff.no-newline') })
+    else {
+      lines.push({ kind: 'same', text: line, number: then++ })
+      now++
+    }
+  }
+  return lines
+}
+
+/** @param {{ diff?: Rewind.Diff }} props */
+export function DiffSize({ diff }) {
+  /** @type {Line[]} */
+  const lines = React.useMemo(() => linesOf(diff?.text ?? ''), [diff])
+  /** @param {string} kind @param {string} sign */
+  const count = (kind, sign) => {
+    const n = lines.filter((line) => line.kind === kind).length
+    return n > 0 && h('span', { className: `rewind-${kind}` }, sign + n)
+  }
+  return h('span', { className: 'rewind-diff-size' }, count('add', '+'), count('remove', '−'))
+}
+
+/** Fetches the diff unless it is `known`. @param {{ target: object, path: string, known?: Rewind.Diff }} props */
+export function Diff({ target, path, known }) {
+  const { value, error } = useAnswer('diff', known ? null : { ...target, paths: [path] })
+  /** @type {Rewind.Diff | undefined} */
+  const diff = known ?? value?.diffs[0]
+  /** @type {Line[]} */
+  const lines = React.useMemo(() => linesOf(diff?.text ?? ''), [diff])
+  const [shown, setShown] = React.useState(PAGE)
+  if (!lines.length) {
+    const why = error ? explain(error) : t(diff ? `diff.${diff.reason ?? 'same'}` : 'diff.loading')
+    return h('div', { className: 'rewind-diff rewind-diff-absent' }, why)
+  }
+  return h('div', { className: 'rewind-diff', tabIndex: 0, role: 'group', 'aria-label': t('diff.label', { path }) },
+    lines.slice(0, shown).map(({ kind, text, number }, key) => h('div', { key, className: `rewind-line rewind-${kind}`, 'data-number': number ?? '' }, text)),
+    lines.length > shown && h(ui.Button, { size: 'sm', onClick: () => setShown(shown * 4) }, counted('diff.more', lines.length - shown)))
+}

@@ -1,0 +1,40 @@
+// ↶ and ✎ beside Copy. No slot adds actions to a question, so its renderer is shadowed and drawn inside ours.
+
+import { h, kit, t, ui } from './dsh.js'
+import { startEditing } from './editing.js'
+import { RewindIcon } from './icon.js'
+import { rewindTo } from './rewinding.js'
+
+/** The lowest priority wins. `chat` gives the shadowed renderer its own texts. */
+export const QUESTION_SLOT = { name: 'conversation.chat.node', key: 'user', priority: -10, locale: 'chat' }
+
+/** @param {any} props */
+export function QuestionWithButtons(props) {
+  const { name, key, priority } = QUESTION_SLOT
+  const shadowed = kit.ctx.slots.entries(name).find((/** @type {any} */ { options }) => options.key === key && (options.priority ?? 0) > priority)
+  const bubble = h(shadowed.component, props)
+  // A subagent's work is rewound with the question that its root session was asked.
+  const inSubagent = props.useSession((/** @type {any} */ session) => Boolean(session.subagent))
+  if (inSubagent || !props.node.location.turn) return bubble
+
+  /** @param {string} label @param {any} Icon @param {(question: Rewind.Question) => void} act */
+  const button = (label, Icon, act) => h(ui.Tooltip, { label, side: 'bottom' },
+    h('button', { type: 'button', className: 'rewind-icon-button', 'aria-label': label, onClick: () => act(questionOf(props)) }, h(Icon)))
+  return h('div', { className: 'rewind-question' },
+    bubble,
+    h('div', { className: 'rewind-question-buttons' },
+      button(t('button.rewind'), RewindIcon, rewindTo),
+      button(t('button.edit'), ui.IconEditOutlineRegular, startEditing)))
+}
+
+/** @param {any} props @returns {Rewind.Question} */
+function questionOf({ sessionId, node }) {
+  /** @type {any[]} */
+  const parts = node.data.content
+  return {
+    sessionId,
+    turn: node.location.turn.turn,
+    text: parts.map((part) => part.type === 'text' ? part.text : '').join(''),
+    attachments: parts.filter((part) => part.attachment),
+  }
+}
