@@ -1,6 +1,7 @@
 """Core's reader on the logs that real dsh wrote, whole, cut and corrupted."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -142,6 +143,15 @@ def test_only_the_tail_is_read(tmp_path):
         sessions.turns(session)
 
 
+def test_old_logs_can_be_left_out_and_events_have_times(tmp_path):
+    os.utime(write_log(tmp_path, [row.decode() for row in SAMPLE]), (1000, 1000))
+    sessions = Sessions(tmp_path)
+    assert sessions.all(since=1_000_001) == []
+    [session] = sessions.all(since=1_000_000)
+    last = json.loads(SAMPLE[-1])
+    assert next(sessions.timed_events(session, "turn/end")) == (last["time"], "turn/end", last["data"])
+
+
 def test_a_frame_that_inflates_past_the_limit_is_refused_under_a_memory_cap(tmp_path, monkeypatch):
     monkeypatch.setattr(lines, "MAX_FRAME_BYTES", 1 << 20)
     store(tmp_path, SAMPLE, frame(SAMPLE[0]) + frame(b" " * (64 << 20)))
@@ -176,5 +186,5 @@ def test_processes_of_a_dead_dsh_are_found(tmp_path):
     with subprocess.Popen(command, env={"DSH_SESSION_ID": session.id}, **pipes) as process:
         process.stdout.readline()
         assert not sessions.is_held(session)
-        assert [each.pid for each in sessions.orphans(session)] == [process.pid]
+        assert [each.pid for each in sessions.orphans(session, among=[])] == [process.pid]
     assert sessions.orphans(session) == []

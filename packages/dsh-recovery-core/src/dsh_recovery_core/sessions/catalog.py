@@ -31,10 +31,13 @@ class Sessions:
         self._home = home
         self._known: dict[str, tuple[tuple[int, int], Session]] = {}
 
-    def all(self) -> list[Session]:
-        """Every session and subagent, most recently active first. An unreadable one has a `problem`."""
+    def all(self, *, since: int = 0) -> list[Session]:
+        """Every session and subagent, most recently active first. An unreadable one has a `problem`.
+
+        Logs last written before `since` are left out, unread.
+        """
         archived = self._archived()
-        found = (self._load(folder, archived) for project in self._projects() for folder in _folders(project))
+        found = (self._load(folder, archived, since) for project in self._projects() for folder in _folders(project))
         return sorted(filter(None, found), key=lambda session: -session.last_event_at)
 
     def get(self, session_id: str) -> Session:
@@ -67,8 +70,12 @@ class Sessions:
 
     def events(self, session: Session, *types: str) -> Iterator[tuple[str, dict[str, Any]]]:
         """The type and data of each event of these types, newest first, read as they are consumed."""
+        return ((kind, data) for _, kind, data in self.timed_events(session, *types))
+
+    def timed_events(self, session: Session, *types: str) -> Iterator[tuple[int, str, dict[str, Any]]]:
+        """As `events`, with each one's time first."""
         with _rows(session) as rows:
-            yield from ((row.type, row.read(dict[str, Any])) for row in rows if row.type in types)
+            yield from ((row.time, row.type, row.read(dict[str, Any])) for row in rows if row.type in types)
 
     def title(self, session: Session) -> str | None:
         return next((str(data.get("title", "")) for _, data in self.events(session, "session/title")), None)
@@ -77,9 +84,9 @@ class Sessions:
         """Whether any dsh has it open, running or idle."""
         return processes.is_locked(Path(session.log).with_name("session.lock"))
 
-    def orphans(self, session: Session) -> list[Process]:
+    def orphans(self, session: Session, *, among: Collection[Session] | None = None) -> list[Process]:
         """Processes that it or its subagents started under a dsh that has since died."""
-        found = processes.started_for({session.id, *(child.id for child in self.subagents(session))})
+        found = processes.started_for({session.id, *(child.id for child in self.subagents(session, among))})
         if found and self.is_held(session):
             with _rows(session) as rows:
                 opened_at = next((row.time for row in rows if row.type == "session/end-seed"), 0)
@@ -99,7 +106,7 @@ class Sessions:
             # Guessing "none" would wake sessions that the user has put away.
             raise RecoveryError("damaged-archive-list", f"{path} cannot be read: {error}") from None
 
-    def _load(self, folder: str, archived: frozenset[str]) -> Session | None:
+    def _load(self, folder: str, archived: frozenset[str], since: int = 0) -> Session | None:
         try:
             logs = [(int(found[1] or 0), found[0]) for found in map(_LOG_NAME.fullmatch, os.listdir(folder)) if found]
             if not logs:
@@ -109,6 +116,8 @@ class Sessions:
             stat = os.stat(log)
         except OSError:
             return None  # removed since it was listed
+        if since and stat.st_mtime * 1000 < since:
+            return None
         stamp = (stat.st_size, stat.st_mtime_ns)
         known = self._known.get(log)
         if known is None or known[0] != stamp:
