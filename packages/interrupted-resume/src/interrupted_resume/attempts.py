@@ -1,0 +1,54 @@
+"""Counting continuations, and noticing when they get nowhere."""
+
+import hashlib
+from contextlib import suppress
+
+import msgspec
+
+from dsh_recovery_core import OpenCall
+from interrupted_resume.case import Case
+from interrupted_resume.config import Config
+from interrupted_resume.ledger import Entry
+
+STREAK_LIMIT = 3
+
+
+def cause(case: Case) -> str:
+    return "child" if case.subagents and not case.session.is_cut else "self"
+
+
+def counted(case: Case, previous: Entry | None, config: Config, now: int) -> Entry:
+    """The ledger's entry once this interruption has been continued."""
+    calls = sorted({_fingerprint(call) for call in case.open_calls})
+    stalls = repeats = 0
+    # A streak is of our own turns: a person's word ends it, and time does not.
+    if previous and previous.last_turn == case.turn - 1 and not (case.prompt and case.prompt.at > previous.at):
+        stalls = 0 if case.tail and case.tail.finished_calls else previous.stalls + 1
+        if again := [call for call in calls if call in previous.calls]:
+            calls, repeats = again, previous.repeats + 1
+        elif calls:
+            repeats = 1
+    return Entry(
+        attempts=used(previous, config, now) + 1,
+        last_turn=case.turn,
+        at=now,
+        last_cause=cause(case),
+        stalls=stalls,
+        repeats=repeats,
+        calls=calls,
+    )
+
+
+def used(entry: Entry | None, config: Config, now: int) -> int:
+    """The attempts that still count toward the cap."""
+    return entry.attempts if entry and now - entry.at < config.attempt_reset_ms else 0
+
+
+def _fingerprint(call: OpenCall) -> str:
+    """A hash, since arguments can hold secrets. Models reword a call's `description` each time."""
+    arguments = call.arguments.encode()
+    with suppress(ValueError, RecursionError):
+        fields = msgspec.json.decode(arguments, type=dict[str, object])
+        fields.pop("description", None)
+        arguments = msgspec.json.encode(fields, order="sorted")
+    return hashlib.sha256(call.name.encode() + b"\0" + arguments).hexdigest()[:16]

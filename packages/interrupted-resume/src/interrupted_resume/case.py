@@ -1,0 +1,52 @@
+"""What is known about one session when it is judged. Times are milliseconds since the epoch."""
+
+import msgspec
+
+from dsh_recovery_core import Claim, OpenCall, Session, Tail
+
+
+class Job(msgspec.Struct, frozen=True):
+    """A command that dsh started and never saw end."""
+
+    label: str
+    call_id: str | None
+
+
+class DeadSubagent(msgspec.Struct, frozen=True):
+    session: Session
+    open_calls: list[OpenCall]
+    claim: Claim | None
+
+
+class Prompt(msgspec.Struct, frozen=True):
+    text: str
+    at: int
+
+
+class Case(msgspec.Struct, frozen=True, kw_only=True):
+    """Past `held`, the fields are read only for a session that has lost work."""
+
+    session: Session
+    running: bool = False  # in a turn, in our dsh
+    unsaved: bool = False  # idle in our dsh, while the log still shows an open turn
+    held: bool = False  # by another process
+    subagents: list[DeadSubagent] = []
+    jobs: list[Job] = []
+    folder_exists: bool = True
+    prompt: Prompt | None = None  # the last from a person
+    tail: Tail | None = None
+    claim: Claim | None = None
+
+    @property
+    def turn(self) -> int:
+        return self.session.last_turn.number if self.session.last_turn else 0
+
+    @property
+    def cut_sessions(self) -> list[Session]:
+        """Whose last turns a claim on this case covers."""
+        return [self.session, *(child.session for child in self.subagents)]
+
+    @property
+    def open_calls(self) -> list[OpenCall]:
+        own = self.tail.open_calls if self.tail else []
+        return [*own, *(call for child in self.subagents for call in child.open_calls)]

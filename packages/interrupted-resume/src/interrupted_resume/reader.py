@@ -1,0 +1,159 @@
+"""From dsh's logs to cases. Every call blocks, and reads only as far back as its question needs."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+import msgspec
+from msgspec.structs import replace
+
+from dsh_recovery_core import Recovery, RecoveryError, Session, Tail
+from interrupted_resume.case import Case, DeadSubagent, Job, Prompt
+from interrupted_resume.config import Config
+from interrupted_resume.decision import is_original_continuation, ruled_out
+
+JOB_LOOKBACK_STEPS = 100
+_CACHED_SESSIONS = 4096
+_CACHED_TAILS = 64
+
+
+class _History(msgspec.Struct):
+    """A root's log, back to the last reopening that a finished turn followed. Older losses are dealt with."""
+
+    begins_at: int = 0
+    finished_at: int = 0  # when its last finished turn ended
+    jobs_before_reopening: list[Job] = []
+    jobs_since_reopening: list[Job] = []
+
+
+class Reader:
+    def __init__(self, recovery: Recovery) -> None:
+        self._recovery = recovery
+        self._sessions = recovery.sessions
+        # A `Session` changes with its log, so it is its own cache key.
+        self._history = lru_cache(_CACHED_SESSIONS)(self._read_history)
+        self._tail = lru_cache(_CACHED_TAILS)(self._sessions.tail)
+        self._logged_prompt = lru_cache(_CACHED_TAILS)(self._read_logged_prompt)
+
+    def recent(self, since: int) -> list[Session]:
+        """The sessions written to since then, and the older ones that lead from a subagent to its root."""
+        found = self._sessions.all(since=since)
+        known = {session.id for session in found}
+        for session in found:  # which grows
+            if session.is_subagent and session.parent_id and session.parent_id not in known:
+                known.add(session.parent_id)
+                try:
+                    found.append(self._sessions.get(session.parent_id))
+                except RecoveryError:
+                    continue  # deleted
+        return found
+
+    def cases(self, wanted: Sequence[Session], among: Sequence[Session], loaded: Mapping[str, bool]) -> list[Case]:
+        """`loaded` is what `Host.loaded` says; subagents are looked for `among` a listing."""
+        children = defaultdict(list)
+        for session in among:
+            if session.is_subagent:
+                children[session.parent_id].append(session)
+        cases = []
+        for root in wanted:
+            family = [root]
+            for parent in family:
+                if not parent.last_turn or parent.last_turn.cause != "user":
+                    family += [child for child in children[parent.id] if child is not root]
+            try:
+                cases.append(self._case(root, family[1:], loaded))
+            except RecoveryError as error:
+                cases.append(Case(session=replace(root, problem=error.message.rstrip("."))))
+        return cases
+
+    def _case(self, root: Session, subagents: list[Session], loaded: Mapping[str, bool]) -> Case:
+        case = Case(session=root, running=loaded.get(root.id, False), unsaved=_is_open_here(root, loaded))
+        if ruled_out(case) or case.unsaved:
+            return case
+        cut = [child for child in subagents if child.is_cut and not _is_open_here(child, loaded)]
+        cut = [child for child in cut if not loaded.get(child.id)]
+        if (root.is_cut or cut) and self._is_held_elsewhere([root, *cut], loaded):
+            return replace(case, held=True)
+
+        cut_times = [self._cut_at(child) for child in cut]
+        history = self._history(root, min(cut_times, default=root.last_event_at))
+        dead = [child for child, at in zip(cut, cut_times, strict=True) if _is_unanswered(child, at, history)]
+        jobs = history.jobs_before_reopening + ([] if root.id in loaded else history.jobs_since_reopening)
+        if not (root.is_cut or dead or jobs):
+            return case
+        if not root.is_cut and self._is_held_elsewhere([root], loaded):
+            return replace(case, held=True)
+        tail = self._tail(root)
+        return replace(
+            case,
+            subagents=[DeadSubagent(each, self._tail(each).open_calls, self._recovery.handled(each)) for each in dead],
+            jobs=jobs,
+            folder_exists=root.cwd is None or os.path.isdir(root.cwd),
+            prompt=self._human_prompt(root, tail),
+            tail=tail,
+            claim=self._recovery.handled(root),
+        )
+
+    def _is_held_elsewhere(self, sessions: list[Session], loaded: Mapping[str, bool]) -> bool:
+        return any(session.id not in loaded and self._sessions.is_held(session) for session in sessions)
+
+    def _cut_at(self, child: Session) -> int:
+        """Not its last event, which may be a later opening."""
+        marks = self._sessions.timed_events(child, "turn/start", "step/start", "step/end", "turn/end")
+        return next((at for at, _, _ in marks), child.last_event_at)
+
+    def _read_history(self, root: Session, at_least_back_to: int) -> _History:
+        history = _History()
+        jobs, settled, steps = history.jobs_since_reopening, set(), 0
+        types = "session/end-seed", "turn/end", "step/start", "job/registered", "job/settled"
+        for at, kind, data in self._sessions.timed_events(root, *types):
+            match kind, data:
+                case "session/end-seed", _ if history.finished_at or data.get("inherited"):
+                    history.begins_at = at
+                    break
+                case "session/end-seed", _:
+                    jobs = history.jobs_before_reopening
+                case "turn/end", {"reason": {"kind": "interrupted"} | {"reason": {"kind": "disposed"}}}:
+                    pass
+                case "turn/end", _:
+                    history.finished_at = history.finished_at or at
+                case "step/start", _:
+                    steps += 1
+                    if steps >= JOB_LOOKBACK_STEPS and at < at_least_back_to:
+                        break
+                case "job/settled", {"jobId": str(job)}:
+                    settled.add(job)
+                case "job/registered", {"jobId": str(job), "label": str(label)} if job not in settled:
+                    call = data.get("toolCall")
+                    jobs.append(Job(label, call.get("callId") if isinstance(call, dict) else None))
+        return history
+
+    def _human_prompt(self, root: Session, tail: Tail) -> Prompt | None:
+        last = tail.last_prompt
+        prompt = Prompt(last.text, last.at) if last and not is_original_continuation(last.request_id) else None
+        if prompt and self._recovery.now() - prompt.at <= self._recovery.config(Config).prompt_window_ms:
+            return prompt
+        return self._logged_prompt(root) or prompt
+
+    def _read_logged_prompt(self, root: Session) -> Prompt | None:
+        """`/goal` counts, since it starts work with no message. The original's continuations pose as a person's."""
+        for at, kind, data in self._sessions.timed_events(root, "user/message", "command/run"):
+            match kind, data:
+                case "command/run", {"name": "goal", "args": str(text)} if text.strip():
+                    return Prompt(text, at)
+                case "user/message", {"source": {"kind": "user"} as source, "content": list(parts)}:
+                    if not is_original_continuation(source.get("rpcId")):
+                        return Prompt("".join(str(p.get("text", "")) for p in parts if isinstance(p, dict)), at)
+        return None
+
+
+def _is_open_here(session: Session, loaded: Mapping[str, bool]) -> bool:
+    """dsh closes a cut turn as it loads the session, so this one is live, or its end is not saved yet."""
+    return session.id in loaded and session.last_turn is not None and session.last_turn.is_open
+
+
+def _is_unanswered(child: Session, cut_at: int, history: _History) -> bool:
+    """A dead subagent's log stays open for ever, so only its root's shows whether the work has moved on."""
+    was_disposed = child.last_turn is not None and child.last_turn.cause == "disposed"
+    return cut_at >= (max(history.finished_at, history.begins_at) if was_disposed else history.begins_at)

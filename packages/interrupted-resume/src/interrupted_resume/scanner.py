@@ -1,0 +1,118 @@
+"""Gathers the facts from dsh, the logs and the other plugins, and judges them. It changes nothing."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+import anyio.to_thread
+import msgspec
+
+from dsh_recovery_core import Intent, Recovery, RecoveryError, Session
+from interrupted_resume.case import Case
+from interrupted_resume.config import NAME, Config
+from interrupted_resume.decision import Verdict, after_veto, decide
+from interrupted_resume.ledger import Ledger, LedgerFile
+from interrupted_resume.reader import Reader
+
+RECENT_MS = 24 * 3_600_000  # or the prompt window, if that is longer
+
+
+class Mode(msgspec.Struct, frozen=True):
+    state: Literal["running", "dry-run", "off", "standing-down"]
+    reason: str = ""
+    rival: str | None = None
+
+    def __str__(self) -> str:
+        return self.state.replace("-", " ") + (f": {self.reason}" if self.reason else "")
+
+
+class Judged(msgspec.Struct, frozen=True):
+    case: Case
+    verdict: Verdict
+
+    @property
+    def id(self) -> str:
+        return self.case.session.id
+
+
+class Scanner:
+    def __init__(self, recovery: Recovery) -> None:
+        self._recovery = recovery
+        self._config = recovery.config(Config)
+        self._reader = Reader(recovery)
+        self.folder: Path = recovery.home / NAME
+        self.log_path = self.folder / "resume.log"
+        self.ledger = LedgerFile(self.folder)
+        # Why a send failed, by session and turn, until it is to be tried again.
+        self.failures: dict[tuple[str, int], Verdict] = {}
+
+    async def mode(self) -> Mode:
+        if not self._config.enabled:
+            return Mode("off", "`enabled` is false in recovery.toml")
+        if self._recovery.in_dsh and not await self._recovery.host.ready():
+            return Mode("off", f"the {self._recovery.host.profile} profile cannot continue sessions")
+        if rival := await self._recovery.rival():
+            return Mode("standing-down", f"{rival} is active and also continues sessions", rival)
+        try:
+            await anyio.to_thread.run_sync(self.ledger.read)
+        except RecoveryError as error:
+            return Mode("off", error.message.rstrip("."))
+        if self._config.dry_run:
+            return Mode("dry-run", "`dry_run` is true in recovery.toml, so nothing is sent")
+        return Mode("running")
+
+    async def judge_recent(self, mode: Mode) -> list[Judged]:
+        """Most recently active first."""
+        return await self._judge(await self._cases(lambda recent: recent), mode)
+
+    async def judge(self, session_id: str, mode: Mode) -> Judged:
+        return (await self._judge([await self.case(session_id)], mode))[0]
+
+    async def case(self, session_id: str) -> Case:
+        """Of any age. Raises `RecoveryError` with code `not-found`."""
+        return (await self._cases(lambda _: [self._recovery.sessions.get(session_id)]))[0]
+
+    def recent(self) -> list[Session]:
+        return self._reader.recent(self._recovery.now() - max(RECENT_MS, self._config.prompt_window_ms))
+
+    def verdict(self, case: Case, ledger: Ledger) -> Verdict:
+        """Our own, before any veto."""
+        now = self._recovery.now()
+        verdict = decide(case, ledger, self._config, now)
+        failure = self.failures.get((case.session.id, case.turn))
+        still_holds = failure and (failure.due_at is None or now < failure.due_at)
+        return failure if failure and still_holds and verdict.decision != "skip" else verdict
+
+    def intent(self, case: Case, *, automatic: bool) -> Intent:
+        language = self._recovery.language(case.prompt.text if case.prompt else "")
+        return Intent("continue", case.session, automatic=automatic, language=language)
+
+    async def _cases(self, choose: Callable[[list[Session]], list[Session]]) -> list[Case]:
+        # Asked on both sides of the listing: a subagent that ends during it must not look dead.
+        before = await self._loaded()
+        recent = await anyio.to_thread.run_sync(self.recent)
+        wanted = await anyio.to_thread.run_sync(choose, recent)
+        loaded = before | await self._loaded()
+        return await anyio.to_thread.run_sync(self._reader.cases, wanted, recent, loaded)
+
+    async def _loaded(self) -> dict[str, bool]:
+        return await self._recovery.host.loaded() if self._recovery.in_dsh else {}
+
+    async def _judge(self, cases: Sequence[Case], mode: Mode) -> list[Judged]:
+        is_on = mode.state in ("running", "dry-run")
+        ledger = await anyio.to_thread.run_sync(self.ledger.read) if is_on else Ledger()
+        verdicts = [self.verdict(case, ledger) for case in cases]
+
+        async def ask_others(index: int) -> None:
+            veto = await self._recovery.veto(self.intent(cases[index], automatic=True))
+            verdicts[index] = after_veto(verdicts[index], veto, self._recovery.now())
+
+        async with anyio.create_task_group() as group:
+            for index, verdict in enumerate(verdicts):
+                if verdict.decision == "skip" or verdict.code == "unsaved":
+                    continue
+                if is_on:
+                    group.start_soon(ask_others, index)
+                else:
+                    verdicts[index] = Verdict("skip", "off", f"{NAME} is {mode}")
+        return list(map(Judged, cases, verdicts))

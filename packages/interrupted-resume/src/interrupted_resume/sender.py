@@ -1,0 +1,115 @@
+"""Continuing and skipping: the only code that writes claims or sends a message."""
+
+from functools import partial
+
+import anyio.to_thread
+
+from dsh_recovery_core import Recovery, RecoveryError, append_log
+from interrupted_resume import attempts
+from interrupted_resume.case import Case
+from interrupted_resume.config import NAME, Config
+from interrupted_resume.decision import is_ours, obstacle
+from interrupted_resume.ledger import Wait
+from interrupted_resume.message import compose
+from interrupted_resume.scanner import Scanner
+
+KEPT_WAITS = 50
+_LEASE_SECONDS = 30.0  # another tab or dsh may be sending, and dsh is slow to load a first session
+
+
+class Sender:
+    def __init__(self, recovery: Recovery) -> None:
+        self._recovery = recovery
+        self._scanner = recovery.instance(Scanner)
+        self.sent = 0
+
+    async def log(self, *lines: str) -> None:
+        def append() -> None:
+            for line in lines:
+                append_log(self._scanner.log_path, line)
+
+        await anyio.to_thread.run_sync(append)
+
+    async def continue_if_still_due(self, found: Case) -> str | None:
+        """The delivery's outcome; None if the session has changed since it was judged."""
+        text = await self._compose(found, automatic=True)
+        async with self._recovery.lease(found.session.id):
+            case = await self._scanner.case(found.session.id)
+            verdict = self._scanner.verdict(case, await anyio.to_thread.run_sync(self._scanner.ledger.read))
+            if case.turn != found.turn or verdict.decision != "continue":
+                return None
+            return await self._send(case, text, verdict.reason)
+
+    async def continue_now(self, session_id: str, turn: int | None, *, force: bool) -> dict[str, object]:
+        """A person's request passes the waiting times, the limits and earlier claims."""
+        if (mode := await self._scanner.mode()).state != "running":
+            raise RecoveryError("not-running", f"Nothing was sent. {NAME} is in this state: {mode}.")
+        found = await self._cut_case(session_id, turn)
+        if not force and (veto := await self._recovery.veto(self._scanner.intent(found, automatic=False))):
+            raise RecoveryError("vetoed", f"{veto.plugin} objects: {veto.reason}")
+        text = await self._compose(found, automatic=False)
+        async with self._recovery.lease(session_id, wait=_LEASE_SECONDS):
+            case = await self._cut_case(session_id, found.turn)
+            delivery = await self._send(case, text, "the user asked")
+        if delivery == "moved-on":
+            raise _moved_on()
+        return {"sessionId": session_id, "turn": case.turn, "delivery": delivery}
+
+    async def skip(self, session_id: str, turn: int | None) -> dict[str, object]:
+        await self._cut_case(session_id, turn)  # so that an unknown id gets no lease file
+        async with self._recovery.lease(session_id, wait=_LEASE_SECONDS):
+            case = await self._cut_case(session_id, turn)
+            if case.claim is None or is_ours(case.claim):  # a hand-over or rewind stays on record
+                await self._recovery.claim("skip", case.session, case.cut_sessions)
+                await self.log(f"{session_id} turn {case.turn}: skipped by the user")
+        return {"sessionId": session_id, "turn": case.turn}
+
+    async def _cut_case(self, session_id: str, turn: int | None) -> Case:
+        await self._recovery.host.flush(session_id)
+        case = await self._scanner.case(session_id)
+        if turn is not None and turn != case.turn:
+            raise _moved_on()
+        if verdict := obstacle(case):
+            raise RecoveryError("not-resumable", f"This session cannot be continued: {verdict.reason}.")
+        return case
+
+    async def _compose(self, case: Case, *, automatic: bool) -> str:
+        """Before the lease, since other plugins' code runs here."""
+        intent = self._scanner.intent(case, automatic=automatic)
+        recent = await anyio.to_thread.run_sync(self._scanner.recent)
+        orphans = await anyio.to_thread.run_sync(partial(self._recovery.sessions.orphans, case.session, among=recent))
+        return compose(case, orphans, await self._recovery.briefing(intent), intent.language)
+
+    async def _send(self, case: Case, text: str, why: str) -> str:
+        """Claim, count, deliver. After a crash between any two, the claim makes the next scan do all three again."""
+        session_id = case.session.id
+        await self._recovery.claim("continue", case.session, case.cut_sessions)
+        attempt = await anyio.to_thread.run_sync(self._count, case)
+        delivery = await self._recovery.host.deliver(
+            session_id, text, source=NAME, key=f"{session_id}:{case.turn}", after_turn=case.turn
+        )
+        self.sent += delivery in ("sent", "woken")
+        await self.log(f"{session_id} turn {case.turn}: {_OUTCOMES[delivery]}, attempt {attempt}: {why}")
+        return delivery
+
+    def _count(self, case: Case) -> int:
+        now, session_id = self._recovery.now(), case.session.id
+        with self._scanner.ledger.changing(now) as ledger:
+            entry = ledger.sessions.get(session_id)
+            if not (entry and entry.last_turn == case.turn and is_ours(case.claim)):
+                entry = ledger.sessions[session_id] = attempts.counted(case, entry, self._recovery.config(Config), now)
+                wait = Wait(session_id, now, max(0, now - case.session.last_event_at))
+                ledger.waits = [*ledger.waits, wait][-KEPT_WAITS:]
+            return entry.attempts
+
+
+_OUTCOMES = {
+    "sent": "sent",
+    "woken": "woke the message that was waiting",
+    "already-there": "not sent, as the message had arrived",
+    "moved-on": "not sent, as the session had moved on",
+}
+
+
+def _moved_on() -> RecoveryError:
+    return RecoveryError("moved-on", "The session has moved on since that turn.")

@@ -1,0 +1,111 @@
+"""When to scan: after boot, when a deferral is due, and now and then for what another dsh has let go."""
+
+from collections import Counter
+
+import anyio
+import anyio.to_thread
+
+from dsh_recovery_core import Recovery, RecoveryError
+from interrupted_resume.config import Config
+from interrupted_resume.decision import Verdict
+from interrupted_resume.scanner import Judged, Scanner
+from interrupted_resume.sender import Sender
+
+RESCAN_MS = 30_000
+HELD_RESCAN_MS = 3_000  # on a restart, the old dsh may hold its sessions for a few seconds more
+RETRY_MS = 5_000
+MAX_FAILURES = 3
+_MIN_PAUSE_MS = 200
+_PASSING = ("busy", "session/writer-held")  # somebody else has the session, which is no fault of its own
+
+
+class Watcher:
+    def __init__(self, recovery: Recovery) -> None:
+        self._recovery = recovery
+        self._config = recovery.config(Config)
+        self._scanner = recovery.instance(Scanner)
+        self._sender = recovery.instance(Sender)
+        self._logged: dict[str, object] = {}
+        self._failed: Counter[tuple[str, int]] = Counter()
+        self._stopping = False
+        self.scans = 0
+        self.next_scan_at = recovery.now() + self._config.startup_delay_ms
+
+    async def run(self) -> None:
+        if not await self._recovery.host.ready():
+            return
+        self.next_scan_at = self._recovery.now() + self._config.startup_delay_ms
+        while True:
+            await anyio.sleep(max(0, self.next_scan_at - self._recovery.now()) / 1000)
+            if self._stopping:
+                return
+            try:
+                await self.scan()
+            except (RecoveryError, OSError) as error:
+                await self._log_once("fault", str(error), f"the scan failed: {error}")
+                self.next_scan_at = self._recovery.now() + RETRY_MS
+
+    def stop(self) -> None:
+        """A shutdown cuts the running turns, and they are for the next dsh to continue."""
+        self._stopping = True
+
+    async def scan(self) -> None:
+        """Judge every recent session, continue those that are due, and set the time of the next scan."""
+        mode = await self._scanner.mode()
+        await self._log_once("mode", mode, str(mode))
+        if mode.state == "running":
+            aside = await anyio.to_thread.run_sync(self._scanner.ledger.set_aside_if_damaged, self._recovery.now())
+            if aside:
+                await self._sender.log(f"the ledger was damaged, and is set aside as {aside.name}")
+        found = await self._scanner.judge_recent(mode) if mode.state in ("running", "dry-run") else []
+        await self._report(found, dry_run=mode.state == "dry-run")
+        self.scans += 1
+
+        due = [each for each in found if each.verdict.decision == "continue" and mode.state == "running"]
+        times = [each.verdict.due_at for each in found if each.verdict.due_at is not None]
+        if due and not self._stopping:
+            # One a scan: that staggers them, and each is judged afresh just before its turn.
+            pause = self._config.stagger_ms if await self._continue(due[0]) else _MIN_PAUSE_MS
+            self.next_scan_at = self._recovery.now() + pause
+            return
+        now = self._recovery.now()
+        times.append(now + (HELD_RESCAN_MS if any(each.case.held for each in found) else RESCAN_MS))
+        self.next_scan_at = max(min(times), now + _MIN_PAUSE_MS)
+
+    async def _continue(self, found: Judged) -> bool:
+        key = found.id, found.case.turn
+        try:
+            delivery = await self._sender.continue_if_still_due(found.case)
+            if delivery in ("already-there", "moved-on"):  # should the log never show why, do not ask for ever
+                self._set_back(key, delivery.replace("-", " "), counts=True)
+        except (RecoveryError, OSError) as error:
+            self._set_back(key, str(error).rstrip("."), counts=getattr(error, "code", None) not in _PASSING)
+            return False
+        return delivery in ("sent", "woken")
+
+    def _set_back(self, key: tuple[str, int], why: str, *, counts: bool) -> None:
+        self._failed[key] += counts
+        if self._failed[key] >= MAX_FAILURES:
+            self._scanner.failures[key] = Verdict("skip", "refused", why)
+        else:
+            self._scanner.failures[key] = Verdict("defer", "refused", why, self._recovery.now() + RETRY_MS)
+
+    async def _report(self, found: list[Judged], *, dry_run: bool) -> None:
+        """The first scan logs every verdict; later ones, only news of lost work."""
+        lines = []
+        for each in found:
+            verdict, before = each.verdict, self._logged.get(each.id)
+            now = self._logged[each.id] = (each.case.turn, verdict.decision, verdict.reason)
+            if now != before and (not self.scans or each.case.tail is not None):
+                word = "dry run, would continue" if dry_run and verdict.decision == "continue" else verdict.decision
+                lines.append((verdict.decision != "skip", f"{each.id} turn {each.case.turn}: {word}: {verdict.reason}"))
+        if lines or not self.scans:
+            count = Counter(each.verdict.decision for each in found)
+            summary = f"{count['continue']} to continue, {count['defer']} deferred, {count['skip']} left alone"
+            # What matters comes last, where the status route shows it.
+            await self._sender.log(*(line for _, line in sorted(lines)), f"scan: {summary}")
+
+    async def _log_once(self, topic: str, state: object, text: str) -> None:
+        if self._logged.get(f"/{topic}") != state:
+            self._logged[f"/{topic}"] = state
+            await self._sender.log(text)
