@@ -114,8 +114,8 @@ def test_every_step_can_fail(tmp_path, action, kind, record_property):
         shutil.copytree(tmp_path / "saved", tmp_path / "live", symlinks=True)
         struck = strike(bench, kind, point, action)
         bench.restart()
-        for workspace, operation in bench.engine.adopt_unfinished():
-            workspace.finish(operation.id)
+        for operation in bench.workspace.unfinished():
+            bench.workspace.finish(operation.id)
         committed = bench.workspace.operations()
         assert [each.state for each in committed] in ([], ["done"])
         assert bench.tree() == (new if committed else old), point
@@ -149,7 +149,7 @@ def test_recovery_spares_a_file_edited_since_the_crash(bench):
     assert [bench.read(name) for name in "abc"] == ["old\n", "old\n", "new\n"]
     bench.write("a", "user")
     bench.restart()
-    ((_, operation),) = bench.engine.adopt_unfinished()
+    operation = bench.workspace.operation(bench.workspace.unfinished()[0].id)
     assert (operation.state, operation.payload) == ("begun", {"queue": [1]})
     assert [bench.read(name) for name in "abc"] == ["user", "new\n", "new\n"]
 
@@ -157,7 +157,7 @@ def test_recovery_spares_a_file_edited_since_the_crash(bench):
 def test_a_living_owners_operation_is_not_adopted(bench, tmp_path):
     bench.workspace.begin("rewind")
     other = Bench(tmp_path)
-    assert other.engine.adopt_unfinished() == []
+    assert other.workspace.unfinished() == []
     other.engine.close()
 
 

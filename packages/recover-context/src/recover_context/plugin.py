@@ -2,14 +2,30 @@
 
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from dsh_recovery_core import ConfigSection, Intent, LiveSession, Recovery, Route, ToolCall, ToolResult, hookimpl
+from dsh_recovery_core import (
+    Command,
+    ConfigSection,
+    Finding,
+    Intent,
+    LiveSession,
+    Recovery,
+    Route,
+    ToolCall,
+    ToolResult,
+    hookimpl,
+)
 from recover_context import housekeeping
 from recover_context.capturing.events import Captures
 from recover_context.config import Config
+from recover_context.original import routes as original_routes
 from recover_context.rewinding import previews
 from recover_context.service import NAME, Service, in_thread
-from recover_context.surfaces.routes import routes
+from recover_context.surfaces import listings, routes, slash
+
+if TYPE_CHECKING:
+    import click
 
 
 @hookimpl
@@ -26,7 +42,31 @@ def recovery_rivals() -> list[str]:
 async def recovery_routes(recovery: Recovery) -> list[Route]:
     service = recovery.instance(Service)
     await service.look_for_rival()
-    return routes(service)
+    return routes.routes(service) + ([] if service.rival else original_routes.routes(service))  # it needs those paths
+
+
+@hookimpl
+async def recovery_commands(recovery: Recovery) -> list[Command]:
+    service = recovery.instance(Service)
+    await service.look_for_rival()
+    return [] if service.off else [slash.command(service)]
+
+
+@hookimpl
+def recovery_cli(recovery: Recovery) -> list["click.Command"]:
+    from recover_context.surfaces.cli import files
+
+    return [files(recovery)]
+
+
+@hookimpl
+def recovery_status(recovery: Recovery) -> list[str]:
+    return listings.status(recovery.instance(Service))
+
+
+@hookimpl
+def recovery_doctor(recovery: Recovery) -> list[Finding]:
+    return listings.findings(recovery.instance(Service))
 
 
 @hookimpl

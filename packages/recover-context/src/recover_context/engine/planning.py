@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from dsh_recovery_core import RecoveryError
+from recover_context.engine import imported
 from recover_context.engine.recorder import Recorder
 from recover_context.history import text
 from recover_context.history.planner import plan
@@ -80,12 +81,29 @@ def _aim(recorder: Recorder, target: Target) -> tuple[Iterable[Step], Aim]:
         undone = recorder.journal.get(target.operation)
         step = Step(undone.step, Author("rewind", undone.id), recorder.journal.moves(undone.id))
         return [step], Aim(lambda _: True)
+    known = recorder.timeline.turn(target.lineage.owner(target.turn), target.turn)
+    if not known and (older := imported.history(recorder, target.lineage, target.turn)):
+        return _aim_at_imported(recorder, target, older)
     turn = turn_of(recorder, target.lineage, target.turn)
     steps, made = recorder.timeline.steps(turn.started), target.lineage.made
     if isinstance(target, Revert):
         end = recorder.timeline.last() if turn.ended is None else turn.ended
         return steps, Aim(lambda step: made(step.author) and step.author.turn == turn.turn, listed_until=end)
     return steps, Aim(lambda step: made(step.author) and step.author.turn >= turn.turn, target.scope == "everything")
+
+
+def _aim_at_imported(recorder: Recorder, target: Rewind | Revert, steps: list[Step]) -> tuple[list[Step], Aim]:
+    lineage, number = target.lineage, target.turn
+    if isinstance(target, Revert):
+        return steps, Aim(lambda step: lineage.made(step.author) and step.author.turn == number, listed_until=-1)
+    if target.scope == "everything":
+        return steps, Aim(lambda _: False, everything=True)
+    later = [
+        turn for turn in recorder.timeline.turns() if turn.turn > number and turn.session == lineage.owner(turn.turn)
+    ]
+    if later:  # the session went on under this plugin
+        steps += recorder.timeline.steps(turn_of(recorder, lineage, later[0].turn).started)
+    return steps, Aim(lambda step: lineage.made(step.author) and step.author.turn >= number)
 
 
 def _leftovers(recorder: Recorder, target: Rewind, present: _Present) -> dict[bytes, Verdict]:

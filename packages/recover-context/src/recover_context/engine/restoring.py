@@ -17,7 +17,11 @@ def accepted(recorder: Recorder, target: Target, choices: Choices, plan_id: str 
     result = draft(recorder, target, choices)
     if plan_id not in (None, result.plan.plan_id):
         raise RecoveryError("plan-changed", "Files have changed since the preview. Preview again.")
-    if conflicts := result.plan.conflicts:
+    plan = result.plan
+    listed = {item.path for item in (*plan.changes, *plan.kept, *plan.conflicts, *plan.not_restorable, *plan.leftovers)}
+    if unknown := (choices.include | choices.exclude) - listed:  # a misspelt exclusion would restore what was to stay
+        raise RecoveryError("unknown-path", f"The plan has no change to {min(unknown)}.", status=404)
+    if conflicts := plan.conflicts:
         names = ", ".join(item.path for item in conflicts[:5]) + (", ..." if conflicts[5:] else "")
         raise RecoveryError("conflict", f"Someone else also changed {names}. Choose to keep or overwrite.")
     check_content(recorder, result.moves)

@@ -4,15 +4,16 @@ import secrets
 import sqlite3
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import DecodeError, Struct
 from msgspec.structs import replace
 
 from dsh_recovery_core import RecoveryError
-from recover_context.engine import planning, restoring, upkeep
+from recover_context.engine import imported, planning, restoring, upkeep
 from recover_context.engine.access import Access
 from recover_context.engine.recorder import Recorder, Setting
 from recover_context.engine.tracking import Tracking
@@ -32,7 +33,11 @@ class LoggedTurn(Struct, frozen=True):
     turn: int
     at: float
     changed: int  # files that the session changed in it
-    restorable: bool
+    snapshot: Literal["kept", "imported", "expired"]
+
+    @property
+    def restorable(self) -> bool:
+        return self.snapshot != "expired"
 
 
 class Workspace:
@@ -100,12 +105,13 @@ class Workspace:
                     files = (change.path for change in step.changes if not is_folder(change.after or change.before))
                     changed[step.author.session, step.author.turn].update(files)
             horizon = recorder.timeline.horizon()
-            return [
-                LoggedTurn(
-                    each.session, each.turn, each.at, len(changed[each.session, each.turn]), each.started >= horizon
+            found = {turn[:2]: LoggedTurn(*turn, "imported") for turn in imported.turns(recorder)}
+            for each in recorder.timeline.turns():
+                key = each.session, each.turn
+                found[key] = LoggedTurn(
+                    *key, each.at, len(changed[key]), "kept" if each.started >= horizon else "expired"
                 )
-                for each in recorder.timeline.turns()
-            ]
+        return sorted(found.values(), key=lambda turn: turn.at)
 
     def operations(self) -> list[Operation]:
         """Oldest first. Takes no lock and loads no index, so it is cheap and answers during a long capture."""
@@ -191,19 +197,15 @@ class Workspace:
             with suppress(RecoveryError):  # the outcome stands either way, and the next start finishes it
                 self.finish(operation.id)
 
-    def adopt_unfinished(self) -> list[Operation]:
-        """Take over the operations of dead processes. Those `begun` have had their files rolled back."""
-        with self._access.locked() as recorder:
-            unfinished = recorder.journal.in_state("begun", "committed")
-            orphans = [operation for operation, owner in unfinished if not self._activity.is_alive(owner)]
-            for operation in orphans:
-                self._save(recorder, operation)
-            return orphans
-
     # Upkeep
+
+    def import_points(self, session: str, points: Iterable[imported.Point]) -> tuple[int, int]:
+        with self._access.locked() as recorder:
+            return imported.save(recorder, session, points)
 
     def gc(self, *, force: bool = False) -> upkeep.Collected:
         with self._access.locked() as recorder:
+            imported.expire(recorder)
             return upkeep.collect(recorder, force=force)
 
     def verify(self, progress: Progress | None = None) -> upkeep.Verified:

@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 import threading
-from contextlib import suppress
 from pathlib import Path
 
 from dsh_recovery_core import RecoveryError, dsh_home
@@ -12,7 +11,7 @@ from recover_context.config import Config
 from recover_context.engine.recorder import Setting
 from recover_context.engine.workspace import Workspace
 from recover_context.history.activity import Activity
-from recover_context.restore.journal import Operation, unknown_operation
+from recover_context.restore.journal import unknown_operation
 
 
 class Workspaces:
@@ -48,14 +47,6 @@ class Workspaces:
         if not re.fullmatch(r"[0-9a-f]{16}-[0-9a-f]{8}", name) or not file.exists():
             raise unknown_operation(name)
         return self._named_in(file)
-
-    def adopt_unfinished(self) -> list[tuple[Workspace, Operation]]:
-        """What dead processes left unfinished anywhere. A store that fails now says why when it is next used."""
-        found = []
-        for workspace in self.stored():
-            with suppress(RecoveryError):
-                found += [(workspace, operation) for operation in workspace.adopt_unfinished()]
-        return found
 
     def release(self, idle_for: float | None = None) -> None:
         """Give back the watches and memory of workspaces unused for `idle_for` seconds, or of all."""

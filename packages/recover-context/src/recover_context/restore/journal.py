@@ -1,6 +1,6 @@
 """The durable record of every rewind, revert and undo, from before it starts until it can no longer be undone."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from msgspec import Struct, json, msgpack
 
@@ -9,8 +9,8 @@ from recover_context.history.timeline import CHANGES
 from recover_context.model import Change
 from recover_context.store.database import Database
 
-State = Literal["begun", "writing", "committed", "done"]
-OperationKind = Literal["rewind", "revert", "undo", "restore"]
+State = Literal["begun", "writing", "committed", "done", "imported"]
+OperationKind = Literal["rewind", "revert", "undo", "restore", "import"]
 
 
 class Operation(Struct, frozen=True, kw_only=True):
@@ -53,7 +53,7 @@ class Journal:
         return [(json.decode(record, type=Operation), owner) for record, owner in self._db.run(query, *states)]
 
     def all(self) -> list[Operation]:
-        return [operation for operation, _ in self.in_state("begun", "writing", "committed", "done")]
+        return [operation for operation, _ in self.in_state(*get_args(State))]
 
     def moves(self, name: str) -> list[Change]:
         return CHANGES.decode(self._db.value("SELECT moves FROM operations WHERE id = ?", name))

@@ -139,6 +139,8 @@ async def undo(service: Service, request: UndoRequest, progress: Progress | None
 def undoable(workspace: Workspace, name: str) -> Operation:
     """The operation, unless there is a reason why it cannot be undone now."""
     operation = workspace.operation(name)
+    if not record_of(operation).sessions:
+        raise RecoveryError("unknown-rewind", f"Restore {name} belongs to no session.", status=404)
     if operation.undone_by:
         raise RecoveryError("already-undone", f"Rewind {name} has already been undone, by {operation.undone_by}.")
     if operation.state != "done":

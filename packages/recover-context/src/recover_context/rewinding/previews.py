@@ -6,10 +6,9 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from dsh_recovery_core import Intent, RecoveryError, Session
-from recover_context.engine.workspace import Workspace
+from recover_context.engine.workspace import LoggedTurn, Workspace
 from recover_context.history.plans import Lineage, Revert, Rewind, Scope
 from recover_context.history.text import Diff
-from recover_context.model import Progress
 from recover_context.restore.journal import Operation
 from recover_context.rewinding import notes
 from recover_context.rewinding.conversation import Conversation, read_conversation, root_session
@@ -48,12 +47,12 @@ def state(service: Service, request: About) -> State:
     return State("full", None, undo)
 
 
-async def preview(service: Service, request: PreviewRequest, progress: Progress | None = None) -> Preview:
+async def preview(service: Service, request: PreviewRequest) -> Preview:
     conversation = await current(service, request.session_id)
     session, recovery = conversation.session, service.recovery
     workspace, target = await aim(service, conversation, request.turn, request.scope, revert=request.revert)
     running = await is_running(service, session)
-    plan = await in_thread(workspace.preview, target, progress=progress)
+    plan = await in_thread(workspace.preview, target)
     inbox = (await in_thread(recovery.sessions.tail, session)).inbox
     return Preview(
         **asdict(plan),
@@ -92,6 +91,11 @@ def tracked(service: Service, session: Session) -> Workspace:
     if session.cwd is None:
         raise RecoveryError("workspace-missing", "Files are not tracked: the session has no folder.")
     return service.workspaces.get(session.cwd)
+
+
+def restorable_turns(service: Service, conversation: Conversation) -> dict[int, LoggedTurn]:
+    turns, owner = tracked(service, conversation.session).turns(), conversation.lineage.owner
+    return {each.turn: each for each in turns if each.restorable and each.session == owner(each.turn)}
 
 
 async def aim(
