@@ -14,6 +14,7 @@ from anyio import to_thread
 from checkpoint_resume.config import NAME
 from checkpoint_resume.handover.sources import Source, Sources
 from checkpoint_resume.handover.story import summary_sent_to
+from checkpoint_resume.handover.summary import resumed_title
 from checkpoint_resume.store import Store
 from dsh_recovery_core import Recovery, RecoveryError
 
@@ -64,11 +65,13 @@ async def _start(recovery: Recovery, source: Source, caller_id: str | None) -> H
         return HandOver(wanted, sent)
     like = source.id if source.session else caller_id
     if like is None:
-        raise RecoveryError("no-workspace", "Its log is gone, so its folder is unknown. Use /recover in that folder.")
+        raise RecoveryError("log-gone", "Its log is gone, so its folder is unknown. Use /recover in that folder.")
     folder = source.session and source.session.cwd
     if folder and not await to_thread.run_sync(os.path.isdir, folder):  # dsh would make it again, empty
-        raise RecoveryError("no-workspace", f"Its folder, {folder}, is gone.")
+        raise RecoveryError("folder-gone", f"Its folder, {folder}, is gone.")
     new_id = await recovery.host.create_like(like, session_id=wanted)
+    if source.story.title:  # else dsh would name it after its first prompt, which is often "go on"
+        await recovery.host.rename(new_id, resumed_title(source.story.title, source.language))
     await recovery.host.note(new_id, source.summary, source=NAME, key=new_id)
     return HandOver(new_id, source.summary)
 

@@ -31,6 +31,7 @@ class Candidate(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
 class Withheld(msgspec.Struct, frozen=True, rename="camel"):
     session_id: str
     reason: str
+    title: str | None = None
 
 
 class Waiting(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
@@ -56,7 +57,7 @@ async def list_sessions(recovery: Recovery, caller_id: str | None = None) -> Lis
     for source in await sources.load(*await to_thread.run_sync(_unmarked, recovery, listing)):
         objection = await sources.objection(source)
         if objection and not (source.id == caller_id and objection.code == "session-running"):
-            listing.withheld.append(Withheld(source.id, objection.message))
+            listing.withheld.append(Withheld(source.id, objection.message, source.story.title))
         elif source.checkpoints:
             listing.candidates.append(candidate(source))
     listing.candidates.sort(key=lambda each: (not each.unfinished, -each.last_timestamp))

@@ -24,6 +24,7 @@ class _Wording(NamedTuple):
     passed: str
     failed: str
     briefing: str
+    resumed: str
 
 
 _WORDINGS: dict[Language, _Wording] = {
@@ -38,6 +39,7 @@ _WORDINGS: dict[Language, _Wording] = {
         passed="tests passed ({})",
         failed="failed: {}",
         briefing="Last checkpoints, oldest first: ",
+        resumed=" (resumed)",
     ),
     "zh": _Wording(
         opening="上次会话执行到：",
@@ -50,6 +52,7 @@ _WORDINGS: dict[Language, _Wording] = {
         passed="测试通过（{}）",
         failed="失败：{}",
         briefing="最近的检查点（从早到晚）：",
+        resumed="（续）",
     ),
 }
 
@@ -69,6 +72,11 @@ def summarise(checkpoints: Sequence[Checkpoint], task: str | None, todo: str | N
 def briefing(checkpoints: Sequence[Checkpoint], language: Language) -> str:
     words = _WORDINGS[language]
     return words.briefing + words.between.join(_steps(checkpoints, words))
+
+
+def resumed_title(title: str, language: Language) -> str:
+    suffix = _WORDINGS[language].resumed
+    return title.removesuffix(suffix) + suffix
 
 
 def task_in(summary: str) -> str | None:

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 Words = tuple[str, ...]
 
-_PYTHON_PROJECT = "--directory --project --package --group --extra --python -p --with --with-requirements --env-file"
-_NODE_PROJECT = "-C --dir --cwd --prefix -F --filter --workspace --package -p"
+_UV_OPTIONS = "--directory --project --package --group --extra --python -p --with --with-requirements --env-file"
+NODE_OPTIONS = "-C --dir --cwd --prefix -F --filter --workspace --package -p"
 
 # Each launcher's words, and its options that take a value.
 _LAUNCHERS = {
@@ -22,13 +22,13 @@ _LAUNCHERS = {
     "coverage run": "--source --rcfile --include --omit",
     "conda run": "-n -p",
     "micromamba run": "-n -p",
-    "uvx": f"{_PYTHON_PROJECT} --from",
-    "uv run": _PYTHON_PROJECT,
-    "uv tool run": f"{_PYTHON_PROJECT} --from",
-    "npx": _NODE_PROJECT,
-    "bunx": _NODE_PROJECT,
-    "npm exec": f"{_NODE_PROJECT} -w",
-    **dict.fromkeys(("pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx", "bun x"), _NODE_PROJECT),
+    "uvx": f"{_UV_OPTIONS} --from",
+    "uv run": _UV_OPTIONS,
+    "uv tool run": f"{_UV_OPTIONS} --from",
+    "npx": NODE_OPTIONS,
+    "bunx": NODE_OPTIONS,
+    "npm exec": f"{NODE_OPTIONS} -w",
+    **dict.fromkeys(("pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx", "bun x"), NODE_OPTIONS),
     **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run", "rye run", "pipx run", "pixi run"), "-e -C"),
     **dict.fromkeys(("command", "exec", "nohup", "stdbuf", "cross-env", "bundle exec", "composer exec"), ""),
 }

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
-from checkpoint_resume.testruns.launchers import Words, program, skip_options
+from checkpoint_resume.testruns.launchers import NODE_OPTIONS, Words, program, skip_options
 
 _SOME = r"[1-9]\d*"
 _PYTEST = rf"^=* ?{_SOME} passed(?:, \d+ [a-z ]+)* in [\d.]+ ?s.*"
@@ -37,12 +38,7 @@ def _verb(*verbs: str) -> Callable[[Words], bool]:
     return runs_tests
 
 
-def _package_script(arguments: Words) -> bool:
-    with_value = "-C --dir --cwd --prefix -F --filter --workspace"
-    if "-w" in arguments[:-2]:  # npm's takes a value, and pnpm's none
-        return _package_script(tuple(word for word in arguments if word != "-w")) or _package_script(
-            tuple("--workspace" if word == "-w" else word for word in arguments)
-        )
+def _package_script(arguments: Words, with_value: str = NODE_OPTIONS) -> bool:
     rest = skip_options(arguments, with_value)
     rest = rest[2:] if rest[:1] == ("workspace",) else rest
     rest = skip_options(rest[1:], with_value) if rest[:1] in (("run",), ("run-script",)) else rest
@@ -75,7 +71,8 @@ _GRADLE = Runner(r"^BUILD SUCCESSFUL in .*", _gradle, "-m --test-dry-run")
 _PYTEST_RUNNER = Runner(_PYTEST, idle_flags="-V --co --collect-only --fixtures --markers --setup-plan --setup-only")
 
 RUNNERS = {
-    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), _NODE),
+    **dict.fromkeys(("pnpm", "yarn", "bun"), _NODE),
+    "npm": replace(_NODE, runs_tests=partial(_package_script, with_value=f"{NODE_OPTIONS} -w")),
     **dict.fromkeys(("mvn", "mvnw"), _MAVEN),
     **dict.fromkeys(("gradle", "gradlew"), _GRADLE),
     **dict.fromkeys(("pytest", "py.test"), _PYTEST_RUNNER),
