@@ -4,6 +4,7 @@ import shutil
 
 import psutil
 from core_helpers import OUR_PLUGINS
+from manual import samples
 from playwright.sync_api import expect
 
 from dsh_recovery_core.testing import make_environment
@@ -19,9 +20,7 @@ def recovery_ui():
 MODULES = {
     "a-broken": "export function activate( {",
     "b-throwing": "export function activate() { throw new Error('no') }",
-    "c-working": """export function activate(kit) {
-        kit.slot({ name: 'conversation.input.dock', id: 'c' }, () => kit.h('p', null, 'A working plugin'))
-    }""",
+    "c-working": samples("js")["docs/writing-a-plugin.md:1"],
 }
 
 
@@ -37,7 +36,7 @@ def test_faults_are_contained_and_announced(dsh, workspace, tmp_path, open_ui):
 
     ui = open_ui(dsh)
     ui.open_session(session)
-    expect(ui.page.get_by_text("A working plugin")).to_be_visible()
+    expect(ui.page.get_by_text("Hello from a plugin")).to_be_visible()
     notice = ui.page.locator(".dsh-recovery-notice")
     expect(notice).to_contain_text("d-off is off. it failed to load: ValueError: <b>bold</b>")
 

@@ -65,7 +65,7 @@ export class Sidecar {
       peer.close(this.#down())
     })
     this.#child = child
-    child.on('error', (error) => ended(`cannot start ${this.#python} (${error.message})`))
+    child.on('error', (/** @type {NodeJS.ErrnoException} */ error) => ended(`cannot start ${this.#python} (${error.code})`))
     child.on('exit', (code, signal) => ended(signal ? `it was killed by ${signal}` : `it exited with code ${code} ${lastWords}`.trim()))
     child.stderr.on('error', () => {}).setEncoding('utf8').on('data', (/** @type {string} */ text) => {
       for (const line of text.split('\n').filter((each) => each.trim())) report.log(`python: ${(lastWords = line.slice(0, 300))}`)

@@ -1,0 +1,132 @@
+"""The plugins side by side in real dsh: each interruption is dealt with once, by one of them."""
+
+import json
+import os
+import subprocess
+from datetime import datetime
+
+import pytest
+from core_helpers import OUR_PLUGINS, bash, write
+from manual import ROOT
+
+from dsh_recovery_core.testing import make_environment, script
+
+AT_ONCE = "[interrupted-resume]\nstartup_delay_ms = 0\nstagger_ms = 0\nquiet_ms = 0\n"
+COUNTING_DOWN = AT_ONCE.replace("quiet_ms = 0", "quiet_ms = 3_600_000")
+
+
+def crash_during(dsh, folder, *names):
+    """Kill dsh while a session per name, each in its own folder, has written two files and is thinking."""
+    sessions = {}
+    for name in names:
+        (folder / name).mkdir()
+        dsh.model.when(f"Task {name}", write(f"{name}-1.txt"), write(f"{name}-2.txt"), {"hang": True})
+        sessions[name] = dsh.create_session(folder / name)
+        dsh.prompt(sessions[name], f"Task {name}")
+    dsh.wait_for(lambda: all(len(dsh.model.asked(f"Task {name}")) == 3 for name in names))
+    dsh.kill()
+    return sessions
+
+
+def continuations(model):
+    """Each request that carried an automatic message: the task that it belongs to, and the message."""
+    return [
+        (next(text for text in model.texts(request) if text.startswith("Task")).split()[1], text)
+        for request in model.requests
+        for text in model.texts(request)
+        if text.startswith("[Auto-resume")
+    ]
+
+
+def offered(dsh):
+    return {each["sessionId"] for each in dsh.call("checkpoint-resume/list")["candidates"]}
+
+
+def verdicts(dsh):
+    return {each["sessionId"]: each for each in json.loads(dsh.cli("interrupted", "scan", "--json").stdout)}
+
+
+def restart_until_scanned(dsh, config):
+    log = dsh.home / "interrupted-resume" / "resume.log"
+    dsh.kill()
+    log.unlink(missing_ok=True)
+    dsh.configure(config).start()
+    dsh.wait_for(lambda: log.exists() and "scan" in log.read_text(encoding="utf-8"))
+
+
+def test_only_what_nobody_dealt_with_is_continued(dsh, model, workspace):
+    dsh.configure(COUNTING_DOWN).install().start()
+    ids = crash_during(dsh, workspace, "handed", "dismissed", "skipped", "rewound", "plain")
+
+    dsh.start()
+    assert offered(dsh) == set()
+    refusal = dsh.post("/api/checkpoint-resume/resume", {"sessionId": ids["handed"]})
+    assert b"about to be continued" in refusal.body
+    fresh = dsh.call("checkpoint-resume/resume", sessionId=ids["handed"], force=True)["newSessionId"]
+    dsh.call("checkpoint-resume/dismiss", sessionId=ids["dismissed"])
+    dsh.call("interrupted-resume/skip", sessionId=ids["skipped"])
+    dsh.call("recover-context/rewind", sessionId=ids["rewound"], turn=1)
+    assert os.listdir(workspace / "rewound") == []
+    assert offered(dsh) == {ids["skipped"]}
+
+    restart_until_scanned(dsh, AT_ONCE + "max_attempts_per_session = 0\n")
+    assert offered(dsh) == {ids["skipped"], ids["plain"]}, "one that was given up on is offered"
+    assert continuations(model) == []
+
+    restart_until_scanned(dsh, AT_ONCE)
+    dsh.wait_for(lambda: continuations(model))
+    dsh.wait_idle(ids["plain"])
+    restart_until_scanned(dsh, AT_ONCE)
+    assert {each["decision"] for each in verdicts(dsh).values()} == {"skip"}
+    ((task, message),) = continuations(model)
+    assert task == "plain"
+    assert "interrupted turn: plain-1.txt, plain-2.txt" in message, "recover-context's briefing"
+    assert "edited plain-1.txt, plain-2.txt" in message, "checkpoint-resume's briefing"
+
+    dsh.ask(fresh, "Go on.")
+    assert any("handed-2.txt" in text for text in model.texts())
+
+
+@pytest.mark.parametrize("absent", OUR_PLUGINS.split(","))
+def test_any_two_work_without_the_third(dsh, model, workspace, absent):
+    dsh.env["DSH_RECOVERY_DISABLE"] = absent
+    config = "" if absent == "interrupted-resume" else AT_ONCE
+    session = crash_during(dsh.configure(config).install().start(), workspace, "cut")["cut"]
+    dsh.start()
+    if absent != "interrupted-resume":
+        ((_, message),) = dsh.wait_for(lambda: continuations(model))
+        dsh.wait_idle(session)
+        assert ("interrupted turn: cut-1.txt" in message) == (absent != "recover-context")
+        assert ("edited cut-1.txt" in message) == (absent != "checkpoint-resume")
+    if absent != "checkpoint-resume":
+        assert offered(dsh) == {session}
+    if absent != "recover-context":
+        fork = dsh.call("recover-context/rewind", sessionId=session, turn=1)["newSessionId"]
+        dsh.ask(fork, "Something else")
+        assert os.listdir(workspace / "cut") == []
+        assert not any(text.startswith(("Task cut", "[Auto-resume")) for text in model.texts())
+    assert dsh.bridge()["faults"] == {}
+
+
+def test_the_example_plugin_takes_part_by_its_entry_point(dsh, model, workspace, tmp_path):
+    dsh.python = make_environment(tmp_path / "env", {})
+    install = ["pip", "install", "--quiet", "--no-deps", "--python", dsh.python, ROOT / "docs" / "example-plugin"]
+    subprocess.run([os.environ.get("UV", "uv"), *install], check=True)
+    hour = datetime.now().hour
+    night = f"[quiet-hours]\nfrom_hour = {(hour - 1) % 24}\nuntil_hour = {(hour + 2) % 24}\n"
+    day = f"[quiet-hours]\nfrom_hour = {(hour + 2) % 24}\nuntil_hour = {(hour + 3) % 24}\nreminder = 'Mind the gap.'\n"
+
+    session = dsh.configure(AT_ONCE + night).install().start().create_session(workspace)
+    subprocess.run("git init -q && git config user.name t && git config user.email t@t", shell=True, cwd=workspace)
+    dsh.prompt(session, "Task commit " + script(bash("git commit --allow-empty -m first"), {"hang": True}))
+    dsh.wait_for(lambda: len(model.requests) == 2)
+    restart_until_scanned(dsh, AT_ONCE + night)
+    assert verdicts(dsh)[session]["decision"] == "defer"
+    assert "quiet-hours objects: it is night" in verdicts(dsh)[session]["reason"]
+    assert continuations(model) == []
+    record = json.loads((dsh.home / "profiles" / "web" / "recovery" / f"{session}.jsonl").read_text())
+    assert record["stepType"] == "commit"
+
+    restart_until_scanned(dsh, AT_ONCE + day)
+    ((_, message),) = dsh.wait_for(lambda: continuations(model))
+    assert "Mind the gap." in message
