@@ -53,7 +53,9 @@ class Log:
 
     def reopen(self):
         marks = [row["type"] for row in self.rows if row["type"] in ("turn/start", "turn/end")]
-        return (self.end("interrupted") if marks[-1] == "turn/start" else self).add("session/end-seed")
+        if marks[-1] == "turn/start":
+            self.end("interrupted").rows[-1]["time"] = self.rows[-2]["time"]  # as dsh dates it
+        return self.add("session/end-seed")
 
 
 class FakeHost:

@@ -173,10 +173,10 @@ def _given_up(case: Case, ledger: Ledger, config: Config, now: int) -> Verdict |
     if is_ours(case.claim):
         return None  # the same attempt, already allowed
     entry = attempts.counted(case, ledger.sessions.get(case.session.id), config, now)
-    if entry.repeats >= attempts.STREAK_LIMIT:
-        return _skip("same-call", entry.repeats)
     if entry.stalls >= attempts.STREAK_LIMIT:
         return _skip("no-progress", entry.stalls)
+    if entry.repeats >= attempts.STREAK_LIMIT:
+        return _skip("same-call", entry.repeats)
     return _skip("cap", entry.attempts - 1) if entry.attempts > config.max_attempts_per_session else None
 
 

@@ -9,6 +9,7 @@ import anyio.to_thread
 
 from dsh_recovery_core import Recovery, RecoveryError
 from interrupted_resume import attempts
+from interrupted_resume.case import Case
 from interrupted_resume.config import Config
 from interrupted_resume.decision import obstacle
 from interrupted_resume.ledger import Ledger
@@ -66,7 +67,6 @@ def _decision(recovery: Recovery, found: Judged, mode: Mode) -> dict[str, object
     case, verdict = found.case, found.verdict
     is_coming = mode.state == "running" and verdict.decision != "skip"
     due_at = max(verdict.due_at or 0, recovery.instance(Watcher).next_scan_at)
-    is_live = case.running or case.unsaved or case.held or case.session.is_subagent
     return {
         "sessionId": found.id,
         "turn": case.turn,
@@ -74,12 +74,18 @@ def _decision(recovery: Recovery, found: Judged, mode: Mode) -> dict[str, object
         "reason": verdict.reason,
         "code": verdict.code,
         "detail": verdict.detail,
-        "cut": not is_live and bool(case.session.is_cut or case.subagents or case.jobs),
+        "cut": _what_was_cut(case),
         "handled": case.claim is not None and verdict.code in ("skipped", "claimed"),
         "canContinue": mode.state == "running" and obstacle(case) is None,
         # Relative, because the browser's clock may differ from ours.
         "dueInMs": max(0, due_at - recovery.now()) if is_coming else None,
     }
+
+
+def _what_was_cut(case: Case) -> str | None:
+    if case.running or case.unsaved or case.held or case.session.is_subagent:
+        return None
+    return "turn" if case.session.is_cut else "background" if case.subagents or case.jobs else None
 
 
 def _ledger(scanner: Scanner) -> Ledger:

@@ -1,1 +1,20 @@
-export function activate() {}
+// interrupted-resume in dsh's web UI: a banner in a cut session, a mark on its row, and a section in Settings.
+
+import { banner } from './banner.js'
+import { mark } from './mark.js'
+import { settings } from './settings.js'
+import { STRINGS } from './strings.js'
+
+const NAME = 'interrupted-resume'
+const POLL_MS = 4000
+
+/** @param {DshRecovery.Kit} kit */
+export function activate(kit) {
+  const t = kit.strings(NAME, STRINGS)
+  const status = kit.poll(`${NAME}/status`, POLL_MS)
+  const shared = { id: NAME, locale: NAME }
+  kit.style(new URL('./style.css', import.meta.url))
+  kit.slot({ ...shared, name: 'conversation.input.dock', order: 1 }, banner(kit, t, status.refresh))
+  kit.slot({ ...shared, name: 'sidebar.session.row.leading', order: 0 }, mark(kit, t, status.use))
+  kit.slot({ ...shared, name: 'settings.section', order: 80, label: () => t('title') }, settings(kit, t, status.use))
+}

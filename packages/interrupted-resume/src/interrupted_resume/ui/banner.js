@@ -1,0 +1,70 @@
+// Above the composer of a cut session: the countdown, or why there is none.
+
+import { clock, why } from './format.js'
+
+const POLL_MS = 2000
+const TICK_MS = 250
+
+/** @param {DshRecovery.Kit} kit @param {DshRecovery.Translate} t @param {() => Promise<void>} refreshMarks */
+export function banner(kit, t, refreshMarks) {
+  const { h, React, ui } = kit
+
+  /** @param {{verdict: InterruptedResume.Decision}} props */
+  function Countdown({ verdict }) {
+    const deadline = React.useMemo(() => performance.now() + (verdict.dueInMs ?? 0), [verdict])
+    const [, tick] = React.useState(0)
+    React.useEffect(() => {
+      const timer = setInterval(() => tick(performance.now()), TICK_MS)
+      return () => clearInterval(timer)
+    }, [])
+    const seconds = Math.ceil((deadline - performance.now()) / 1000)
+    // A timer's role keeps screen readers from announcing every second.
+    return h('span', { role: 'timer' }, seconds > 0 ? t('countdown', { time: clock(t, seconds) }) : t('continuing'))
+  }
+
+  /** @param {InterruptedResume.Decision & {state: string}} verdict */
+  function explanation(verdict) {
+    if (verdict.dueInMs === null) {
+      return verdict.decision === 'skip' ? t('willNot', { why: why(t, verdict) }) : t('dryRun')
+    }
+    const isHeldUp = verdict.code === 'vetoed' || verdict.code === 'refused'
+    return [h(Countdown, { key: 'countdown', verdict }), isHeldUp ? ` ${t('heldUp', { why: why(t, verdict) })}` : '']
+  }
+
+  /** @param {{sessionId: string}} props */
+  function Banner({ sessionId }) {
+    const poll = React.useMemo(() => kit.poll('interrupted-resume/verdict', POLL_MS, { sessionId }), [])
+    const verdict = poll.use().value
+    const [busy, setBusy] = React.useState(false)
+    const [failure, setFailure] = React.useState('')
+    if (!verdict?.cut) return null
+
+    /** @param {string} route @param {object} more */
+    async function act(route, more = {}) {
+      if (busy) return
+      setBusy(true)
+      setFailure('')
+      await kit.post(`interrupted-resume/${route}`, { sessionId, turn: verdict.turn, ...more })
+        .catch((error) => error.code === 'moved-on' || setFailure(error.message))
+      await Promise.all([poll.refresh(), refreshMarks()])
+      setBusy(false)
+    }
+
+    const force = verdict.code === 'vetoed' // the objection is on show
+    const button = { size: 'sm', disabled: busy }
+    return h('section', { className: 'dsh-recovery-dock interrupted-resume-banner', 'aria-label': t('title') },
+      h(ui.IconWarningOutlineRegular, { size: 16, className: 'interrupted-resume-icon' }),
+      h('div', { className: 'interrupted-resume-text' },
+        h('div', { role: 'status' }, t(verdict.cut === 'turn' ? 'cutTurn' : 'cutBackground', { turn: verdict.turn })),
+        h('div', { className: 'dsh-recovery-muted' }, explanation(verdict)),
+        failure && h('div', { role: 'alert', className: 'interrupted-resume-failure' }, failure)),
+      verdict.canContinue && h('div', { className: 'interrupted-resume-actions' },
+        verdict.dueInMs !== null && h(ui.Button, { ...button, variant: 'outline', onClick: () => act('skip') }, t('skip')),
+        h(ui.Button, { ...button, variant: verdict.dueInMs === null ? 'outline' : 'primary', onClick: () => act('continue', { force }) },
+          t(force ? 'continueAnyway' : 'continueNow'))))
+  }
+
+  /** @param {{session: {sessionId: string, blank: boolean, running: boolean}}} props */
+  return ({ session }) =>
+    session.blank || session.running ? null : h(Banner, { key: session.sessionId, sessionId: session.sessionId })
+}

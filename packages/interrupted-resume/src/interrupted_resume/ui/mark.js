@@ -1,0 +1,15 @@
+// The mark on a cut session's row in the sidebar, until somebody has dealt with it.
+
+/** @param {DshRecovery.Kit} kit @param {DshRecovery.Translate} t @param {() => DshRecovery.Polled} useStatus */
+export function mark({ h, ui }, t, useStatus) {
+  /** @param {{sessionId: string}} props */
+  return function Mark({ sessionId }) {
+    /** @type {InterruptedResume.Decision[]} */
+    const decisions = useStatus().value?.decisions ?? []
+    const verdict = decisions.find((each) => each.sessionId === sessionId)
+    if (!verdict?.cut || verdict.handled) return null
+    const label = t(verdict.dueInMs === null ? 'mark' : 'markComing')
+    return h('span', { className: 'interrupted-resume-icon', role: 'img', 'aria-label': label, title: label },
+      h(ui.IconWarningOutlineRegular, { size: 14 }))
+  }
+}

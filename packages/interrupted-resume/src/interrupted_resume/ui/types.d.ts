@@ -1,0 +1,15 @@
+declare namespace InterruptedResume {
+  /** An item of the status route's `decisions`. */
+  interface Decision {
+    sessionId: string
+    turn: number
+    decision: 'continue' | 'defer' | 'skip'
+    reason: string
+    code: string
+    detail: string
+    cut: 'turn' | 'background' | null
+    handled: boolean
+    canContinue: boolean
+    dueInMs: number | null
+  }
+}

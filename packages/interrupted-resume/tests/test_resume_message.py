@@ -1,0 +1,50 @@
+"""What the model is told."""
+
+import re
+from pathlib import Path
+
+import pytest
+from resume_helpers import Bench
+
+import interrupted_resume
+from interrupted_resume.decision import REASONS
+
+
+@pytest.mark.parametrize(
+    ("prompt", "start", "words"),
+    [
+        ("Fix it.", "[Auto-resume", ["turn 1", "not a new request", "git", "deploys", "stop and report"]),
+        ("修好它。", "[自动续跑", ["第 1 轮", "不是新的需求", "git", "部署", "停下来"]),
+    ],
+)
+def test_it_follows_the_language_of_the_prompt(tmp_path, prompt, start, words):
+    bench = Bench(tmp_path)
+    bench.log().ask(prompt)
+    [text] = bench.boot().scan()
+    assert text.startswith(start)
+    assert [word for word in words if word not in text] == []
+    assert prompt not in text
+
+
+def test_a_prompt_that_the_model_never_saw_keeps_its_layout(tmp_path):
+    bench = Bench(tmp_path)
+    bench.log().ask("Run {this}:\n    make all", seen=False, extra=[{"type": "image"}])
+    [text] = bench.boot().scan()
+    assert "\nRun {this}:\n    make all\n[It had 1 attachment(s)" in text
+
+
+def test_its_length_is_bounded(tmp_path):
+    bench = Bench(tmp_path)
+    log = bench.log().ask("start" + "z" * 50_000 + "end", seen=False)
+    for n in range(20):
+        log.add("tool/call", callId=str(n), name="bash", arguments="x" * 5000)
+        log.add("job/registered", jobId=str(n), label="y" * 5000)
+    [text] = bench.boot().scan()
+    assert len(text) < 15_000
+    assert (text.count("and 12 more"), "\nstartz" in text, text.endswith("zend")) == (2, True, True)
+
+
+def test_the_ui_translates_only_reasons_that_exist():
+    source = Path(interrupted_resume.__file__).with_name("ui").joinpath("strings.js").read_text(encoding="utf-8")
+    codes = set(re.findall(r"(?m)^  '?([a-z-]+)'?: '", source))
+    assert {"skipped", "cap"} <= codes <= set(REASONS)
