@@ -11,8 +11,8 @@ from dsh_recovery_core.plugins.dispatch import HOOK_SECONDS, Dispatcher
 from dsh_recovery_core.plugins.loading import Plugin
 from dsh_recovery_core.plugins.values import LiveSession, ToolCall, ToolResult
 
-EVENTS = ("session_opened", "turn_started", "turn_ended", "before_tool", "approval_asked", "after_tool", "job_ended")
-_HOLDING = ("before_tool", "after_tool")
+_HOLDING = ("before_tool", "approved", "after_tool")
+EVENTS = ("session_opened", "turn_started", "turn_ended", "approval_asked", "job_ended", *_HOLDING)
 
 
 class _Event(msgspec.Struct, rename="camel"):
@@ -46,7 +46,7 @@ class Relay:
         }
 
     async def relay(self, params: Any) -> list[str]:
-        """Returns the plugins that have dealt with the event in time."""
+        """Returns the plugins that have dealt with the event in time, or had no need to."""
         event = msgspec.convert(params, _Event)
         hook = f"recovery_{event.name}"
         session = event.call.session if event.call else event.session
@@ -63,7 +63,8 @@ class Relay:
                 if not done.is_set():
                     self._overrunning.add((plugin.name, hook))
         finished = [plugin.name for plugin, done in pending if done.is_set()]
-        return [name for name in finished if (name, hook) not in self._overrunning]
+        uninvolved = [plugin.name for plugin in self._dispatcher.plugins if hook not in plugin.hooks]
+        return [name for name in finished if (name, hook) not in self._overrunning] + uninvolved
 
     async def drain(self) -> None:
         for done in list(self._latest.values()):

@@ -126,6 +126,11 @@ def recovery_approval_asked(recovery: Recovery, call: ToolCall) -> None:
 
 
 @hookspec
+def recovery_approved(recovery: Recovery, call: ToolCall) -> None:
+    """The user allowed the call, which waits for this as it did for `recovery_before_tool`."""
+
+
+@hookspec
 def recovery_after_tool(recovery: Recovery, call: ToolCall, result: ToolResult) -> None:
     """A tool returned, and the turn waits for this. `recovery_before_tool` may have missed the call."""
 

@@ -33,6 +33,13 @@ export function forwardEvents(ctx, sidecar, roster, report) {
     entry.inTime = (await sidecar.hold({ name: 'before_tool', call }, exec.signal)) ?? []
   })
 
+  const approved = report.guard('after an approval', async (/** @type {any} */ { agent, callId, signal }) => {
+    const entry = running.get(keyOf(agent.session, callId))
+    if (!entry || !sidecar.manifest?.events.includes('approved')) return
+    const inTime = await sidecar.hold({ name: 'approved', call: entry.call }, signal)
+    entry.inTime = entry.inTime?.filter((plugin) => inTime?.includes(plugin))
+  })
+
   const after = report.guard('after a tool', async (/** @type {any} */ exec, /** @type {any} */ outcome) => {
     const key = exec.agent && keyOf(exec.agent.session, exec.callId)
     const entry = running.get(key)
@@ -74,6 +81,11 @@ export function forwardEvents(ctx, sidecar, roster, report) {
   ctx.on('tools/pre-execute', (/** @type {any} */ exec, /** @type {Function} */ next) => before(exec).then(() => next()))
   ctx.on('tools/post-execute', (/** @type {any} */ exec, /** @type {any} */ result, /** @type {Function} */ next) =>
     after(exec, result).then(() => next()))
+  ctx.on('approval/request', async (/** @type {any} */ request, /** @type {Function} */ next) => {
+    const outcome = await next()
+    if (outcome === 'allowed-once') await approved(request)
+    return outcome
+  }, { prepend: true }) // whoever answers does not pass the request on
   ctx.on('tools/result', (/** @type {any} */ exec, /** @type {any} */ result) => { after(exec, result) }) // some failures skip post-execute
   ctx.on('session/event', report.guard('forwarding an event', (session, event) => onLogged[event.type]?.(session, event.data)))
   ctx.on('agent/created', report.guard('forwarding a session', ({ agent }) => {
