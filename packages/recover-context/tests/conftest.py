@@ -1,5 +1,25 @@
 import pytest
 from rewind_bench import Bench
+from rewind_scene import Chat, running_dsh
+
+# Stands in for the user's click: each request is allowed once a file named after its reason exists.
+APPROVER = """
+import { existsSync } from 'node:fs'
+export function apply(ctx) {
+  ctx.on('approval/request', async ({ reason }) => {
+    while (!existsSync(reason.slice(reason.indexOf('/')))) await new Promise((resolve) => setTimeout(resolve, 20))
+    return 'allowed-once'
+  })
+}
+"""
+OBJECTOR = """
+from pathlib import Path
+from dsh_recovery_core import Veto, hookimpl
+
+@hookimpl
+def recovery_veto(intent):
+    return Veto("Not during a release.") if Path(intent.session.cwd, "RELEASING").exists() else None
+"""
 
 
 @pytest.fixture
@@ -7,3 +27,15 @@ def bench(tmp_path):
     bench = Bench(tmp_path)
     yield bench
     bench.engine.close()
+
+
+@pytest.fixture(scope="session")
+def shared_dsh(tmp_path_factory):
+    """One dsh for every test that neither stops it nor needs another config."""
+    with running_dsh(tmp_path_factory.mktemp("rewind"), plugins={"objector": OBJECTOR}, script=APPROVER) as dsh:
+        yield dsh
+
+
+@pytest.fixture
+def chat(shared_dsh, workspace):
+    return Chat(shared_dsh, workspace)

@@ -1,14 +1,39 @@
 """Shorthand for playing the user of a real dsh."""
 
+import json
+import subprocess
 import uuid
 from contextlib import contextmanager
 
 import pytest
 from rewind_bench import tree_of
 
-from dsh_recovery_core.testing import DshError, script
+from dsh_recovery_core.testing import Dsh, DshError, ScriptedModel, make_environment, script
 
 OTHER_PLUGINS = "checkpoint-resume,interrupted-resume"
+
+
+@contextmanager
+def running_dsh(folder, *, config="", plugins=None, script=None, **env):
+    """A dsh with recover-context alone, or with more Python `plugins` or one JavaScript plugin."""
+    with ScriptedModel() as model, Dsh(folder / "home", model) as dsh:
+        dsh.env |= {"DSH_RECOVERY_DISABLE": OTHER_PLUGINS, **env}
+        if plugins:
+            dsh.python = make_environment(folder / "env", plugins)
+        if script:
+            add_script(dsh, script)
+        yield dsh.configure(config).install().start()
+
+
+def add_script(dsh, source, name=None):
+    """Load a JavaScript plugin: by its path or, with a `name`, as that package of the web profile."""
+    package = dsh.home / "profiles" / "web" / "node_modules" / (name or "test-plugin")
+    package.mkdir(parents=True)
+    manifest = {"name": package.name, "version": "1.0.0", "type": "module", "main": "index.js"}
+    (package / "package.json").write_text(json.dumps(manifest))
+    (package / "index.js").write_text(source)
+    row = {"id": package.name, "name": name or str(package / "index.js")}
+    (dsh.home / "cordis.patch.yml").write_text(json.dumps([{"insert": [row]}]))
 
 
 def bash(command, **more):
@@ -97,6 +122,21 @@ class Chat:
 
     def forks(self):
         return [each for each in self.dsh.sessions.all() if each.parent_id == self.id and not each.is_subagent]
+
+    def files(self, *arguments, **options):
+        return self.dsh.cli("files", *map(str, arguments), **options)
+
+    def put(self, **texts):
+        for name, text in texts.items():
+            (self.folder / name).write_text(text)
+
+    def sh(self, command):
+        subprocess.run(command, shell=True, cwd=self.folder, check=True, capture_output=True)
+
+    @property
+    def store(self):
+        roots = (self.dsh.home / "storages" / "recover-context").glob("*/root")
+        return next(root.parent for root in roots if root.read_text() == str(self.folder))
 
     def tree(self):
         return tree_of(self.folder)

@@ -9,6 +9,7 @@ from rewind_bench import Bench, die, in_child, paths, reasons
 from dsh_recovery_core import RecoveryError
 from recover_context.engine.recorder import Recorder
 from recover_context.history.plans import Lineage, Rewind
+from recover_context.tree.scan import Scan
 
 
 def kept(bench):
@@ -152,3 +153,18 @@ def test_sessions_in_parallel_threads_each_own_their_edits(bench):
         list(pool.map(work, "abcd"))
     bench.rewind(1, "a")
     assert set(bench.tree()) == {f"{session}{number}" for session in "bcd" for number in range(5)}
+
+
+@pytest.mark.xfail(strict=False)
+def test_a_write_during_the_checking_scan_keeps_its_author(bench, monkeypatch):
+    everything = Scan.everything
+
+    def write_then_scan(scan):
+        bench.write("busy", "more")
+        return everything(scan)
+
+    with bench.turn(1), bench.tool(), monkeypatch.context() as patch:
+        bench.write("busy", "some")
+        patch.setattr(Scan, "everything", write_then_scan)
+        plan = bench.preview(1)
+    assert (paths(plan.changes), plan.conflicts) == (["busy"], [])

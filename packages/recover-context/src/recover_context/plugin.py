@@ -131,6 +131,12 @@ async def recovery_approval_asked(recovery: Recovery, call: ToolCall) -> None:
 
 
 @hookimpl
+async def recovery_approved(recovery: Recovery, call: ToolCall) -> None:
+    if captures := _captures(recovery):
+        await captures.approved(call)
+
+
+@hookimpl
 async def recovery_after_tool(recovery: Recovery, call: ToolCall, result: ToolResult) -> None:
     if captures := _captures(recovery):
         await captures.after_tool(call, result)

@@ -41,6 +41,10 @@ class Captures:
         if known := self._calls.get((call.session.id, call.id)):
             await self._run(call.session, lambda tracking: tracking.awaiting_approval(known[1]), known[0])
 
+    async def approved(self, call: ToolCall) -> None:
+        if known := self._calls.get((call.session.id, call.id)):
+            await self._run(call.session, lambda tracking: tracking.approved(known[1]), known[0])
+
     async def after_tool(self, call: ToolCall, result: ToolResult) -> None:
         session = call.session
         tracked, started = self._calls.pop((session.id, call.id), (None, None))
