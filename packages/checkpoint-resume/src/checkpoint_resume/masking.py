@@ -16,7 +16,7 @@ _SECRETS = [
     re.compile(pattern)
     for pattern in (
         r"(?s)()-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----.*?(?:-----END [A-Z ]{0,20}PRIVATE KEY-----|\Z)",
-        r"(?i)(\bbearer +|\bauthorization: *(?:basic|token) +)[\w.~+/=-]{6,}",
+        r"(?i)(\bbearer +(?=\S{0,40}\d)|\bauthorization: *(?:basic|bearer|token) +)[\w.~+/=-]{6,}",
         r"(://[^\s:/@]{0,200}:)[^\s/]{1,200}(?=@)",
         rf"(?i)({_LABEL}(?:_\w{{1,30}})?[\"']?(?: ?= ?|: ?(?!:))){_VALUE}",
         rf"(?i)(--[\w-]{{0,30}}{_LABEL} +)(?!-){_VALUE}",

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -16,6 +18,9 @@ _MAX_DEPTH = 20
 _CHAINS = ("list", "pipeline", "redirected_statement", "heredoc_redirect")
 _BLOCKS = ("program", "subshell", "compound_statement")
 _NOT_RUN = ("comment", "function_definition", "file_redirect", "herestring_redirect", "heredoc_start", "heredoc_body")
+_PASS_STATUS_ON = (("exit",), ("exit", "$?"), ("exit", "$LASTEXITCODE"))
+_LEAVING = ("exit", "return", "exec", "trap")
+_MISREAD = ("!", "{", "}", "if", "then", "do")  # keywords that the grammar takes for commands after a `!`
 _KEEP_THE_END = ("tail", "tee", "cat", "tee-object", "out-string", "out-host")
 
 
@@ -68,7 +73,7 @@ class _Walk:
 
     def __init__(self, script: str) -> None:
         self._script = script
-        self._options = {"errexit": False, "pipefail": False}
+        self._options: set[str] = set()
         self._may_have_left = False  # with status 0, so that what follows need not have run
 
     def node(self, node: Node, place: _Place) -> Iterator[Command]:
@@ -80,26 +85,25 @@ class _Walk:
             yield Command(words, self._text(node), place.proven and not self._may_have_left, place.filtered)
             self._follow(words)
         elif node.type in _BLOCKS:
-            yield from self._block(node, place)
+            with self._unsure(node.type == "subshell"):
+                yield from self._block(node, place)
         elif node.type in _CHAINS:
             yield from self._chain(node, place)
         else:  # a condition, loop, negation or substitution
             for child in node.named_children:
-                yield from self.node(child, replace(place, proven=False))
+                with self._unsure():
+                    yield from self.node(child, replace(place, proven=False))
 
     def _block(self, node: Node, place: _Place) -> Iterator[Command]:
-        parts = [child for child in node.children if child.type != "comment"]
-        last = next((child for child in reversed(parts) if child.is_named), None)
-        outer = dict(self._options)
-        for child, after in zip(parts, [*parts[1:], None], strict=False):
-            if child.is_named:
-                # `set -e` ignores a failure inside `a && b`, and in a block that is itself tested.
-                stops = self._options["errexit"] and node.type == "program" and len(_pipelines(child)) == 1
-                detached = after is not None and after.type == "&"
-                decides = (child == last or stops or self._is_guarded(child)) and not detached
-                yield from self.node(child, replace(place, proven=place.proven and decides))
-        if node.type == "subshell":
-            self._options = outer
+        statements = [child for child in node.named_children if child.type != "comment"]
+        deciding = statements[-2:] if statements and self._words(statements[-1]) in _PASS_STATUS_ON else statements[-1:]
+        for child in statements:
+            # `set -e` ignores a failure inside `a && b`, and in a block that is itself tested.
+            stops = "errexit" in self._options and node.type == "program" and len(_pipelines(child)) == 1
+            decides = child in deciding or stops or (self._is_guarded(child) and node.type != "compound_statement")
+            detached = child.next_sibling is not None and child.next_sibling.type == "&"
+            with self._unsure(detached):
+                yield from self.node(child, replace(place, proven=place.proven and decides and not detached))
 
     def _chain(self, node: Node, place: _Place) -> Iterator[Command]:
         pipelines = _pipelines(node)
@@ -107,29 +111,48 @@ class _Walk:
             pipelines.pop()
         # In `a && b || c && d`, success proves only `d`.
         last_or = max((index for index, (operator, _) in enumerate(pipelines) if operator == "||"), default=-1)
-        for index, (_, stages) in enumerate(pipelines):
-            counts = place.proven and index > last_or and all(stage.type != "negated_command" for stage in stages)
-            last_filter = max((at for at, stage in enumerate(stages) if not self._keeps_the_end(stage)), default=0)
-            for at, stage in enumerate(stages):
-                proven = counts and (at == len(stages) - 1 or self._options["pipefail"])
+        yield from self._pipeline(pipelines[0][1], replace(place, proven=place.proven and last_or < 0))
+        with self._unsure():
+            for index, (_, stages) in enumerate(pipelines[1:], 1):
+                with self._unsure(index <= last_or):
+                    yield from self._pipeline(stages, replace(place, proven=place.proven and index > last_or))
+
+    def _pipeline(self, stages: list[Node], place: _Place) -> Iterator[Command]:
+        counts = place.proven and all(stage.type != "negated_command" for stage in stages)
+        last_filter = max((at for at, stage in enumerate(stages) if not self._keeps_the_end(stage)), default=0)
+        for at, stage in enumerate(stages):
+            proven = counts and (at == len(stages) - 1 or "pipefail" in self._options)
+            with self._unsure(len(stages) > 1):
                 yield from self.node(stage, _Place(proven, place.filtered or at < last_filter, place.depth))
+
+    @contextmanager
+    def _unsure(self, applies: bool = True) -> Iterator[None]:
+        """For what may not run, or runs in a shell of its own: an option that it turns on does not last."""
+        before = set(self._options)
+        yield
+        if applies:
+            self._options &= before
 
     def _is_guarded(self, node: Node) -> bool:
         """Whether it ends in `|| exit 1` or the like, which hides no failure."""
         operator, stages = _pipelines(node)[-1]
         guard = self._words(stages[0]) if operator == "||" and len(stages) == 1 else ()
-        return guard in (("exit",), ("exit", "$?")) or _is_failing_exit(guard)
+        return guard in _PASS_STATUS_ON or _is_failing_exit(guard)
 
     def _keeps_the_end(self, stage: Node) -> bool:
         return "".join(self._words(stage)[:1]).lower() in _KEEP_THE_END
 
     def _follow(self, words: tuple[str, ...]) -> None:
-        if words[:1] == ("set",):
-            for flags, following in zip(words[1:], [*words[2:], ""], strict=False):
-                for name in self._options if flags.startswith(("-", "+")) else ():
-                    if (name == "errexit" and "e" in flags) or (flags.endswith("o") and following == name):
-                        self._options[name] = flags.startswith("-")
-        elif words[:1] in (("exit",), ("return",), ("exec",), ("trap",)) and not _is_failing_exit(words):
+        name = "".join(words[:1])
+        if name == "set":
+            for flags, following in pairwise([*words[1:], ""]):
+                named = {following} if flags.endswith("o") else set()
+                named |= {"errexit"} if "e" in flags else set()
+                if flags.startswith("-"):
+                    self._options |= named
+                elif flags.startswith("+"):
+                    self._options -= named
+        elif name in _MISREAD or (name in _LEAVING and not _is_failing_exit(words)):
             self._may_have_left = True
 
     def _words(self, node: Node) -> tuple[str, ...]:
