@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import pytest
 from rewind_bench import tree_of
 
+from dsh_recovery_core.setup.runtime import find_dsh
 from dsh_recovery_core.testing import Dsh, DshError, ScriptedModel, make_environment, script
 
 OTHER_PLUGINS = "checkpoint-resume,interrupted-resume"
@@ -34,6 +35,11 @@ def add_script(dsh, source, name=None):
     (package / "index.js").write_text(source)
     row = {"id": package.name, "name": name or str(package / "index.js")}
     (dsh.home / "cordis.patch.yml").write_text(json.dumps([{"insert": [row]}]))
+
+
+def run_headless(dsh, folder, task, **env):
+    command = [find_dsh(), "--profile", "headless", task]
+    return subprocess.Popen(command, cwd=folder, env=dsh.env | env, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
 
 
 def bash(command, **more):

@@ -77,7 +77,7 @@ def test_the_conversation_alone_leaves_the_files_and_tells_the_model_in_its_lang
 
 def test_a_running_turn_is_stopped_and_undo_brings_back_its_queue_and_pin(chat):
     dsh = chat.ask(write("a", "1")).dsh
-    dsh.prompt(chat.id, question(bash("while :; do echo more >> a; sleep 0.02; done")))
+    dsh.prompt(chat.id, question(bash("for _ in $(seq 5000); do echo more >> a; sleep 0.02; done")))
     dsh.wait_for(lambda: "more" in chat.texts()["a"])
     dsh.prompt(chat.id, queued := question())
     dsh.rpc("workspace/pinSession", request={"sessionId": chat.id})

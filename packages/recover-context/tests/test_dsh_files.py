@@ -107,7 +107,7 @@ def test_a_relative_path_follows_the_working_directory(chat):
 
 
 def test_a_subagent_that_runs_on_is_stopped_and_reversed(chat):
-    chat.ask(subagent(write("c.txt"), bash("while :; do echo more >> busy.txt; sleep 0.02; done")))
+    chat.ask(subagent(write("c.txt"), bash("for _ in $(seq 5000); do echo more >> busy.txt; sleep 0.02; done")))
     chat.dsh.wait_for((chat.folder / "busy.txt").exists)
     assert chat.preview(1)["running"]
     assert chat.rewind(1).remembers()

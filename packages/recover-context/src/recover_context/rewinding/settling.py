@@ -40,16 +40,20 @@ async def roll_forward(service: Service, workspace: Workspace, operation: Operat
     if record.needs_dsh and not await service.moves_conversations():
         return record  # the next dsh with a web UI does the rest
     await _claim(service, record)
-    if record.fork:
-        try:
+    try:
+        if record.fork:
             record = await _branch(service, workspace, operation, record, record.fork, resumed=resumed)
-        except RecoveryError as error:
+        else:
+            record = await _swap(service, workspace, operation, record) if record.needs_dsh else record
+            await _tell(service, workspace, operation, record)
+    except RecoveryError as error:
+        if record.fork and not error.code.startswith("store-"):
             await _take_back(service, workspace, operation.id)
             raise RecoveryError(error.code, f"Nothing was rewound. {error.message}") from error
-    else:
-        record = await _swap(service, workspace, operation, record) if record.needs_dsh else record
-        await _tell(service, workspace, operation, record)
-    await in_thread(workspace.finish, operation.id)
+        message = f"The files are done, but not yet the conversation, which will be tried again. {error.message}"
+        raise RecoveryError("unfinished", message, status=500) from error
+    with suppress(RecoveryError):  # the outcome stands, and a later round marks it done
+        await in_thread(workspace.finish, operation.id)
     return record
 
 
@@ -80,7 +84,7 @@ async def _settle(service: Service, workspace: Workspace, operation: Operation) 
 async def _claim(service: Service, record: Record) -> None:
     """Nothing continues by itself a turn that the user has stepped away from, or taken the files from under."""
     sessions = service.recovery.sessions
-    with suppress(RecoveryError):  # its log is gone, so nothing can
+    with suppress(RecoveryError, OSError):  # with no log or no disk, nothing can be continued either
         session = await in_thread(sessions.get, record.sessions[0] if record.sessions else "")
         cut = [each for each in await in_thread(sessions.subagents, session) if each.is_cut]
         own = [session] if session.id == record.leaves or session.is_cut else []
