@@ -174,6 +174,7 @@ def test_a_new_step_or_an_archived_successor_allows_another_hand_over(bench):
     assert bench.ask("list")["waiting"] == []
     second = bench.ask("resume", "s")["newSessionId"]
     bench.edits("s")
+    assert [(each["newSessionId"], each["sessionId"]) for each in bench.ask("list")["waiting"]] == [(second, None)]
     assert len({first, second, bench.ask("resume", "s")["newSessionId"]}) == 3
 
 

@@ -85,7 +85,11 @@ def test_obvious_secrets_are_masked(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["pytest test_token.py::test_password -k secret", "cargo test token::parse", "Add bearer authentication and a password reset"],
+    [
+        "pytest test_token.py::test_password -k secret",
+        "cargo test token::parse",
+        "Add bearer authentication and a password reset",
+    ],
 )
 def test_ordinary_text_is_not_masked(text):
     assert excerpt(text, 200) == text

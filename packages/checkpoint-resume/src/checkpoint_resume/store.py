@@ -38,6 +38,12 @@ class Marker(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_def
     new_session_id: str | None = None
 
 
+class Survey(msgspec.Struct, frozen=True):
+    steps: dict[str, int] = {}  # of each fresh, unmarked session
+    handed_over: dict[str, str] = {}  # from a new session to its source
+    refused: dict[str, str] = {}  # why a session's files are left alone
+
+
 class _Versioned(msgspec.Struct):
     version: int = 1  # the original wrote none, so version 1 leaves it out
 
@@ -63,6 +69,20 @@ class Store:
             return None
         # As in the original, a marker counts whatever it holds.
         return _decode(_read(path), Marker, path) or Marker(session_id=session_id, completed_at=0)
+
+    def survey(self) -> Survey:
+        survey = Survey()
+        for session_id in self.session_ids():
+            try:
+                steps, marker = len(self.checkpoints(session_id)), self.marker(session_id)
+            except RecoveryError as error:
+                survey.refused[session_id] = error.message
+                continue
+            if marker and marker.new_session_id:
+                survey.handed_over[marker.new_session_id] = session_id
+            elif steps and not marker:
+                survey.steps[session_id] = steps
+        return survey
 
     def append(self, session_id: str, checkpoint: Checkpoint) -> None:
         with self._lock():

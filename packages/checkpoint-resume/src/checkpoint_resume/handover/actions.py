@@ -27,9 +27,7 @@ class HandOver(NamedTuple):
 async def hand_over(recovery: Recovery, session_id: str, *, caller_id: str | None, force: bool = False) -> HandOver:
     """If the source's log is gone, the new session is made like that of `caller_id`."""
     sources, store = recovery.instance(Sources), recovery.instance(Store)
-    [source] = await sources.load(session_id)
-    if not source.checkpoints:
-        raise RecoveryError("no-checkpoints", "That session has no recent checkpoints.", status=404)
+    source = await sources.with_checkpoints(session_id)
     if done := await to_thread.run_sync(_finished, recovery, session_id):
         return done
     if not await recovery.host.ready():
@@ -37,7 +35,7 @@ async def hand_over(recovery: Recovery, session_id: str, *, caller_id: str | Non
     if objection := await sources.objection(source, force=force):
         raise objection
     async with recovery.lease(session_id):
-        [source] = await sources.load(session_id)  # another plugin may have acted while we waited
+        source = await sources.with_checkpoints(session_id)  # another plugin may have acted while we waited
         if objection := await sources.objection(source, force=True):
             raise objection
         done = await to_thread.run_sync(_finished, recovery, session_id) or await _start(recovery, source, caller_id)

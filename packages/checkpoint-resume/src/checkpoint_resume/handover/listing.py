@@ -10,7 +10,7 @@ from checkpoint_resume.handover.story import summary_sent_to
 from checkpoint_resume.handover.summary import STEPS_TOLD
 from checkpoint_resume.masking import excerpt
 from checkpoint_resume.recording.steps import MAX_ARG_SUMMARY
-from checkpoint_resume.store import Marker, Store
+from checkpoint_resume.store import Store
 from dsh_recovery_core import Recovery, RecoveryError
 
 
@@ -34,34 +34,36 @@ class Withheld(msgspec.Struct, frozen=True, rename="camel"):
     title: str | None = None
 
 
-class Waiting(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
-    """A hand-over whose new session has had no prompt yet. dsh's session list hides such a session."""
+class Waiting(msgspec.Struct, frozen=True, rename="camel"):
+    """A hand-over whose new session has had no prompt yet. dsh hides it, and may reuse it as a new session."""
 
-    session_id: str
     new_session_id: str
+    session_id: str | None
     title: str | None
     folder: str | None
     summary: str
 
 
 class Listing(msgspec.Struct, frozen=True):
-    candidates: list[Candidate] = []
-    withheld: list[Withheld] = []
-    waiting: list[Waiting] = []
+    candidates: list[Candidate]
+    withheld: list[Withheld]
+    waiting: list[Waiting]
 
 
 async def list_sessions(recovery: Recovery, caller_id: str | None = None) -> Listing:
     """`caller_id` is a session that is running only because it asked: it sees its own checkpoints."""
-    listing = Listing()
+    survey = await to_thread.run_sync(recovery.instance(Store).survey)
     sources = recovery.instance(Sources)
-    for source in await sources.load(*await to_thread.run_sync(_unmarked, recovery, listing)):
+    candidates = []
+    withheld = [Withheld(session_id, reason) for session_id, reason in survey.refused.items()]
+    for source in await sources.load(*survey.steps):
         objection = await sources.objection(source)
         if objection and not (source.id == caller_id and objection.code == "session-running"):
-            listing.withheld.append(Withheld(source.id, objection.message, source.story.title))
+            withheld.append(Withheld(source.id, objection.message, source.story.title))
         elif source.checkpoints:
-            listing.candidates.append(candidate(source))
-    listing.candidates.sort(key=lambda each: (not each.unfinished, -each.last_timestamp))
-    return listing
+            candidates.append(candidate(source))
+    candidates.sort(key=lambda each: (not each.unfinished, -each.last_timestamp))
+    return Listing(candidates, withheld, await to_thread.run_sync(_waiting, recovery, survey.handed_over))
 
 
 def candidate(source: Source) -> Candidate:
@@ -81,32 +83,15 @@ def candidate(source: Source) -> Candidate:
     )
 
 
-def _unmarked(recovery: Recovery, listing: Listing) -> list[str]:
-    """The fresh, unmarked sessions. What the files say of the others goes into `listing`."""
-    store = recovery.instance(Store)
+def _waiting(recovery: Recovery, handed_over: dict[str, str]) -> list[Waiting]:
+    """Found by their logs, since a summary waits on after its source's marker has gone."""
     found = []
-    for session_id in store.session_ids():
-        try:
-            if not store.checkpoints(session_id):
+    for new in recovery.sessions.all():
+        with suppress(RecoveryError):  # a damaged log is not worth opening
+            if new.last_turn or new.archived or not (summary := summary_sent_to(recovery.sessions, new)):
                 continue
-            marker = store.marker(session_id)
-        except RecoveryError as error:
-            listing.withheld.append(Withheld(session_id, error.message))
-            continue
-        if marker is None:
-            found.append(session_id)
-        elif waiting := _waiting(recovery, marker):
-            listing.waiting.append(waiting)
+            source_id = handed_over.get(new.id)
+            old = recovery.instance(Sources).find(source_id) if source_id else None
+            title = recovery.sessions.title(old or new)
+            found.append(Waiting(new.id, old.id if old else None, title, new.cwd, summary))
     return found
-
-
-def _waiting(recovery: Recovery, marker: Marker) -> Waiting | None:
-    find = recovery.instance(Sources).find
-    with suppress(RecoveryError):  # a damaged log is not worth opening
-        new = find(marker.new_session_id) if marker.new_session_id else None
-        if new and not new.last_turn and not new.archived and (summary := summary_sent_to(recovery.sessions, new)):
-            title = recovery.sessions.title(old) if (old := find(marker.session_id)) else None
-            return Waiting(
-                session_id=marker.session_id, new_session_id=new.id, title=title, folder=new.cwd, summary=summary
-            )
-    return None

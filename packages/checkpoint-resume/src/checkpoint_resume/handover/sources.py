@@ -52,6 +52,12 @@ class Sources:
             await self._recovery.host.flush(session_id)
         return await to_thread.run_sync(self._load, session_ids, loaded)
 
+    async def with_checkpoints(self, session_id: str) -> Source:
+        [source] = await self.load(session_id)
+        if not source.checkpoints:
+            raise RecoveryError("no-checkpoints", "That session has no recent checkpoints.", status=404)
+        return source
+
     async def objection(self, source: Source, *, force: bool = False) -> RecoveryError | None:
         """Why it cannot be handed over now. `force` passes over other plugins' vetoes, and nothing else."""
         if source.session is None:

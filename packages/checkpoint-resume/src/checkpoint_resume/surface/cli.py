@@ -10,7 +10,7 @@ from checkpoint_resume.handover.sources import Sources
 from checkpoint_resume.store import Store
 from checkpoint_resume.surface.api import listed
 from checkpoint_resume.surface.ids import complete_id
-from dsh_recovery_core import Recovery, RecoveryError, local_time, print_json, print_table, printable
+from dsh_recovery_core import Recovery, local_time, print_json, print_table, printable
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -48,9 +48,7 @@ def _list(recovery: Recovery, as_json: bool) -> None:
 @click.pass_obj
 def _show(recovery: Recovery, session: str, as_json: bool) -> None:
     """A session's checkpoints, and the summary that a hand-over would send."""
-    [source] = anyio.run(recovery.instance(Sources).load, anyio.run(complete_id, recovery, session))
-    if not source.checkpoints:
-        raise RecoveryError("no-checkpoints", f"Session {source.id} has no recent checkpoints.")
+    source = anyio.run(recovery.instance(Sources).with_checkpoints, anyio.run(complete_id, recovery, session))
     marker = recovery.instance(Store).marker(source.id)
     if as_json:
         print_json({**msgspec.to_builtins(candidate(source)), "checkpoints": source.checkpoints, "marker": marker})

@@ -5,12 +5,12 @@ import os
 
 from checkpoint_resume.config import Config
 from checkpoint_resume.store import Store
-from dsh_recovery_core import Finding, Recovery, RecoveryError
+from dsh_recovery_core import Finding, Recovery
 
 
 def log_candidates(recovery: Recovery) -> None:
     store = recovery.instance(Store)
-    candidates = [{"sessionId": session_id, "steps": steps} for session_id, steps in _scan(store)[0].items()]
+    candidates = [{"sessionId": session_id, "steps": steps} for session_id, steps in store.survey().steps.items()]
     found = json.dumps({"directory": str(store.folder), "candidates": candidates}, ensure_ascii=False)
     recovery.log.info("session-recovery: startup scan complete %s", found)
 
@@ -19,7 +19,7 @@ def status(recovery: Recovery) -> list[str]:
     if not recovery.config(Config).enabled:
         return ["off: `enabled` is false"]
     store = recovery.instance(Store)
-    return [f"sessions with recent checkpoints: {len(_scan(store)[0])}", f"folder: {store.folder}"]
+    return [f"sessions with recent checkpoints: {len(store.survey().steps)}", f"folder: {store.folder}"]
 
 
 def findings(recovery: Recovery) -> list[Finding]:
@@ -30,17 +30,7 @@ def findings(recovery: Recovery) -> list[Finding]:
     if not nearest.is_dir() or not os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
         cure = f"Make {nearest} a writable folder, or name another in DSH_RECOVERY_DIR."
         return [Finding("problem", f"Checkpoints cannot be written to {store.folder}.", cure)]
-    refused = [Finding("problem", reason, "Mend that, or move the file away.") for reason in _scan(store)[1]]
+    refused = [
+        Finding("problem", reason, "Mend that, or move the file away.") for reason in store.survey().refused.values()
+    ]
     return refused or [Finding("ok", f"Checkpoints go to {store.folder}.")]
-
-
-def _scan(store: Store) -> tuple[dict[str, int], list[str]]:
-    """The number of steps of each fresh, unmarked session; and why any file was refused."""
-    steps, refusals = {}, []
-    for session_id in store.session_ids():
-        try:
-            if (count := len(store.checkpoints(session_id))) and not store.marker(session_id):
-                steps[session_id] = count
-        except RecoveryError as error:
-            refusals.append(error.message)
-    return steps, refusals

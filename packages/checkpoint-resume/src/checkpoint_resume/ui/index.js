@@ -15,7 +15,7 @@ export function activate(kit) {
   kit.style(new URL('./style.css', import.meta.url))
 
   /** @param {CheckpointResume.Item[]} items */
-  const list = (items) => items.map((item) => h(Item, { key: item.sessionId, item }))
+  const list = (items) => items.map((item) => h(Item, { key: item.newSessionId ?? item.sessionId, item }))
 
   /** @param {{sessionId: string}} props */
   function Card({ sessionId }) {

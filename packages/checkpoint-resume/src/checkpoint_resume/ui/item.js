@@ -32,7 +32,7 @@ export function makeItem({ h, React, ui }, t, client) {
       },
     }, t(label))
 
-    const hasLog = item.ending !== 'unknown'
+    const hasLog = Boolean(item.sessionId) && item.ending !== 'unknown'
     const folderName = item.folder?.split(/[\\/]/).findLast(Boolean)
     const details = here ? t('hereHint') : [folderName, when(item.lastTimestamp)].filter(Boolean).join(' · ')
     return h('article', { className: 'checkpoint-resume-item', 'aria-label': title, 'aria-busy': busy },

@@ -1,6 +1,7 @@
 declare namespace CheckpointResume {
   /** A candidate of the `list` route or, with `newSessionId`, a hand-over that waits for its first message. */
   interface Item {
+    /** Null for a waiting hand-over whose source is no longer known. */
     sessionId: string
     newSessionId?: string
     title: string | null
