@@ -8,6 +8,7 @@ import pytest
 
 from dsh_recovery_core.testing import DshError, script
 
+RIVAL = "dsh-client-auto-continue"
 HANG = {"hang": True}
 NO_WAITING = "[interrupted-resume]\nstartup_delay_ms = 0\nquiet_ms = 0\nstagger_ms = 0\n"
 
@@ -94,14 +95,33 @@ def test_after_a_kill_each_cut_session_goes_on_once_and_no_other(alone, model, w
     assert counts == [1, 1, 1, 0, 0, 0]
 
 
-def test_after_a_shutdown_a_person_can_continue_or_skip(alone, workspace):
+def add_rival(dsh, name):
+    """An empty dsh plugin of that name. Returns the patch file that loads it."""
+    profile = dsh.home / "profiles" / "web"
+    (package := profile / "node_modules" / name).mkdir()
+    (package / "package.json").write_text(json.dumps({"name": name, "type": "module", "main": "index.js"}))
+    (package / "index.js").write_text("export function apply() {}")
+    (patch := profile / "cordis.patch.yml").write_text(json.dumps([{"insert": [{"id": "rival", "name": name}]}]))
+    return patch
+
+
+def test_after_a_shutdown_it_gives_way_to_a_rival_and_then_to_a_person(alone, workspace):
     dsh = alone.configure("[interrupted-resume]\nstartup_delay_ms = 0\nquiet_ms = 3600000\n").start()
     first, second = (begin(dsh, workspace, words, HANG) for words in ("First.", "Second."))
     parent = begin(dsh, workspace, "Delegate.", subagent("Dig.", HANG), {"text": "Under way."})
     dsh.wait_idle(parent)
     dsh.wait_for(lambda: any(text.startswith("Dig.") for each in dsh.model.requests for text in dsh.model.texts(each)))
     dsh.stop()
+    patch = add_rival(dsh, RIVAL)
     dsh.start()
+    log = dsh.home / "interrupted-resume" / "resume.log"
+    dsh.wait_for(lambda: f"standing down: {RIVAL} is active" in log.read_text(), "the log to name the rival")
+    assert RIVAL in decisions(dsh)[first]["reason"]
+    assert f"interrupted-resume stands down, because {RIVAL} is active" in dsh.cli("doctor").stdout
+    assert f"interrupted-resume is standing down beside {RIVAL}" in dsh.cli("status").stdout
+
+    patch.write_text("[]")  # dsh unloads it without a restart
+    dsh.wait_for(lambda: decisions(dsh)[first]["code"] != "off", "the rival to go")
     assert [decisions(dsh)[session]["decision"] for session in (first, second, parent)] == ["defer"] * 3
 
     assert dsh.call("interrupted-resume/continue", sessionId=first, turn=1)["delivery"] == "sent"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from dsh_recovery_core import Language, Message, OpenCall, Process, shorten
+from dsh_recovery_core import Language, Message, OpenCall, Process, printable, shorten
 from interrupted_resume.case import Case
 
 MAX_ITEMS = 8  # of each list
@@ -93,7 +93,7 @@ def _subagents(case: Case, texts: dict[str, str]) -> Iterator[str]:
 
 
 def _list(texts: dict[str, str], heading: str, items: list[str]) -> str:
-    lines = [shorten(item, MAX_ITEM_CHARS) for item in items[:MAX_ITEMS]]
+    lines = [shorten(printable(" ".join(item.split())), MAX_ITEM_CHARS) for item in items[:MAX_ITEMS]]
     if len(items) > MAX_ITEMS:
         lines.append(texts["more"].format(count=len(items) - MAX_ITEMS))
     return "\n- ".join([texts[heading], *lines])

@@ -1,5 +1,6 @@
 """From dsh's logs to cases. Every call blocks, and reads only as far back as its question needs."""
 
+import math
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -13,7 +14,9 @@ from interrupted_resume.case import Case, DeadSubagent, Job, Prompt
 from interrupted_resume.config import Config
 from interrupted_resume.decision import is_original_continuation, ruled_out
 
-JOB_LOOKBACK_STEPS = 100
+# A log's end does not show a job that an earlier turn left running, so the search for those has a budget.
+JOB_LOOKBACK_STEPS = 50
+JOB_SEARCHED_SESSIONS = 25
 _CACHED_SESSIONS = 4096
 _CACHED_TAILS = 64
 
@@ -31,6 +34,7 @@ class Reader:
     def __init__(self, recovery: Recovery) -> None:
         self._recovery = recovery
         self._sessions = recovery.sessions
+        self._config = recovery.config(Config)
         # A `Session` changes with its log, so it is its own cache key.
         self._history = lru_cache(_CACHED_SESSIONS)(self._read_history)
         self._tail = lru_cache(_CACHED_TAILS)(self._sessions.tail)
@@ -55,29 +59,33 @@ class Reader:
         for session in among:
             if session.is_subagent:
                 children[session.parent_id].append(session)
-        cases = []
+        cases, roots = [], 0
         for root in wanted:
+            roots += not root.is_subagent
+            find_jobs = roots <= JOB_SEARCHED_SESSIONS or self._config.continue_after_jobs
             family = [root]
             for parent in family:
                 if not parent.last_turn or parent.last_turn.cause != "user":
                     family += [child for child in children[parent.id] if child is not root]
             try:
-                cases.append(self._case(root, family[1:], loaded))
+                cases.append(self._case(root, family[1:], loaded, find_jobs))
             except RecoveryError as error:
                 cases.append(Case(session=replace(root, problem=error.message.rstrip("."))))
         return cases
 
-    def _case(self, root: Session, subagents: list[Session], loaded: Mapping[str, bool]) -> Case:
+    def _case(self, root: Session, subagents: list[Session], loaded: Mapping[str, bool], find_jobs: bool) -> Case:
         case = Case(session=root, running=loaded.get(root.id, False), unsaved=_is_open_here(root, loaded))
         if ruled_out(case) or case.unsaved:
             return case
         cut = [child for child in subagents if child.is_cut and not _is_open_here(child, loaded)]
         cut = [child for child in cut if not loaded.get(child.id)]
+        if not (root.is_cut or cut or find_jobs):
+            return case
         if (root.is_cut or cut) and self._is_held_elsewhere([root, *cut], loaded):
             return replace(case, held=True)
 
         cut_times = [self._cut_at(child) for child in cut]
-        history = self._history(root, min(cut_times, default=root.last_event_at))
+        history = self._history(root, min(cut_times, default=math.inf))
         dead = [child for child, at in zip(cut, cut_times, strict=True) if _is_unanswered(child, at, history)]
         jobs = history.jobs_before_reopening + ([] if root.id in loaded else history.jobs_since_reopening)
         if not (root.is_cut or dead or jobs):
@@ -103,10 +111,10 @@ class Reader:
         marks = self._sessions.timed_events(child, "turn/start", "step/start", "step/end", "turn/end")
         return next((at for at, _, _ in marks), child.last_event_at)
 
-    def _read_history(self, root: Session, at_least_back_to: int) -> _History:
+    def _read_history(self, root: Session, at_least_back_to: float) -> _History:
         history = _History()
         jobs, settled, steps = history.jobs_since_reopening, set(), 0
-        types = "session/end-seed", "turn/end", "step/start", "job/registered", "job/settled"
+        types = "session/end-seed", "turn/end", "turn/start", "step/start", "job/registered", "job/settled"
         for at, kind, data in self._sessions.timed_events(root, *types):
             match kind, data:
                 case "session/end-seed", _ if history.finished_at or data.get("inherited"):
@@ -118,7 +126,7 @@ class Reader:
                     pass
                 case "turn/end", _:
                     history.finished_at = history.finished_at or at
-                case "step/start", _:
+                case "turn/start" | "step/start", _:
                     steps += 1
                     if steps >= JOB_LOOKBACK_STEPS and at < at_least_back_to:
                         break
@@ -132,7 +140,7 @@ class Reader:
     def _human_prompt(self, root: Session, tail: Tail) -> Prompt | None:
         last = tail.last_prompt
         prompt = Prompt(last.text, last.at) if last and not is_original_continuation(last.request_id) else None
-        if prompt and self._recovery.now() - prompt.at <= self._recovery.config(Config).prompt_window_ms:
+        if prompt and self._recovery.now() - prompt.at <= self._config.prompt_window_ms:
             return prompt
         return self._logged_prompt(root) or prompt
 

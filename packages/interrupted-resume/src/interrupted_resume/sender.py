@@ -14,6 +14,7 @@ from interrupted_resume.message import compose
 from interrupted_resume.scanner import Scanner
 
 KEPT_WAITS = 50
+_DELIVERY_SECONDS = 120
 _LEASE_SECONDS = 30.0  # another tab or dsh may be sending, and dsh is slow to load a first session
 
 
@@ -85,9 +86,12 @@ class Sender:
         session_id = case.session.id
         await self._recovery.claim("continue", case.session, case.cut_sessions)
         attempt = await anyio.to_thread.run_sync(self._count, case)
-        delivery = await self._recovery.host.deliver(
-            session_id, text, source=NAME, key=f"{session_id}:{case.turn}", after_turn=case.turn
-        )
+        with anyio.move_on_after(_DELIVERY_SECONDS) as deadline:
+            delivery = await self._recovery.host.deliver(
+                session_id, text, source=NAME, key=f"{session_id}:{case.turn}", after_turn=case.turn
+            )
+        if deadline.cancelled_caught:
+            raise RecoveryError("timeout", f"dsh did not answer within {_DELIVERY_SECONDS} s.", status=504)
         self.sent += delivery in ("sent", "woken")
         await self.log(f"{session_id} turn {case.turn}: {_OUTCOMES[delivery]}, attempt {attempt}: {why}")
         return delivery

@@ -5,7 +5,7 @@ from collections import Counter
 import anyio
 import anyio.to_thread
 
-from dsh_recovery_core import Recovery, RecoveryError
+from dsh_recovery_core import Recovery
 from interrupted_resume.config import Config
 from interrupted_resume.decision import Verdict
 from interrupted_resume.scanner import Judged, Scanner
@@ -41,8 +41,9 @@ class Watcher:
                 return
             try:
                 await self.scan()
-            except (RecoveryError, OSError) as error:
-                await self._log_once("fault", str(error), f"the scan failed: {error}")
+            except Exception as error:  # the watch must outlive any one scan
+                if await self._log_once("fault", str(error), f"the scan failed: {error}"):
+                    self._recovery.log.exception("the scan failed")
                 self.next_scan_at = self._recovery.now() + RETRY_MS
 
     def stop(self) -> None:
@@ -78,7 +79,7 @@ class Watcher:
             delivery = await self._sender.continue_if_still_due(found.case)
             if delivery in ("already-there", "moved-on"):  # should the log never show why, do not ask for ever
                 self._set_back(key, delivery.replace("-", " "), counts=True)
-        except (RecoveryError, OSError) as error:
+        except Exception as error:  # one session's trouble must not hold up the others
             self._set_back(key, str(error).rstrip("."), counts=getattr(error, "code", None) not in _PASSING)
             return False
         return delivery in ("sent", "woken")
@@ -105,7 +106,9 @@ class Watcher:
             # What matters comes last, where the status route shows it.
             await self._sender.log(*(line for _, line in sorted(lines)), f"scan: {summary}")
 
-    async def _log_once(self, topic: str, state: object, text: str) -> None:
-        if self._logged.get(f"/{topic}") != state:
+    async def _log_once(self, topic: str, state: object, text: str) -> bool:
+        is_news = self._logged.get(f"/{topic}") != state
+        if is_news:
             self._logged[f"/{topic}"] = state
             await self._sender.log(text)
+        return is_news

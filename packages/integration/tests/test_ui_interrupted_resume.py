@@ -1,0 +1,135 @@
+"""interrupted-resume in the browser, installed alone."""
+
+import re
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from dsh_recovery_core.testing import make_environment
+
+TASKS = {
+    "Migrate the orders table": "Add a currency column to orders and backfill it.",
+    "Fix the flaky login test": "Find out why the login test fails one run in ten.",
+    "Update the API docs": "Bring the API docs up to date.",
+}
+OBJECTOR = """
+from dsh_recovery_core import Veto, hookimpl
+
+@hookimpl
+def recovery_veto(recovery, intent):
+    if (recovery.home / "object").exists():
+        return Veto("<b>not</b> during the release")
+"""
+
+
+@pytest.fixture
+def alone(dsh):
+    dsh.env["DSH_RECOVERY_DISABLE"] = "checkpoint-resume,recover-context"
+    return dsh
+
+
+def begin(dsh, folder, title):
+    """A session that has written a file and is still thinking."""
+    question = TASKS[title]
+    dsh.model.when(question, {"tool": "write", "input": {"file_path": f"{title}.md", "content": "1"}}, {"hang": True})
+    session = dsh.create_session(folder)
+    dsh.rpc("session/rename", request={"sessionId": session, "title": title})
+    dsh.prompt(session, question)
+    dsh.wait_for(lambda: len(dsh.model.asked(question)) == 2, "the second step")
+    return session
+
+
+def continuations(dsh, title):
+    """In the last request that the session's model got."""
+    return sum(text.startswith("[Auto-resume") for text in dsh.model.texts(dsh.model.asked(TASKS[title])[-1]))
+
+
+def open_settings(page, more, section):
+    page.get_by_text(more, exact=True).click()
+    page.get_by_role("menuitem").first.click()
+    page.get_by_role("dialog").get_by_role("button", name=section).click()
+    return page.locator(".interrupted-resume-settings")
+
+
+def test_after_a_kill_with_the_tab_open(alone, model, tmp_path, open_ui):
+    (folder := tmp_path / "shop").mkdir()
+    alone.python = make_environment(tmp_path / "env", {"release-freeze": OBJECTOR})
+    dsh = alone.configure("[interrupted-resume]\nstartup_delay_ms = 0\nquiet_ms = 600000\n").install().start()
+    model.when("[Auto-resume", {"text": "The notes were saved before the crash, so I will go on from there."})
+    orders, login, docs = TASKS
+    sessions = {title: begin(dsh, folder, title) for title in TASKS}
+    ui = open_ui(dsh)
+    page = ui.page
+    ui.open_session(sessions[orders])
+    banner = page.get_by_role("region", name="Auto-resume")
+    marks = page.get_by_role("tree").get_by_role("img", name="Interrupted")
+    expect(ui.questions).to_have_count(1)
+    expect(banner).to_have_count(0)
+
+    dsh.kill()
+    dsh.start(port=dsh.port)
+    expect(banner).to_contain_text("Turn 1 was cut off")
+    expect(banner.get_by_role("timer")).to_have_text(re.compile(r"Continuing in \d+ min( \d+ s)?\."))
+    page.reload()  # dsh puts its own dot on a row that stopped while the tab was on another
+    ui.open_session(sessions[orders])
+    expect(marks).to_have_count(3)
+    expect(banner.get_by_role("timer")).to_be_visible()
+    ui.composer.hover()
+    ui.picture("resume-countdown")
+    banner.get_by_role("button", name="Continue now").press("Enter")
+    expect(page.get_by_text("The notes were saved before the crash")).to_be_visible()
+    expect(banner).to_have_count(0)
+
+    ui.open_session(sessions[login])
+    banner.get_by_role("button", name="Skip").click()
+    expect(banner).to_contain_text("It will not continue by itself: the user skipped it.")
+    expect(marks).to_have_count(1)
+
+    (dsh.home / "object").touch()
+    ui.open_session(sessions[docs])
+    expect(banner).to_contain_text("release-freeze objects: <b>not</b> during the release")
+    banner.get_by_role("button", name="Continue anyway").click()
+    dsh.wait_for(lambda: continuations(dsh, docs), "the forced continuation")
+    assert [continuations(dsh, title) for title in TASKS] == [1, 0, 1]
+
+    settings = open_settings(page, "More", "Auto-resume")
+    expect(settings.get_by_role("status")).to_contain_text("Running")
+    expect(settings.get_by_role("definition")).to_have_text(["2", "12 h", "10 min", "30"])
+    row = settings.get_by_role("region", name="Handled sessions").get_by_role("row").last
+    expect(row.get_by_role("cell")).to_have_text([orders, "1", "1", re.compile(r"\d:\d\d")])
+    expect(settings.get_by_role("region", name="Recent log")).to_contain_text("turn 1: skipped by the user")
+    expect(settings.get_by_role("region", name="State folder")).to_contain_text(str(dsh.home / "interrupted-resume"))
+    ui.picture("resume-settings")
+
+    chinese = open_ui(dsh, locale="zh-CN", dark=True)
+    chinese.open_session(sessions[login])
+    expect(chinese.page.get_by_role("region", name="自动续跑")).to_contain_text("不会自动继续：你已选择跳过。")
+    expect(open_settings(chinese.page, "更多", "自动续跑").get_by_role("status")).to_contain_text("运行中")
+    assert ui.errors == chinese.errors == []
+
+
+def test_a_dry_run_says_so_and_a_countdown_runs_out(alone, workspace, open_ui):
+    dsh = alone.configure("[interrupted-resume]\ndry_run = true\nstartup_delay_ms = 0\n").install().start()
+    title = next(iter(TASKS))
+    session = begin(dsh, workspace, title)
+    ui = open_ui(dsh)
+    ui.open_session(session)
+    banner = ui.page.get_by_role("region", name="Auto-resume")
+
+    dsh.kill()
+    dsh.start(port=dsh.port)
+    expect(banner).to_contain_text("this is a dry run")
+    expect(banner.get_by_role("button")).to_have_count(0)
+    expect(open_settings(ui.page, "More", "Auto-resume").get_by_role("status")).to_contain_text("Dry run")
+    ui.page.keyboard.press("Escape")
+    assert continuations(dsh, title) == 0
+
+    # The Python side reads the config anew, and the tab stays connected, so it sees the whole countdown.
+    dsh.configure("[interrupted-resume]\nstartup_delay_ms = 8000\nquiet_ms = 0\n")
+    psutil.Process(dsh.bridge()["sidecarPid"]).kill()
+    expect(banner.get_by_role("timer")).to_have_text(re.compile(r"Continuing in \d s\."))
+    expect(banner).to_have_count(0)
+    dsh.wait_for(lambda: continuations(dsh, title), "the continuation")
+    dsh.wait_idle(session)
+    assert (continuations(dsh, title), ui.errors) == (1, [])
