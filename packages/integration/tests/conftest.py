@@ -1,8 +1,9 @@
 import os
 import shutil
+from contextlib import ExitStack
 
 import pytest
-from web_ui import WebUi
+from web_ui import open_tab
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "msedge")
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -16,7 +17,7 @@ def browser():
         (pytest.fail if os.environ.get("DSH_RECOVERY_REQUIRE_BROWSER") else pytest.skip)(notice)
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=path, args=OFFLINE)
         yield chromium
@@ -26,18 +27,5 @@ def browser():
 @pytest.fixture
 def open_ui(browser):
     """Opens a tab on a started dsh. To keep the tab across a restart, use `dsh.start(port=dsh.port)`."""
-    contexts = []
-
-    def open_ui(dsh, *, locale="en-US", dark=False):
-        dsh.rpc("settings/update", ns="ui-settings-general", patch={"welcomeNoticeVersion": "2026-09-28.1"})
-        scheme = "dark" if dark else "light"
-        context = browser.new_context(locale=locale, color_scheme=scheme, viewport={"width": 1280, "height": 800})
-        contexts.append(context)
-        ui = WebUi(context.new_page(), dsh)
-        ui.page.goto(dsh.login_url)
-        ui.page.get_by_role("tree").first.wait_for(state="attached", timeout=60_000)
-        return ui
-
-    yield open_ui
-    for context in contexts:
-        context.close()
+    with ExitStack() as tabs:
+        yield lambda dsh, **options: tabs.enter_context(open_tab(browser, dsh, **options))

@@ -1,6 +1,7 @@
 """dsh's web UI, as a person uses it."""
 
 import os
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -29,3 +30,15 @@ class WebUi:
         if folder := os.environ.get("DSH_RECOVERY_SCREENSHOTS"):
             self.page.wait_for_timeout(500)  # transitions
             self.page.screenshot(path=Path(folder, f"{name}.png"))
+
+
+@contextmanager
+def open_tab(browser, dsh, *, locale="en-US", dark=False):
+    dsh.rpc("settings/update", ns="ui-settings-general", patch={"welcomeNoticeVersion": "2026-09-28.1"})
+    scheme = "dark" if dark else "light"
+    with browser.new_context(locale=locale, color_scheme=scheme, viewport={"width": 1280, "height": 800}) as context:
+        context.set_default_timeout(120_000)  # dsh's page is slow to load on a busy machine
+        ui = WebUi(context.new_page(), dsh)
+        ui.page.goto(dsh.login_url)
+        ui.page.get_by_role("tree").first.wait_for(state="attached")
+        yield ui

@@ -4,14 +4,17 @@
 // composition, and dsh does not restore it after a reload. So the composer's `submit` is stood in for instead.
 
 import { attach, download, draftFiles } from './attachments.js'
-import { call, composerOf, React, services, t } from './dsh.js'
+import { call, composerOf, React, services, t, until } from './dsh.js'
 import { holding, open } from './navigation.js'
 import { hideToast, showDialog, showFailure, showProgress } from './overlay.js'
 import { needsAttention, requestFor } from './preview/choices.js'
-import { PreviewDialog, WORTH_A_LOOK } from './preview/dialog.js'
+import { OUTDATED, PreviewDialog } from './preview/dialog.js'
 import { recall, remember, useRemembered } from './remembered.js'
-import { offerUndo } from './undoing.js'
+import { FORCEABLE, offerUndo } from './undoing.js'
 import { explain } from './wording.js'
+
+const SENDING_MS = 30_000
+const NO_ANSWER = ['unreachable', 'http', 'sidecar-down', 'plugin-off']
 
 /** @param {string} sessionId */
 const keyOf = (sessionId) => `edit.${sessionId}`
@@ -51,6 +54,8 @@ export function useEdit(sessionId) {
   const edit = useRemembered(keyOf(sessionId))
   React.useLayoutEffect(() => {
     if (!edit) return
+    // dsh saves a draft only while it is on the screen, so a rewound session is tidied when it comes back.
+    if (edit.sent) return stopEditing(edit)
     const composer = composerOf(sessionId)
     const send = composer.submit.bind(composer)
     // A command picked from the menu is still a command.
@@ -66,7 +71,7 @@ const submitting = new Set()
 /** @param {Rewind.Edit} edit */
 async function submit(edit) {
   const { question } = edit
-  const { sessionId, turn } = question
+  const { sessionId } = question
   const { draft, attachmentIds } = composerOf(sessionId).snapshot
   const text = draft.trim()
   if (submitting.has(sessionId) || !(text || attachmentIds.length)) return
@@ -78,14 +83,10 @@ async function submit(edit) {
   services.conversation.blocks.set(sessionId, { reason: t('working') })
   showProgress(t('working'))
   try {
-    // If there is no plan, the dialog says why, and offers to rewind the conversation alone.
-    const plan = await call('preview', { sessionId, turn }).catch((error) => { if (!isAboutFiles(error)) throw error })
-    const needsDialog = !plan || needsAttention(plan) || await carryOut('rewind', { sessionId, turn, ...requestFor(plan, {}) }).then(
-      () => false, (error) => { if (WORTH_A_LOOK.includes(error.code)) return true; throw error })
-    if (needsDialog) {
-      hideToast()
-      await showDialog(PreviewDialog, { question: { ...question, text }, asking: true, carryOut })
-    }
+    const { done, refused } = await tryAtOnce(question, carryOut)
+    if (done) return
+    hideToast()
+    await showDialog(PreviewDialog, { question: { ...question, text }, asking: true, refused, carryOut })
   } catch (/** @type {any} */ error) {
     showFailure(explain(error))
   } finally {
@@ -94,8 +95,23 @@ async function submit(edit) {
   }
 }
 
-/** @param {Rewind.Failure} error */
-const isAboutFiles = ({ code }) => !['unreachable', 'sidecar-down', 'plugin-off', 'http'].includes(code ?? '')
+/**
+ * Rewinds, unless there is something for the user to see first.
+ * @param {Rewind.Question} question @param {Rewind.CarryOut} carryOut @returns {Promise<{ done?: true, refused?: Error }>}
+ */
+async function tryAtOnce({ sessionId, turn }, carryOut) {
+  // Without a plan, the dialog says why and offers to rewind the conversation alone.
+  const plan = await call('preview', { sessionId, turn }).catch((error) => { if (NO_ANSWER.includes(error.code)) throw error })
+  if (!plan || needsAttention(plan)) return {}
+  try {
+    await carryOut('rewind', { sessionId, turn, ...requestFor(plan, {}) })
+    return { done: true }
+  } catch (/** @type {any} */ error) {
+    if (FORCEABLE.includes(error.code)) return { refused: error }
+    if (OUTDATED.includes(error.code)) return {}
+    throw error
+  }
+}
 
 /** @param {Rewind.Edit} edit @param {string} text @param {File[]} added @param {object} request */
 async function rewindAndAsk(edit, text, added, request) {
@@ -103,21 +119,19 @@ async function rewindAndAsk(edit, text, added, request) {
   // The Python side can ask with the question's own attachments. New ones have to be sent from here.
   const files = added.length ? [...keepAttachments ? await download(question) : [], ...added] : []
   const { rewindId, newSessionId } = await call('rewind', files.length ? request : { ...request, text, keepAttachments })
-  const earlierFiles = draftFiles(earlierAttachmentIds)
-  stopEditing(edit)
   await open(newSessionId)
+  saveEdit({ ...edit, sent: true })
   await holding(newSessionId, async () => {
     const composer = composerOf(newSessionId)
     if (files.length) {
       composer.setDraft(text)
       await attach(newSessionId, files)
       composer.submit()
+      await until(composer.state, () => !composer.draftInitializationBlocked(), text ? SENDING_MS : 0)
     }
-    // If that sending fails, dsh puts it back only into an empty composer. The earlier draft stays with the old session.
-    else {
-      composer.setDraft(earlierDraft)
-      attach(newSessionId, earlierFiles)
-    }
+    // A message that could not be sent is back in the composer, and comes first.
+    const restored = composer.requestDraftInitialization({ prompt: earlierDraft }) === 'applied'
+    if (restored) attach(newSessionId, draftFiles(earlierAttachmentIds))
   })
   offerUndo(t('done.edit'), newSessionId, rewindId)
 }

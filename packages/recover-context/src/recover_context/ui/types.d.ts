@@ -52,10 +52,9 @@ declare namespace Rewind {
     keepAttachments: boolean
     earlierDraft: { text: string; references: unknown[] }
     earlierAttachmentIds: string[]
+    sent?: boolean
   }
 
   /** Sends a request to the route of that name and shows the outcome, or throws the refusal. */
   type CarryOut = (route: 'rewind' | 'revert', request: Record<string, unknown>) => Promise<void>
-
-  type Failure = Error & { code?: string }
 }

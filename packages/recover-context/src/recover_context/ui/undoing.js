@@ -15,26 +15,27 @@ const underWay = new Set()
 export const offerUndo = (text, sessionId, rewindId) =>
   showSuccess(text, [{ label: t('undo'), onClick: () => undo(sessionId, rewindId) }])
 
-/** @param {string} sessionId The session on the screen. @param {string} rewindId */
-export function undo(sessionId, rewindId) {
-  if (!isRunning(sessionId)) return attempt(sessionId, { rewindId })
-  return decide(t('undo.running'), { undo: () => attempt(sessionId, { rewindId }) })
+/** @param {string} sessionId The session on the screen. @param {string} rewindId @param redo Whether `rewindId` is itself an undo. */
+export function undo(sessionId, rewindId, redo = false) {
+  const go = () => attempt(sessionId, { rewindId }, redo)
+  return isRunning(sessionId) ? decide(t('undo.running'), { undo: go }) : go()
 }
 
-/** @param {string} sessionId @param {{ rewindId: string, onConflict?: string, force?: boolean }} request */
-async function attempt(sessionId, request) {
+/** @param {string} sessionId @param {{ rewindId: string, onConflict?: string, force?: boolean }} request @param {boolean} redo */
+async function attempt(sessionId, request, redo) {
   if (underWay.has(request.rewindId)) return
   /** @param {object} more */
-  const again = (more) => () => attempt(sessionId, { ...request, ...more })
+  const again = (more) => () => attempt(sessionId, { ...request, ...more }, redo)
   underWay.add(request.rewindId)
   showProgress(t('undo.working'))
   try {
     await holding(sessionId, async () => {
-      const restored = (await call('undo', request)).sessionId || sessionId
+      const { sessionId: restored, rewindId } = await call('undo', request)
       await stateOf(restored).refresh()
       await open(restored)
+      if (redo) offerUndo(t('done.rewind'), restored, rewindId)
+      else showSuccess(t('done.undo'), [{ label: t('redo'), onClick: () => undo(restored, rewindId, true) }])
     })
-    showSuccess(t('done.undo'))
   } catch (/** @type {any} */ error) {
     if (error.code === 'conflict') {
       decide(`${t('undo.conflict')}\n\n${error.message}`, { 'undo.overwrite': again({ onConflict: 'overwrite' }), 'undo.keep': again({ onConflict: 'keep' }) })

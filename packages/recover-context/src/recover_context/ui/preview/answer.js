@@ -2,7 +2,7 @@ import { call, React } from '../dsh.js'
 
 /**
  * A route's answer to `request`: empty while it is awaited, and for a null request. A new `round` asks again.
- * @param {string} route @param {object | null} request @returns {{ value?: any, error?: Rewind.Failure }}
+ * @param {string} route @param {object | null} request @returns {DshRecovery.Polled}
  */
 export function useAnswer(route, request, round = 0) {
   const key = JSON.stringify([request, round])

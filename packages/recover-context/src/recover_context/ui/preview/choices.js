@@ -35,7 +35,7 @@ export function rowsOf(plan) {
   })))
 }
 
-/** The rows that will be acted on, by group. @param {Rewind.Plan} plan @param {Record<Rewind.Group, Rewind.Item[]>} rows @param {Rewind.Ticks} ticks @param {Rewind.Group} group */
+/** The rows of a group that will be acted on. @param {Rewind.Plan} plan @param {Record<Rewind.Group, Rewind.Item[]>} rows @param {Rewind.Ticks} ticks @param {Rewind.Group} group */
 const tickedRows = (plan, rows, ticks, group) => rows[group].filter((item) => canTick(item) && isTicked(plan, ticks, group, item.path))
 
 /** @param {Rewind.Plan} plan @param {Record<Rewind.Group, Rewind.Item[]>} rows @param {Rewind.Ticks} ticks */
@@ -43,7 +43,8 @@ export function tally(plan, rows, ticks) {
   const ticked = GROUPS.flatMap((group) => tickedRows(plan, rows, ticks, group))
   const deleted = ticked.filter(({ action }) => action === 'delete').length
   const undecided = rows.conflicts.filter(({ path }) => isTicked(plan, ticks, 'conflicts', path) === undefined).length
-  return { restored: ticked.length - deleted, deleted, undecided }
+  const leftovers = tickedRows(plan, rows, ticks, 'leftovers').length
+  return { restored: ticked.length - deleted, deleted: deleted - leftovers, leftovers, notRestorable: rows.notRestorable.length, undecided, any: ticked.length > 0 }
 }
 
 /** Only departures from the plan are named, so the request stays small. @param {Rewind.Plan} plan @param {Rewind.Ticks} ticks */

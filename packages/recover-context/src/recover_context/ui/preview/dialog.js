@@ -7,19 +7,21 @@ import { useAnswer } from './answer.js'
 import { requestFor, rowsOf, tally } from './choices.js'
 import { Files } from './files.js'
 
-const OUTDATED = ['plan-changed', 'conflict']
-/** Refusals that the user can get past in this dialog. */
-export const WORTH_A_LOOK = [...OUTDATED, ...FORCEABLE]
+/** Refusals that call for a new plan. */
+export const OUTDATED = ['plan-changed', 'conflict']
 
 /** @typedef {{ what: 'both' | 'files' | 'conversation', everything: boolean, revert: boolean }} Mode */
 
-/** `asking` says that the question has been edited, and is sent afterwards. @param {{ question: Rewind.Question, asking?: boolean, carryOut: Rewind.CarryOut, close(): void }} props */
-export function PreviewDialog({ question, asking, carryOut, close }) {
+/**
+ * `asking` says that the question has been edited, and is sent afterwards; `refused`, why that has not happened yet.
+ * @param {{ question: Rewind.Question, asking?: boolean, refused?: Error, carryOut: Rewind.CarryOut, close(): void }} props
+ */
+export function PreviewDialog({ question, asking, refused, carryOut, close }) {
   const { sessionId, turn } = question
   const [mode, setMode] = React.useState({ what: 'both', everything: false, revert: false })
   const [ticks, setTicks] = React.useState({})
   const [round, askAgain] = React.useReducer((/** @type {number} */ n) => n + 1, 0)
-  const [refusal, setRefusal] = React.useState(null)
+  const [refusal, setRefusal] = React.useState(refused)
   const [working, setWorking] = React.useState(false)
   const running = useRunning(sessionId, () => working || askAgain())
 
@@ -29,7 +31,7 @@ export function PreviewDialog({ question, asking, carryOut, close }) {
   const rows = React.useMemo(() => plan && rowsOf(plan), [plan])
   const counts = plan && what !== 'conversation' ? tally(plan, rows, ticks) : undefined
   const mustWait = what === 'files' && running
-  const ready = what === 'conversation' || (counts && !counts.undecided && !mustWait && (what === 'both' || counts.restored + counts.deleted > 0))
+  const ready = what === 'conversation' || (counts && !counts.undecided && !mustWait && (what === 'both' || counts.any))
   const force = FORCEABLE.includes(refusal?.code)
 
   async function confirm() {
@@ -100,11 +102,11 @@ function Modes({ mode, asking, change }) {
 const Warning = ({ role = 'status', children }) =>
   h('p', { className: 'rewind-note', role }, h(ui.IconWarningOutlineRegular, { className: 'rewind-warning' }), children)
 
-/** @param {ReturnType<typeof tally>} counts */
-function summaryOf({ restored, deleted, undecided }) {
+/** It names what may have scrolled out of sight. @param {ReturnType<typeof tally>} counts */
+function summaryOf({ undecided, any, ...counts }) {
   if (undecided) return counted('summary.undecided', undecided)
-  const parts = [restored && counted('summary.restored', restored), deleted && counted('summary.deleted', deleted)].filter(Boolean)
-  return parts.length ? `${parts.join(t('summary.and'))}${t('summary.undoable')}` : t('summary.none')
+  if (!any) return t('summary.none')
+  return Object.entries(counts).filter(([, n]) => n).map(([name, n]) => counted(`summary.${name}`, n)).join(t('summary.and')) + t('summary.undoable')
 }
 
 /** Whether a turn is running. A plan from before it started or ended is out of date. @param {string} sessionId @param {() => void} onChange */

@@ -1,4 +1,4 @@
-// What restoring would do to one file. dsh's `DiffBlock` wants both versions whole, and hides changed line ends.
+// What restoring would do to one file. dsh's `DiffBlock` wants both versions whole, and has no line numbers.
 
 import { h, React, t, ui } from '../dsh.js'
 import { counted, explain } from '../wording.js'

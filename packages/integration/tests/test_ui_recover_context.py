@@ -1,0 +1,599 @@
+"""Rewind, edit and undo in the browser, with recover-context alone. Judged by the files and what the model is sent."""
+
+import base64
+import json
+import re
+import shutil
+import uuid
+from contextlib import ExitStack
+from functools import cache
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+from rewind_scene import OTHER_PLUGINS, bash, edit, read, write
+from web_ui import open_tab
+
+from dsh_recovery_core.testing import Dsh, ScriptedModel, make_environment
+
+REWIND, EDIT = "Rewind to before this question", "Edit and ask again"
+PIXEL = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
+
+
+class Scene:
+    """A session in a folder, and a tab on it once `open` has been called."""
+
+    def __init__(self, dsh, folder, open_ui):
+        self.dsh, self.folder, self._open_ui = dsh, folder, open_ui
+        self.session = dsh.create_session(folder)
+        self.first = self.ui = None
+        self.known = set()  # the questions of this scene, to tell them from what dsh adds
+
+    def script(self, text, *steps):
+        self.known.add(text)
+        self.first = self.first or text
+        self.dsh.model.when(text, *steps)
+        return text
+
+    def ask(self, text, *steps):
+        self.dsh.ask(self.session, self.script(text, *steps))
+
+    def start(self, text, *steps):
+        """Ask, and return once the model hangs after `steps`."""
+        self.dsh.prompt(self.session, self.script(text, *steps, {"hang": True}))
+        self.dsh.wait_for(lambda: len(self.dsh.model.asked(text)) > len(steps))
+
+    def open(self, title=None, **options):
+        self.title = title or uuid.uuid4().hex[:8]
+        self.dsh.rpc("session/rename", request={"sessionId": self.session, "title": self.title})
+        self.ui = self._open_ui(self.dsh, **options)
+        self.page, self.keys, self.composer = self.ui.page, self.ui.page.keyboard, self.ui.composer
+        self.dialog = self.page.get_by_role("dialog")
+        self.keys.press("Escape")  # any dialog that an earlier scene left in a shared tab
+        rows = self.page.get_by_role("treeitem")
+        folder = rows.filter(has=self.page.get_by_text(self.folder.name, exact=True)).first
+        row = rows.filter(has_text=self.title).last
+
+        def unfolded():  # a fresh tab unfolds a workspace by itself, perhaps just before the click
+            if folder.get_attribute("aria-expanded") == "false":
+                folder.click()
+            return row.is_visible()
+
+        self.dsh.wait_for(unfolded, "the session's row")
+        row.click()
+        expect(self.ui.questions.first).to_contain_text(self.first)
+
+    def press(self, name, question=-1):
+        self.ui.questions.nth(question).get_by_role("button", name=name).click()
+
+    def button(self, name):
+        return self.dialog.get_by_role("button", name=name, exact=True)
+
+    def tick(self, name):
+        return self.dialog.get_by_role("checkbox", name=name, exact=True)
+
+    def group(self, name):
+        return self.dialog.get_by_role("region", name=name)
+
+    def row(self, path):
+        return self.dialog.get_by_role("listitem").filter(has_text=path)
+
+    def bar(self, name):
+        return self.page.locator(f".rewind-bar-{name}")
+
+    def confirm(self, name="Rewind"):
+        self.button(name).click()
+        expect(self.dialog).to_have_count(0)
+
+    def toast(self, text):
+        expect(self.page.get_by_role("alert").filter(has_text=text)).to_be_visible()
+
+    def undo(self):
+        self.bar("undo").get_by_role("button", name="Undo").click()
+
+    def retype(self, text):
+        self.keys.press("Control+a")
+        self.keys.type(self.script(text))
+
+    def attach(self, *files):
+        payloads = [{"name": name, "mimeType": kind, "buffer": data} for name, kind, data in files]
+        self.page.locator("input[type=file]").first.set_input_files(payloads)
+        expect(self.page.get_by_role("button", name="Send message")).to_be_enabled()
+
+    def request(self, text):
+        return self.dsh.wait_for(lambda: self.dsh.model.asked(text), f"the model to be asked {text!r}")[-1]
+
+    def context(self, text):
+        """The questions that the model was sent along with `text`."""
+        return [each for each in self.dsh.model.texts(self.request(text)) if each in self.known]
+
+    def send(self, text):
+        self.composer.click()
+        self.retype(text)
+        self.keys.press("Enter")
+        return self.context(text)
+
+    def put(self, files):
+        for name, text in files.items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_text(text)
+
+    def files(self):
+        paths = (path for path in self.folder.rglob("*") if path.is_file())
+        return {str(path.relative_to(self.folder)): path.read_text() for path in paths}
+
+    @property
+    def archived(self):
+        return self.dsh.sessions.get(self.session).archived
+
+
+@pytest.fixture(scope="module")
+def shared_dsh(tmp_path_factory):
+    with ScriptedModel() as model, Dsh(tmp_path_factory.mktemp("dsh-home"), model) as dsh:
+        dsh.env["DSH_RECOVERY_DISABLE"] = OTHER_PLUGINS
+        yield dsh.install().start()
+
+
+@pytest.fixture(scope="module")
+def shared_tab(browser, shared_dsh):
+    """Opened on first use. Loading dsh's page takes longer than most of these tests."""
+    with ExitStack() as stack:
+        yield cache(lambda: stack.enter_context(open_tab(browser, shared_dsh)))
+
+
+@pytest.fixture
+def scene_in(shared_dsh, shared_tab, open_ui):
+    scenes = []
+
+    def tab(dsh, **options):
+        return open_ui(dsh, **options) if options or dsh is not shared_dsh else shared_tab()
+
+    def scene_in(folder, dsh=shared_dsh):
+        folder.mkdir(exist_ok=True)
+        scenes.append(Scene(dsh, folder, tab))
+        return scenes[-1]
+
+    shared_dsh.model.requests.clear()
+    yield scene_in
+    assert [error for scene in scenes if scene.ui for error in scene.ui.errors] == []
+
+
+@pytest.fixture
+def scene(scene_in, tmp_path):
+    return scene_in(tmp_path / uuid.uuid4().hex[:8])
+
+
+SHOP = {
+    "README.md": "# Shop API\n",
+    "pyproject.toml": '[project]\nname = "shop-api"\ndependencies = [\n  "fastapi",\n]\n',
+    "shop/auth.py": (
+        "from shop.users import find_user\n\n\ndef log_in(request):\n    user = find_user(request.form)\n"
+        '    request.session["user"] = user.id\n    return redirect("/orders")\n'
+    ),
+    "shop/sessions.py": "class SessionStore:\n    def __init__(self):\n        self.by_id = {}\n",
+    "shop/settings.py": 'AUTH = "session"\nDEBUG = False\nCURRENCY = "EUR"\nLOCALE = "en"\nPAGE_SIZE = 20\n',
+}
+SHOP_TURN = (
+    [read("shop/auth.py"), read("shop/settings.py"), read("pyproject.toml")],
+    write("shop/tokens.py", "import jwt\n\n\ndef issue_token(user):\n    return jwt.encode({'sub': user.id}, KEY)\n"),
+    edit(
+        "shop/auth.py",
+        'request.session["user"] = user.id\n    return redirect("/orders")',
+        'return {"token": issue_token(user)}',
+    ),
+    edit("shop/settings.py", '"session"', '"jwt"'),
+    edit("pyproject.toml", '  "fastapi",\n', '  "fastapi",\n  "pyjwt",\n'),
+    bash("rm shop/sessions.py", description="Remove the session store"),
+)
+BY_HAND = {"README.md": "# Shop API\n\nRun it with `uv run shop`.\n"}
+
+
+def stage_shop(scene, first, answer, second, summary):
+    scene.put(SHOP)
+    scene.ask(first, {"text": answer})
+    scene.ask(second, *SHOP_TURN, {"text": summary})
+    scene.put({**BY_HAND, "shop/settings.py": scene.files()["shop/settings.py"].replace("20", "50")})
+    return {**SHOP, **BY_HAND, "shop/settings.py": SHOP["shop/settings.py"].replace("20", "50")}
+
+
+def test_one_click_rewinds_and_undo_outlasts_the_toast(scene_in, tmp_path):
+    scene = scene_in(tmp_path / "shop-api")
+    first, second = "How does logging in work?", "Replace the cookie sessions with JWT tokens"
+    answer = "`log_in` looks the user up and keeps their id in a cookie session, held by `SessionStore`."
+    summary = "`log_in` now returns a signed token from the new `shop/tokens.py`, and the session store is gone."
+    rewound = stage_shop(scene, first, answer, second, summary)
+    before = scene.files()
+    scene.open("Token login")
+    for name in ("Copy", REWIND, EDIT):
+        expect(scene.ui.questions.get_by_role("button", name=name)).to_have_count(2)
+
+    scene.press(EDIT)
+    scene.keys.type(", but keep sessions for the admin pages")
+    scene.ui.picture("rewind-edit")
+    scene.bar("edit").get_by_role("button", name="Cancel").click()
+
+    scene.press(REWIND)
+    expect(scene.row("shop/tokens.py")).to_contain_text("Delete")
+    expect(scene.row("shop/sessions.py")).to_contain_text(re.compile("while a command ran.*Bring back"))
+    expect(scene.row("shop/settings.py")).to_contain_text("Merge")
+    expect(scene.group("Kept")).to_contain_text(re.compile("README.md.*Changed by you"))
+    scene.button("Changes to shop/auth.py").click()
+    expect(scene.row("shop/auth.py")).to_contain_text('+    return redirect("/orders")')
+    scene.ui.picture("rewind-preview")
+    assert scene.files() == before
+
+    scene.confirm()
+    expect(scene.composer).to_have_text(second)
+    expect(scene.composer).to_be_focused()
+    expect(scene.ui.questions).to_have_count(1)
+    assert (scene.files(), scene.archived) == (rewound, True)
+
+    scene.page.reload()
+    expect(scene.composer).to_have_text(second)
+    assert scene.send("Use OAuth instead") == [first, "Use OAuth instead"]
+    expect(scene.page.get_by_text("done", exact=True)).to_be_visible()
+    scene.undo()
+    expect(scene.ui.questions.last).to_contain_text(second)
+    assert (scene.files(), scene.archived) == (before, False)
+    assert scene.send("Go on") == [first, second, "Go on"]
+
+
+def test_chinese_and_dark(scene_in, tmp_path):
+    scene = scene_in(tmp_path / "shop")
+    second = "把 Cookie 会话换成 JWT 令牌"
+    answer = "`log_in` 先查找用户，再把用户 id 存入由 `SessionStore` 保管的 Cookie 会话。"
+    rewound = stage_shop(scene, "登录是怎么实现的？", answer, second, "`log_in` 现在返回签名令牌，会话存储已删除。")
+    scene.open("改用令牌登录", locale="zh-CN", dark=True)
+    scene.press("回退到此提问之前")
+    scene.button("shop/auth.py 的改动").click()
+    expect(scene.group("保留")).to_contain_text("你的改动")
+    expect(scene.row("shop/auth.py")).to_contain_text("redirect")
+    scene.ui.picture("rewind-preview-zh-dark")
+    scene.confirm("回退")
+    expect(scene.composer).to_have_text(second)
+    assert scene.files() == rewound
+
+
+def test_conflicts_ticks_and_hostile_names(scene):
+    markup, disguised = "<img src=x onerror=alert(1)>.txt", "a\u202etxt.sh"
+    scene.put({"mine.txt": "old\n", "theirs.txt": "old\n", ".gitignore": ".env\n", ".env": "old\n"})
+    scene.ask(
+        "<b>Change</b> things",
+        bash("for f in mine.txt theirs.txt .env; do echo agent > $f; done; mkdir new; echo x > new/spared.txt"),
+        [write(markup, "<script>alert(2)</script>\n"), write(disguised), write("../outside.txt")],
+    )
+    scene.put({"mine.txt": "user\n", "theirs.txt": "user\n", "notes/ticked.txt": "user\n", "kept.txt": "user\n"})
+    other = scene.dsh.create_session(scene.folder)
+    scene.dsh.ask(other, scene.script("Write next door", write("neighbour.txt")))
+    scene.dsh.rpc("session/rename", request={"sessionId": other, "title": "<i>Next door</i>"})
+    scene.open()
+    scene.press(REWIND)
+
+    expect(scene.group("Cannot be restored")).to_contain_text(re.compile(r"\.env.*Ignored"))
+    expect(scene.row("outside.txt")).to_contain_text("Outside the workspace")
+    expect(scene.row("neighbour.txt")).to_contain_text("From the session “<i>Next door</i>”")
+    expect(scene.tick(r"a\u202etxt.sh")).to_be_checked()
+    scene.button(f"Changes to {markup}").click()
+    expect(scene.row(markup)).to_contain_text("-<script>alert(2)</script>")
+    expect(scene.dialog.locator("img, script, b, i")).to_have_count(0)
+
+    scene.row("mine.txt").get_by_role("button", name="Keep").click()
+    expect(scene.dialog).to_contain_text("Choose Keep or Overwrite for 1 conflict")
+    expect(scene.button("Rewind")).to_be_disabled()
+    scene.row("theirs.txt").get_by_role("button", name="Overwrite").click()
+    scene.tick("new/spared.txt").uncheck()
+    scene.tick("notes/ticked.txt").check()
+
+    scene.put({"theirs.txt": "typed after the preview\n"})
+    scene.button("Rewind").click()
+    expect(scene.dialog.get_by_role("alert")).to_contain_text("Files changed after the preview")
+    assert (scene.files()["theirs.txt"], scene.archived) == ("typed after the preview\n", False)
+    scene.button("Keep all").click()
+    scene.row("theirs.txt").get_by_role("button", name="Overwrite").click()
+    scene.confirm()
+    assert scene.files() == {
+        "mine.txt": "user\n",
+        "theirs.txt": "old\n",
+        "new/spared.txt": "x\n",
+        "kept.txt": "user\n",
+        ".gitignore": ".env\n",
+        ".env": "agent\n",
+        "neighbour.txt": "x",
+    }
+    assert not (scene.folder / "notes").exists()
+
+    scene.put({"theirs.txt": "after the rewind\n"})
+    scene.undo()
+    expect(scene.dialog).to_contain_text("theirs.txt")
+    scene.confirm("Keep them and undo")
+    scene.toast("Rewind undone")
+    assert scene.files()["theirs.txt"] == "after the rewind\n"
+    assert markup in scene.files()
+
+
+def test_revert_files_only_scope_and_conversation_only_by_keyboard(scene):
+    for name in "abc":
+        scene.ask(f"Write {name}", write(name))
+    scene.put({"mine": "x"})
+    scene.open()
+    keys = scene.keys
+
+    def tab_to(control, key="Tab"):
+        for _ in range(30):
+            if control.evaluate("element => element === document.activeElement"):
+                return
+            keys.press(key)
+        pytest.fail(f"{control} cannot be reached by {key}")
+
+    second = scene.ui.questions.nth(1)
+    second.get_by_role("button", name="Copy").focus()
+    keys.press("Tab")
+    keys.press("Enter")
+    expect(scene.button("Rewind")).to_be_focused()
+    keys.press("Escape")
+    expect(second.get_by_role("button", name=REWIND)).to_be_focused()
+
+    keys.press("Enter")
+    tab_to(scene.tick("Revert this turn only"))
+    keys.press("Space")
+    expect(scene.button("Revert")).to_be_enabled()
+    tab_to(scene.button("Revert"))
+    keys.press("Enter")
+    scene.toast("Turn reverted")
+    assert set(scene.files()) == {"a", "c", "mine"}
+    scene.page.get_by_role("alert").get_by_role("button", name="Undo").click()
+    scene.toast("Rewind undone")
+    assert set(scene.files()) == {"a", "b", "c", "mine"}
+    scene.page.get_by_role("alert").get_by_role("button", name="Redo").click()
+    scene.toast("Rewound")
+    assert set(scene.files()) == {"a", "c", "mine"}
+    scene.undo()
+    scene.toast("Rewind undone")
+
+    scene.press(REWIND, 2)
+    tab_to(scene.dialog.get_by_role("tab", name="Files and chat"))
+    keys.press("ArrowRight")
+    scene.tick("Everyone’s changes").check()
+    expect(scene.group("To take back")).to_contain_text("mine")
+    scene.confirm()
+    expect(scene.bar("undo")).to_contain_text("Files were restored")
+    assert (set(scene.files()), scene.archived) == ({"a", "b"}, False)
+
+    scene.press(REWIND, 1)
+    scene.dialog.get_by_role("tab", name="Chat only").click()
+    scene.confirm()
+    expect(scene.composer).to_have_text("Write b")
+    assert scene.send("Write nothing") == ["Write a", "Write nothing"]
+    assert set(scene.files()) == {"a", "b"}
+
+
+def test_a_running_turn_is_stopped(scene):
+    scene.ask("First", write("a"))
+    scene.start("Work for ever", write("b"))
+    scene.dsh.prompt(scene.session, scene.script("Queued"))
+    scene.open()
+    scene.press(REWIND)
+    expect(scene.dialog).to_contain_text("The running turn will be stopped")
+    expect(scene.dialog).to_contain_text("1 queued message will be dropped")
+    scene.dialog.get_by_role("tab", name="Files only").click()
+    expect(scene.button("Rewind")).to_be_disabled()
+    scene.dialog.get_by_role("tab", name="Files and chat").click()
+    scene.confirm()
+    expect(scene.composer).to_have_text("Work for ever")
+    assert scene.send("Something else") == ["First", "Something else"]
+    assert set(scene.files()) == {"a"}
+
+
+def test_5000_changed_files(scene):
+    scene.ask("Generate", bash("mkdir gen && cd gen && for n in $(seq 5000); do echo $n > f$n.txt; done"))
+    scene.open()
+    scene.press(REWIND)
+    expect(scene.dialog).to_contain_text("5,000 to delete")
+    scene.dialog.get_by_role("button", name="Show more").click()
+    assert 100 < scene.dialog.get_by_role("listitem").count() < 300
+    files = scene.dialog.get_by_role("tabpanel").bounding_box()
+    assert files["y"] + files["height"] <= scene.button("Rewind").bounding_box()["y"]  # the list scrolls
+    scene.tick("To take back: all").uncheck()
+    expect(scene.dialog).to_contain_text("No file will change")
+    scene.tick("To take back: all").check()
+    scene.dialog.get_by_role("searchbox").fill("F4999")
+    scene.button("Changes to gen/f4999.txt").click()
+    expect(scene.row("f4999")).to_contain_text("-4999")
+    scene.tick("gen/f4999.txt").uncheck()
+    scene.button("Rewind").click()
+    expect(scene.composer).to_have_text("Generate", timeout=200_000)
+    assert scene.files() == {"gen/f4999.txt": "4999\n"}
+
+
+def test_editing_survives_select_all_an_ime_and_a_reload(scene):
+    scene.ask("First", write("a"))
+    scene.ask("Second\nin two lines", write("b"))
+    scene.open()
+    scene.composer.click()
+    scene.keys.type("An earlier draft")
+
+    scene.press(EDIT)
+    expect(scene.composer.locator("p")).to_have_text(["Second", "in two lines"])
+    scene.press(EDIT, 0)
+    expect(scene.composer).to_have_text("First")
+    scene.bar("edit").get_by_role("button", name="Cancel").click()
+    expect(scene.composer).to_have_text("An earlier draft")
+    expect(scene.bar("edit")).to_have_count(0)
+
+    scene.press(EDIT)
+    scene.keys.press("Control+a")
+    ime = scene.page.context.new_cdp_session(scene.page)
+    for spelling in ("n", "ni", "ni hao"):
+        ime.send("Input.imeSetComposition", {"text": spelling, "selectionStart": 1, "selectionEnd": 1})
+    ime.send("Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": "Enter", "windowsVirtualKeyCode": 229})
+    ime.send("Input.insertText", {"text": "你好"})
+    scene.keys.type(" again")
+    text = scene.script("你好 again", write("c"))
+    expect(scene.composer).to_have_text(text)
+
+    scene.page.reload()
+    expect(scene.bar("edit")).to_be_visible()
+    expect(scene.composer).to_have_text(text)
+    assert (set(scene.files()), scene.archived) == ({"a", "b"}, False)
+    scene.page.get_by_role("button", name="Send message").click()
+    assert scene.context(text) == ["First", text]
+    expect(scene.page.get_by_text("done", exact=True)).to_have_count(2)
+    expect(scene.composer).to_have_text("An earlier draft")
+    assert set(scene.files()) == {"a", "c"}
+
+    scene.undo()
+    expect(scene.ui.questions.last).to_contain_text("in two lines")
+    expect(scene.composer).to_have_text("An earlier draft")
+    assert scene.send("Third") == ["First", "Second\nin two lines", "Third"]
+
+
+def test_attachments_go_with_the_question(scene):
+    def sent(text):
+        request = json.dumps(scene.request(text)["messages"])
+        expect(scene.ui.questions.last).to_contain_text(text)
+        expect(scene.page.get_by_text("done", exact=True)).to_have_count(2)
+        return {name for name in ("old.png", "old.csv", "new.csv") if name in request}
+
+    scene.ask("First")
+    scene.open()
+    scene.composer.click()
+    scene.retype("Look at these")
+    scene.attach(("old.png", "image/png", PIXEL), ("old.csv", "text/csv", b"a,b\n"))
+    scene.composer.press("Enter")
+    expect(scene.page.get_by_text("done", exact=True)).to_have_count(2)
+
+    scene.press(EDIT)
+    scene.retype("Same files")
+    scene.keys.press("Enter")
+    assert sent("Same files") == {"old.png", "old.csv"}
+
+    scene.press(EDIT)
+    scene.retype("One more")
+    scene.attach(("new.csv", "text/csv", b"c,d\n"))
+    scene.composer.press("Enter")
+    assert sent("One more") == {"old.png", "old.csv", "new.csv"}
+    assert scene.context("One more") == ["First", "One more"]
+
+    scene.press(REWIND)
+    scene.confirm()
+    expect(scene.composer).to_have_text("One more")
+    expect(scene.page.get_by_role("button", name="Send message")).to_be_enabled()
+    scene.send("Resent")
+    assert sent("Resent") == {"old.png", "old.csv", "new.csv"}
+    stored = {path.name: path.read_bytes() for path in scene.dsh.home.glob("attachments/v1/files/*/*/*")}
+    assert (stored["old.csv"], stored["new.csv"]) == (b"a,b\n", b"c,d\n")
+
+    scene.press(EDIT)
+    scene.retype("No files")
+    scene.bar("edit").get_by_role("checkbox").uncheck()
+    scene.composer.press("Enter")
+    assert sent("No files") == set()
+
+
+def test_an_edit_stops_for_leftovers_and_conflicts(scene, scene_in):
+    scene_in(scene.folder).ask("An earlier conversation", [write("left.txt"), write("wanted.txt")])
+    scene.ask("Write it", write("a.txt"))
+    scene.put({"a.txt": "mine"})
+    scene.open()
+    scene.press(EDIT)
+    scene.retype("Start afresh")
+    scene.keys.press("Enter")
+    expect(scene.group("Leftovers").get_by_role("checkbox", name="left.txt")).to_be_checked()
+    scene.keys.press("Escape")
+    expect(scene.composer).to_be_focused()
+    expect(scene.composer).to_have_text("Start afresh")
+    assert (set(scene.files()), scene.archived) == ({"a.txt", "left.txt", "wanted.txt"}, False)
+
+    scene.keys.press("Enter")
+    scene.tick("wanted.txt").uncheck()
+    scene.group("Conflicts").get_by_role("button", name="Keep").click()
+    scene.confirm("Rewind and ask")
+    assert scene.context("Start afresh") == ["Start afresh"]
+    assert scene.files() == {"a.txt": "mine", "wanted.txt": "x"}
+
+
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs a limit on another process")
+def test_a_failed_write_brings_back_the_session_and_the_edit(scene):
+    scene.put({"large": "x" * (16 << 20)})
+    scene.ask("Delete it", bash("rm large; touch small"))
+    scene.open()
+    scene.press(EDIT)
+    scene.retype("Keep it")
+    scene.attach(("why.csv", "text/csv", b"a,b\n"))
+    python = psutil.Process(scene.dsh.bridge()["sidecarPid"])
+    usual = python.rlimit(psutil.RLIMIT_FSIZE)
+    python.rlimit(psutil.RLIMIT_FSIZE, (8 << 20, usual[1]))
+    try:
+        scene.composer.press("Enter")
+        scene.toast("Cannot restore large")
+    finally:
+        python.rlimit(psutil.RLIMIT_FSIZE, usual)
+    expect(scene.bar("edit")).to_be_visible()
+    expect(scene.composer).to_have_text("Keep it")
+    assert (set(scene.files()), scene.archived) == ({"small"}, False)
+
+    scene.composer.press("Enter")
+    assert "why.csv" in json.dumps(scene.request("Keep it")["messages"])
+    assert set(scene.files()) == {"large"}
+
+
+def test_an_untracked_workspace_says_so_and_rewinds_the_conversation(scene_in, shared_dsh):
+    scene = scene_in(shared_dsh.home / "inside")
+    scene.ask("Write it", write("a"))
+    scene.open()
+    expect(scene.bar("tracking")).to_contain_text(re.compile("cannot restore files here.*own data folder"))
+    scene.press(EDIT)
+    scene.retype("Ask this")
+    scene.keys.press("Enter")
+    expect(scene.dialog).to_contain_text("Files cannot be restored")
+    expect(scene.button("Rewind and ask")).to_be_disabled()
+    scene.button("Leave the files as they are").click()
+    scene.confirm("Rewind and ask")
+    assert scene.context("Ask this") == ["Ask this"]
+    assert set(scene.files()) == {"a"}
+
+
+def test_an_edit_outlives_kill_9_and_a_dead_python_side(dsh, scene_in, workspace, tmp_path):
+    dsh.env["DSH_RECOVERY_DISABLE"] = OTHER_PLUGINS
+    dsh.python = make_environment(tmp_path / "env", {})
+    scene = scene_in(workspace, dsh.configure("[recover-context]\nmax_files = 5").install().start())
+    scene.ask("First", write("a"))
+    waits = f"touch {tmp_path}/began; for n in $(seq 3000); do test -e {tmp_path}/stop && break; sleep 0.1; done"
+    dsh.prompt(scene.session, scene.script("Cut short", write("b"), bash(waits)))
+    dsh.wait_for((tmp_path / "began").exists)
+    scene.open()
+    scene.press(EDIT)
+    expect(scene.bar("edit")).to_contain_text("stops the running turn")
+    scene.retype("After the crash")
+
+    dsh.kill()
+    scene.keys.press("Enter")
+    scene.toast("dsh is not answering")
+    dsh.start(port=dsh.port)
+    expect(scene.bar("edit")).not_to_contain_text("stops the running turn")
+    expect(scene.composer).to_have_text("After the crash")
+    scene.composer.press("Enter")
+    expect(scene.dialog.get_by_role("alert")).to_contain_text("Processes left by an earlier dsh")
+    scene.confirm("Go ahead anyway")
+    (tmp_path / "stop").touch()
+    assert scene.context("After the crash") == ["First", "After the crash"]
+    assert set(scene.files()) == {"a"}
+
+    scene.put({f"many/{n}": "" for n in range(10)})
+    scene.send("One more turn")
+    expect(scene.bar("tracking")).to_contain_text(re.compile("only part of this workspace.*max_files"))
+    scene.bar("tracking").get_by_role("button", name="Hide this line").click()
+    expect(scene.bar("tracking")).to_have_count(0)
+
+    shutil.rmtree(tmp_path / "env")
+    psutil.Process(dsh.bridge()["sidecarPid"]).kill()
+    dsh.wait_for(lambda: dsh.bridge()["state"] == "down")
+    scene.press(EDIT)
+    scene.retype("Never sent")
+    scene.keys.press("Enter")
+    scene.toast("dsh-recovery doctor")
+    expect(scene.composer).to_have_text("Never sent")
+    expect(scene.bar("edit")).to_be_visible()
+    assert not dsh.model.asked("Never sent")
