@@ -155,13 +155,12 @@ def test_sessions_in_parallel_threads_each_own_their_edits(bench):
     assert set(bench.tree()) == {f"{session}{number}" for session in "bcd" for number in range(5)}
 
 
-@pytest.mark.xfail(strict=False)
 def test_a_write_during_the_checking_scan_keeps_its_author(bench, monkeypatch):
     everything = Scan.everything
 
-    def write_then_scan(scan):
+    def write_then_scan(scan, **options):
         bench.write("busy", "more")
-        return everything(scan)
+        return everything(scan, **options)
 
     with bench.turn(1), bench.tool(), monkeypatch.context() as patch:
         bench.write("busy", "some")

@@ -9,6 +9,8 @@ import pytest
 from rewind_bench import LINES, tree_of
 from rewind_scene import Chat, bash, declined, edit, listed, question, read, running_dsh, subagent, write
 
+from dsh_recovery_core import file_lock
+
 pytestmark = pytest.mark.xdist_group("rewind")
 
 
@@ -241,3 +243,16 @@ def test_the_home_folder_is_not_tracked_but_its_conversation_rewinds(tight_dsh):
     assert fork.remembers()
     assert fork.undo()["sessionId"] == chat.id
     assert ((chat.folder / "a").exists(), chat.stored.archived, fork.stored.archived) == (True, False, True)
+
+
+def test_a_tool_that_the_barrier_let_go_is_not_restorable_and_the_model_is_told(tmp_path, workspace):
+    with running_dsh(tmp_path, config="[recover-context]\nbarrier_timeout_ms = 200\n") as dsh:
+        chat = Chat(dsh, workspace)
+        chat.put(a="old")
+        chat.ask().preview(1)
+        with file_lock(chat.store / "lock"):
+            chat.ask(bash("echo new > a"))
+            assert chat.call("state")["tracking"] == "full"  # it answers while the store is locked
+        fork = chat.rewind(2)
+        assert listed(fork.outcome["notRestorable"], "reason")["."] == "capture-gap"
+        assert (fork.texts(), "is not known" in fork.notes()[0]) == ({"a": "new\n"}, True)

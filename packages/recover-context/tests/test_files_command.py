@@ -116,10 +116,13 @@ def test_an_index_that_cannot_be_believed_is_left_out(source, index):
 
 def test_imported_points_expire_and_give_their_space_back(source, monkeypatch):
     files("import")
+    assert json.loads(files("gc", "--json").stdout)[0]["storeBytes"] > 0
     advance_clock(monkeypatch, 31 * 24 * 3600)
     files("gc")
     assert json.loads(files("log", "--json").stdout)["turns"] == []
-    assert json.loads(files("verify", "--json").stdout)[0]["blobs"] == 0
+    assert list(source.parent.glob("*/store.db*")) == []
+    assert json.loads(files("import", "--json").stdout)[0]["points"] == 3
+    assert files("verify").exit_code == 0
 
 
 def test_verify_names_the_damage(source):

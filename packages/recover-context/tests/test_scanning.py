@@ -1,18 +1,20 @@
 """The scan agrees with git, and the watcher with the scan."""
 
 import errno
+import hashlib
 import os
 import random
 import shutil
 from contextlib import suppress
 
 import pytest
-from rewind_bench import Bench, advance_clock
+from rewind_bench import advance_clock
 
 from recover_context.config import Config
 from recover_context.engine.workspaces import Workspaces
 from recover_context.model import Kind
-from recover_context.tree.watcher import is_local
+from recover_context.tree.scan import Scan
+from recover_context.tree.watcher import can_watch, is_local
 
 NAMES = ["a", "b", "ab", "B", "x.c", "y.c", "1.o", "a b", "#n", "!n", "[a]", "é", "t ", "a-"]
 GLOBS = [
@@ -72,6 +74,15 @@ def test_ignore_verdicts_equal_gits(bench, seed):
     engine.close()
 
 
+@pytest.mark.parametrize("start", ["", "\ufeff"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_an_ignore_file_works_however_it_was_saved(bench, start, newline):
+    bench.write(".gitignore", start + newline.join(["秘密.*", "", "# é", "!秘密.md", "résumé/", ""]))
+    for name in ("秘密.txt", "秘密.md", "résumé/a", "resume/a"):
+        bench.write(name)
+    assert stored_files(bench.workspace) == {b".gitignore", "秘密.md".encode(), b"resume/a"}
+
+
 def test_configured_rules_add_to_gits_but_spare_tracked_files(bench):
     bench.git_init()
     bench.sh("mkdir build; touch build/kept build/junk a.log b.log c; echo c > .gitignore")
@@ -125,14 +136,23 @@ def overflow(root):
         os.utime(names[number % 2])
 
 
-@pytest.mark.parametrize("trouble", ["none", "overflow", "no watches left"])
+def change_gits_view(bench, rng):
+    folder = rng.choice(["a", "b", "dist", "a/dist", "."])
+    commands = [f"git add -f {folder}", f"git rm -rf --cached {folder}", f"echo {folder} > .git/info/exclude"]
+    bench.sh(f"{rng.choice(commands)} || true")
+
+
+@pytest.mark.parametrize("trouble", ["none", "overflow", "no watches left", "git"])
 @pytest.mark.parametrize("seed", range(3))
-def test_watched_captures_equal_full_scans(tmp_path, monkeypatch, seed, trouble):
+def test_watched_captures_equal_full_scans(bench, tmp_path, monkeypatch, seed, trouble):
     def no_space(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    rng, bench = random.Random(seed), Bench(tmp_path)
-    scanner = Workspaces(tmp_path / "scanned", Config(), watch=False)
+    rng, scanner, watched = random.Random(seed), Workspaces(tmp_path / "scanned", Config(), watch=False), []
+    only = Scan.only
+    monkeypatch.setattr(Scan, "only", lambda scan, paths: watched.append(paths) or only(scan, paths))
+    if trouble == "git":
+        bench.git_init()
     for round_number in range(70):
         if round_number == 30 and trouble == "overflow":
             overflow(bench.root)
@@ -140,11 +160,43 @@ def test_watched_captures_equal_full_scans(tmp_path, monkeypatch, seed, trouble)
             monkeypatch.setattr("inotify_simple.INotify.add_watch", no_space)
         for _ in range(rng.randint(1, 8)):
             disturb(bench.root, rng)
+        if trouble == "git" and rng.random() < 0.5:
+            change_gits_view(bench, rng)
         with monkeypatch.context() as patch:
-            advance_clock(patch, 5)  # or a fresh ignore file would turn every capture into a full scan
+            advance_clock(patch, 5)  # so that stamps are trusted, as they are when edits are not this hurried
             bench.workspace.capture()
         scanner.get(bench.root).capture()
         assert indexed(bench.workspace) == indexed(scanner.get(bench.root))
-    assert {os.fsdecode(path) for path in indexed(bench.workspace)} == set(bench.tree())
-    bench.engine.close()
+    on_disk = {os.fsencode(path): state for path, state in bench.tree().items() if not path.startswith(".git/")}
+    assert indexed(bench.workspace).keys() == on_disk.keys()
+    for path, entry in indexed(bench.workspace).items():
+        assert entry.kind is not Kind.FILE or entry.digest == hashlib.sha256(on_disk[path][1]).digest()
+    assert len(watched) > 10 or not can_watch(os.fsencode(bench.root))
     scanner.close()
+
+
+@pytest.mark.parametrize("watch", [True, False])
+def test_git_add_brings_ignored_files_into_view(bench, monkeypatch, watch):
+    advance_clock(monkeypatch, 5)
+    bench.watch = watch
+    bench.restart()
+    names = ["d/e/a.log", "d/node_modules/b", "d/dist/f/c", "d/inner/g/i.log"]
+    for name in names:
+        bench.write(name)
+    assert stored_files(bench.workspace) == set()
+    bench.sh("git init -q . && git init -q d/inner")
+    assert stored_files(bench.workspace) == stored_files(bench.workspace) == set()
+    for count, name in enumerate(names, 1):
+        bench.sh("git -C d/inner add g/i.log" if "inner" in name else f"git add {name}")
+        assert stored_files(bench.workspace) == {each.encode() for each in names[:count]}
+
+
+def test_a_folder_that_takes_the_workspaces_path_is_scanned(tmp_path):
+    engine, root = Workspaces(tmp_path / "store", Config()), tmp_path / "above/work"
+    root.mkdir(parents=True)
+    assert stored_files(engine.get(root)) == set()
+    root.parent.rename(tmp_path / "moved")
+    root.mkdir(parents=True)
+    (root / "new").touch()
+    assert stored_files(engine.get(root)) == {b"new"}
+    engine.close()

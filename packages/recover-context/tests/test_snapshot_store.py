@@ -117,6 +117,35 @@ def test_small_edits_cost_little_and_every_version_restores(bench):
         assert bench.read("a") == f"{number}\n{text}"
 
 
+def test_gc_takes_evicted_files_out_of_the_packs_that_they_share(bench, monkeypatch):
+    for number in range(60):
+        bench.write(f"f{number:02}", os.urandom(5_000))
+    bench.sh("cp f00 twin; touch empty; ln -s f00 link")
+    bench.workspace.capture()
+    assert sql(bench, "SELECT count(*), sum(members) FROM packs") == [(3, 62)]
+    bench.sh("rm f?[1-9] f[345]0")
+    kept, tree = bench.workspace.capture(), bench.tree()
+    advance_clock(monkeypatch, 31 * 86_400)
+    assert bench.workspace.gc(force=True).freed_bytes > 250_000
+    assert sql(bench, "SELECT sum(members) FROM packs") == [(5,)]
+    bench.sh("rm *")
+    bench.restore(kept)
+    assert (bench.tree(), bench.workspace.verify().problems) == (tree, [])
+
+
+def test_a_first_capture_keeps_to_the_cap_and_says_what_it_left_out(bench):
+    bench.restart(max_total_blob_bytes=1 << 20)
+    for number in range(40):
+        bench.write(f"f{number}", os.urandom(50_000))
+    before, tree = bench.workspace.capture(), bench.tree()
+    assert sql(bench, "SELECT sum(length(data)) FROM packs")[0][0] < 1 << 20
+    bench.sh("rm *")
+    plan = bench.restore(before)
+    assert {item.reason for item in plan.not_restorable} == {"not-stored"}
+    assert len(plan.changes) == 40 - len(plan.not_restorable) > 10
+    assert bench.tree() == {item.path: tree[item.path] for item in plan.changes}
+
+
 @pytest.mark.parametrize("name", ["same", "file{}"])
 def test_the_store_stays_under_its_cap_and_kept_turns_restore(bench, name):
     bench.restart(max_total_blob_bytes=1 << 20)
@@ -169,6 +198,8 @@ def test_damage_gives_a_refusal_and_capturing_goes_on(bench, kind):
     tree = bench.tree()
     damage(bench)
     with refused(code):
+        bench.preview(1)
+    with refused("no-snapshot" if kind == "garbage" else code):  # a damaged store has been set aside by now
         bench.rewind(1)
     assert bench.tree() == tree
     assert bool(bench.workspace.verify().problems) == kind.startswith("blob")
@@ -195,7 +226,11 @@ def test_a_version_1_store_still_restores(bench):
     with closing(sqlite3.connect(next(bench.store.glob("*/root")).with_name("store.db"))) as connection:
         connection.executescript((Path(__file__).parent / "samples/store-v1.sql").read_text())
     bench.write("d/a.txt", LINES + "one\ntwo\n")
+    for number in range(16):
+        bench.write(f"packed/{number}", str(number % 2))
     assert bench.workspace.verify().problems == []
     assert [each.state for each in bench.workspace.operations()] == ["done"]
     bench.rewind(2)
     assert bench.read("d/a.txt") == LINES + "one\n"
+    bench.rewind(1)
+    assert bench.read("d/a.txt") == LINES

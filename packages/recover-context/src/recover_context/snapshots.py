@@ -25,6 +25,7 @@ class Snapshots:
     def __init__(self, workspaces: Workspaces, workspace: str | os.PathLike[str]) -> None:
         self._workspaces = workspaces
         self._workspace = workspaces.get(workspace)
+        self._latest: Snapshot | None = None
 
     @classmethod
     def open(
@@ -45,7 +46,9 @@ class Snapshots:
     def capture(self) -> Snapshot:
         """Record the folder as it is now. Durable on return."""
         snapshot = self._workspace.capture()
-        self._workspace.gc()
+        if snapshot != self._latest:
+            self._latest = snapshot
+            self._workspace.gc()
         return snapshot
 
     def restore(self, snapshot: Snapshot) -> Plan:

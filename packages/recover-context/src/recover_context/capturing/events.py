@@ -79,7 +79,8 @@ class Captures:
             return
         self._working.add(session.root_id)
         try:
-            await anyio.to_thread.run_sync(lambda: work(tracking or self._workspaces.get(folder).tracking))
+            with anyio.CancelScope(shield=True):
+                await anyio.to_thread.run_sync(lambda: work(tracking or self._workspaces.get(folder).tracking))
             self.failures.pop(folder, None)
         except RecoveryError as error:
             if folder not in self.failures:

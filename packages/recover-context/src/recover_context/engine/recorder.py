@@ -8,11 +8,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from dsh_recovery_core import RecoveryError, dsh_home
-from recover_context.config import Config
+from recover_context.config import MIB, Config
 from recover_context.history.activity import Activity
 from recover_context.history.authors import author_of
 from recover_context.history.timeline import Timeline
-from recover_context.model import Author, Change, Entry, Kind, Progress
+from recover_context.model import Author, Change, Entry, Kind, Progress, parents
 from recover_context.restore.journal import Journal
 from recover_context.store.blobs import Blobs
 from recover_context.store.database import Database
@@ -20,7 +20,7 @@ from recover_context.store.ingest import Ingest
 from recover_context.store.saved_index import SavedIndex
 from recover_context.store.schema import STORE
 from recover_context.tree.content import read_chunks
-from recover_context.tree.rules import Rules
+from recover_context.tree.rules import Rules, Scope, hinging_on_git
 from recover_context.tree.scan import Scan
 from recover_context.tree.watcher import Watcher, can_watch
 
@@ -54,25 +54,33 @@ class Recorder:
         self.rules = Rules(self.root, self.config, private)
         self._may_watch = setting.watch
         self._watcher: Watcher | None = None
-        self._rules_key = b""
+        self._rules_key = self._tracked_key = b""
 
     def capture(self, *, thorough: bool = False, progress: Progress | None = None) -> None:
         """Capture the tree. `thorough` checks the watcher's word with a full scan."""
         if not os.path.isdir(self.root):
             raise RecoveryError("workspace-missing", f"The folder {os.fsdecode(self.root)} no longer exists.")
         clock = self.activity.clock()
-        rules_key = self.rules.unwatched_key(self.rules.outer())
+        outer = self.rules.outer()
+        # Another folder may have taken this one's path, by the move of one above it.
+        rules_key = self.rules.unwatched_key(outer) + b"%d" % os.stat(self.root).st_ino
+        tracked_key = self.rules.tracked_key(outer)
         touched = self._watcher.drain() if self._watcher else None
+        written = self.blobs.written
         with self.db.transaction():
             if touched is None or rules_key != self._rules_key:
                 self._start_watching()
-                self._attribute(self._scan(progress).everything() + self._head_change(), clock)
+                self._attribute(self._scan(outer, progress).everything() + self._head_change(), clock)
             else:
-                self._attribute(self._scan(progress).only(touched) + self._head_change(), clock)
-                if thorough and (missed := self._scan(progress).everything()):
-                    self.timeline.append(_UNWATCHED, missed)
+                if tracked_key != self._tracked_key:
+                    touched.update(hinging_on_git(self.saved.load()))
+                self._attribute(self._scan(outer, progress).only(touched) + self._head_change(), clock)
+                if thorough:
+                    self._attribute_missed(self._scan(outer, progress).everything(watched=True), clock)
             self.saved.save()
-        self._rules_key = rules_key
+        if self.blobs.written - written > MIB:
+            self.db.shrink()  # or the write-ahead log would hold a second copy
+        self._rules_key, self._tracked_key = rules_key, tracked_key
         if self._watcher and self._watcher.exhausted:
             self._may_watch = False
             self._stop_watching()  # the user's other programs need watches too
@@ -82,7 +90,7 @@ class Recorder:
             self.capture()
         self.activity.clock()
         with self.db.transaction():
-            self._attribute(self._scan(None).only([path]), None)
+            self._attribute(self._scan(self.rules.outer()).only([path]), None)
             self.saved.save()
             entry = self.saved.load().get(path)
             cap = self.config.blob_size_cap
@@ -92,7 +100,7 @@ class Recorder:
 
     def absorb(self, written: Mapping[bytes, Entry | None]) -> Collection[Change]:
         """Take what a restore wrote into the index, inside the caller's transaction, and return what was found."""
-        changes = self._scan(None, written).only(written)
+        changes = self._scan(self.rules.outer(), None, written).only(written)
         self.saved.save()
         return changes
 
@@ -109,10 +117,12 @@ class Recorder:
         self._stop_watching()
         self.db.close()
 
-    def _scan(self, progress: Progress | None, written: Mapping[bytes, Entry | None] | None = None) -> Scan:
+    def _scan(
+        self, outer: Scope, progress: Progress | None = None, written: Mapping[bytes, Entry | None] | None = None
+    ) -> Scan:
         read = Ingest(self.root, self.config, self.blobs, progress).read
         watch = self._watcher.watch if self._watcher else lambda _: None
-        return Scan(self.root, self.config, self.rules, self.saved.load(), read, watch, written or {})
+        return Scan(self.root, self.config, self.rules, outer, self.saved.load(), read, watch, written or {})
 
     def _attribute(self, changes: list[Change], clock: int | None) -> None:
         """Append `changes` under their authors. A `clock` says that the whole tree is accounted for up to it."""
@@ -124,6 +134,18 @@ class Recorder:
             self.timeline.append(author, group)
         if clock is not None and (changes or any(window.over for window in windows)):
             self.db.set_meta("seen", clock)
+
+    def _attribute_missed(self, changes: list[Change], clock: int) -> None:
+        """Changes that only the full scan found. Those made while it ran were not missed by the watcher."""
+        if not changes:
+            return
+        late = self._watcher.peek() if self._watcher else None
+        groups: dict[bool, list[Change]] = {True: [], False: []}
+        for change in changes:
+            groups[late is None or not late.isdisjoint([change.path, *parents(change.path)])].append(change)
+        self._attribute(groups[True], clock)
+        if groups[False]:
+            self.timeline.append(_UNWATCHED, groups[False])
 
     def _head_change(self) -> list[Change]:
         head, known = self.rules.repository.head() if self.rules.repository else b"", self.db.meta("head")

@@ -26,7 +26,7 @@ class Verified(Struct, frozen=True):
 def collect(recorder: Recorder, *, force: bool) -> Collected:
     """Unless forced, costs a few queries while the store is under its cap and was swept lately."""
     db, now, size = recorder.db, time.time(), recorder.db.size()
-    cap = recorder.config.max_total_blob_bytes
+    cap = recorder.config.max_total_blob_bytes + db.meta("pinned")
     if not db.meta("collected"):
         db.set_meta("collected", now)
     due = abs(now - db.meta("collected")) > _SWEEP_INTERVAL
@@ -64,6 +64,8 @@ def _sweep(recorder: Recorder, now: float) -> None:
         recorder.blobs.delete(digest)
         if digest in inventory.present:
             recorder.blobs.leave_out(digest)
+    recorder.blobs.repack()
+    db.set_meta("pinned", sum(inventory.sizes[digest] for digest in inventory.with_bases(inventory.pinned)))
     db.set_meta("collected", now)
 
 
@@ -71,7 +73,7 @@ def verify(recorder: Recorder, progress: Progress | None) -> Verified:
     """Check the database, every blob against its hash, and that every blob named is there."""
     db = recorder.db
     problems = [f"database: {line}" for (line,) in db.run("PRAGMA integrity_check") if line != "ok"]
-    held = dict(db.run("SELECT digest, first IS NOT NULL FROM blobs"))
+    held = dict(db.run("SELECT digest, first IS NOT NULL FROM blobs ORDER BY start IS NULL, first"))  # pack by pack
     names = {entry.digest: path for path, entry in recorder.saved.load().walk() if entry.digest}
     changes = [change for step in recorder.timeline.steps(0) for change in step.changes]
     changes += [move for operation in recorder.journal.all() for move in recorder.journal.moves(operation.id)]

@@ -1,5 +1,6 @@
 """Everything that can be done with one workspace. Any thread may call; every failure is a `RecoveryError`."""
 
+import os
 import secrets
 import sqlite3
 import time
@@ -205,8 +206,29 @@ class Workspace:
 
     def gc(self, *, force: bool = False) -> upkeep.Collected:
         with self._access.locked() as recorder:
-            imported.expire(recorder)
             return upkeep.collect(recorder, force=force)
+
+    def tidy(self) -> upkeep.Collected:
+        """A full gc. A store that is past `retention_days` as a whole goes too, with its copy of the present files."""
+        with self._access.locked() as recorder:
+            imported.expire(recorder)
+            collected = upkeep.collect(recorder, force=True)
+            name = self._file.with_name("root")
+            old = time.time() - name.stat().st_mtime > recorder.config.retention_days * 24 * 3600
+            if old and not (recorder.timeline.turns() or recorder.journal.all()):
+                recorder.close()
+                self._file.unlink()
+                name.unlink()
+                collected = upkeep.Collected(collected.freed_bytes + collected.store_bytes, 0)
+        self.release()
+        return collected
+
+    def last_written(self) -> float:
+        times = [0.0]
+        for suffix in ("", "-wal"):
+            with suppress(OSError):
+                times.append(os.path.getmtime(f"{self._file}{suffix}"))
+        return max(times)
 
     def verify(self, progress: Progress | None = None) -> upkeep.Verified:
         with self._access.locked() as recorder:

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from dsh_recovery_core import RecoveryError, dsh_home
@@ -40,7 +41,11 @@ class Workspaces:
 
     def stored(self) -> list[Workspace]:
         """Every workspace that has a store, even if its folder is gone."""
-        return [self._named_in(file) for file in sorted(self._setting.store_dir.glob("*/root"))]
+        found = []
+        for file in sorted(self._setting.store_dir.glob("*/root")):
+            with suppress(FileNotFoundError):  # another process has just tidied it away
+                found.append(self._named_in(file))
+        return found
 
     def of_operation(self, name: str) -> Workspace:
         file = self._setting.store_dir / name[:16] / "root"

@@ -1,7 +1,7 @@
 """What the model is told when the files are not as its conversation suggests, and what a fork is called. Pure."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal
 
 from dsh_recovery_core import Language, printable
@@ -34,9 +34,10 @@ _TEXTS: dict[Occasion, dict[Language, str]] = {
         "zh": "[回退] 用户从对话中撤回了一些轮次，但这些文件仍保留着对话中看不到的改动：{paths}。使用前请先读取。",
     },
     "left-unknown": {
-        "en": "[Rewind] The user dropped some turns from this conversation and left the files as they were. Which"
-        " files those turns changed is not known. Read a file before relying on it.",
-        "zh": "[回退] 用户从对话中撤回了一些轮次，文件保持原样。无法得知那些轮次改动了哪些文件，使用前请先读取。",
+        "en": "[Rewind] The user dropped some turns from this conversation, but files may keep changes that it does"
+        " not show. Which files is not known, so read a file before relying on it.",
+        "zh": "[回退] 用户从对话中撤回了一些轮次，但可能仍有文件保留着对话中看不到的改动。"
+        "无法得知是哪些文件，使用前请先读取。",
     },
     "cut": {
         "en": "Files changed in the interrupted turn: {paths}.",
@@ -57,6 +58,12 @@ def sentence(occasion: Occasion, language: Language, paths: Iterable[str] = (), 
     return _TEXTS[occasion][language].format(turn=turn, paths=", ".join(names[:_MAX_PATHS] + more))
 
 
+def left(language: Language, paths: Collection[str]) -> str:
+    """For files that are ahead of the conversation. The path `.` among them stands for some that nobody saw."""
+    unknown = sentence("left-unknown", language) if "." in paths else ""
+    return "\n".join(filter(None, [sentence("left", language, {*paths} - {"."}), unknown]))
+
+
 def files(items: Iterable[Item]) -> list[str]:
     return [item.path for item in items if not item.folder]
 
@@ -64,7 +71,7 @@ def files(items: Iterable[Item]) -> list[str]:
 def not_taken_back(plan: Plan) -> list[str]:
     """The files that stay as they are, although the turns in question changed them or may have."""
     kept = [item for item in plan.kept if item.reason != "other-author" or _by(item, "uncertain")]
-    stuck = [item for item in plan.not_restorable if _by(item, "agent", "uncertain", "rewind") and item.path != "."]
+    stuck = [item for item in plan.not_restorable if _by(item, "agent", "uncertain", "rewind")]
     return files([*kept, *plan.conflicts, *stuck])
 
 

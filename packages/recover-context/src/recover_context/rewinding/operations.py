@@ -61,8 +61,7 @@ async def rewind(service: Service, request: RewindRequest, progress: Progress | 
         def note(plan: Plan) -> str:
             if not moving:
                 return notes.sentence("rewound", language, notes.files(plan.changes), turn)
-            paths = notes.not_taken_back(plan) if target else left()
-            return notes.sentence("left-unknown" if paths is None else "left", language, paths or ())
+            return notes.left(language, notes.not_taken_back(plan) if target else left())
 
         job = _Job(
             workspace=workspace,
@@ -118,7 +117,7 @@ async def undo(service: Service, request: UndoRequest, progress: Progress | None
             if not record.needs_dsh:
                 return notes.sentence("undone", language, notes.files(plan.changes))
             exact = {item.path for item in plan.changes if item.action != "merge"}
-            return notes.sentence("left", language, {*(left() or ()), *notes.not_taken_back(plan)} - exact)
+            return notes.left(language, {*left(), *notes.not_taken_back(plan)} - exact)
 
         job = _Job(
             workspace=workspace,
@@ -242,18 +241,18 @@ def _fork(
     )
 
 
-async def _changed_since(service: Service, conversation: Conversation, turn: int) -> Callable[[], list[str] | None]:
-    """A way to list the files that hold the conversation's changes from `turn` on; it gives None if nobody knows."""
+async def _changed_since(service: Service, conversation: Conversation, turn: int) -> Callable[[], list[str]]:
+    """A way to list the files that hold the conversation's changes from `turn` on: `.` if nobody knows."""
     try:
         workspace, target = await aim(service, conversation, turn)
     except RecoveryError:
-        return lambda: None
+        return lambda: ["."]
 
-    def paths() -> list[str] | None:
+    def paths() -> list[str]:
         try:
             plan = workspace.preview(target)
         except RecoveryError:
-            return None
+            return ["."]
         return notes.files(plan.changes) + notes.not_taken_back(plan)
 
     return paths

@@ -12,18 +12,25 @@ from recover_context.rewinding.record import Fork, Record, record_of
 from recover_context.service import NAME, Service, in_thread
 
 
-async def catch_up(service: Service, workspace: Workspace, session_id: str | None = None) -> None:
-    """Settle what was left unfinished in `workspace`, and tell `session_id` of restores that it has not heard of."""
-    for operation in reversed(await in_thread(workspace.unfinished)):  # an undo before the rewind that it takes back
+async def catch_up(service: Service, workspace: Workspace, session_id: str | None = None) -> bool:
+    """Settle what was left unfinished in `workspace`, and tell `session_id` of restores that it has not heard of.
+
+    Returns whether nothing was unfinished.
+    """
+    operations = await in_thread(workspace.operations)
+    finished = all(operation.state == "done" for operation in operations)
+    # Newest first: an undo comes before the rewind that it takes back.
+    for operation in [] if finished else reversed(await in_thread(workspace.unfinished)):
         try:
             await _settle(service, workspace, operation)
         except RecoveryError as error:
             if error.code not in ("busy", "unknown-rewind"):  # someone else is at it, or has ended it
                 service.recovery.log.warning("rewind %s is still unfinished: %s", operation.id, error.message)
-    if session_id:
-        for operation in await in_thread(workspace.operations):
+    with suppress(RecoveryError):  # a note stays in its record until it has been left
+        for operation in operations if session_id else []:
             if operation.state == "done" and (record := record_of(operation)).opens == session_id:
                 await _tell(service, workspace, operation, record)
+    return finished
 
 
 async def roll_back(service: Service, workspace: Workspace, operation: Operation) -> None:
@@ -45,7 +52,8 @@ async def roll_forward(service: Service, workspace: Workspace, operation: Operat
             record = await _branch(service, workspace, operation, record, record.fork, resumed=resumed)
         else:
             record = await _swap(service, workspace, operation, record) if record.needs_dsh else record
-            await _tell(service, workspace, operation, record)
+            with suppress(RecoveryError):  # `catch_up` leaves it later
+                await _tell(service, workspace, operation, record)
     except RecoveryError as error:
         if record.fork and not error.code.startswith("store-"):
             await _take_back(service, workspace, operation.id)
@@ -65,11 +73,13 @@ async def belongings(service: Service, session_id: str) -> dict[str, object] | N
 
 async def _settle(service: Service, workspace: Workspace, operation: Operation) -> None:
     record = record_of(operation)
+    if record.needs_dsh and not await service.moves_conversations():
+        return
     async with AsyncExitStack() as leases:
         for session_id in record.sessions:
             await leases.enter_async_context(service.recovery.lease(session_id, wait=0))
         operation = await in_thread(workspace.operation, operation.id)
-        if operation.state == "done" or (record.needs_dsh and not await service.moves_conversations()):
+        if operation.state == "done":
             return
         if operation.state == "begun":
             await roll_back(service, workspace, operation)
@@ -142,8 +152,6 @@ async def _take_back(service: Service, workspace: Workspace, name: str) -> None:
 
 
 async def _tell(service: Service, workspace: Workspace, operation: Operation, record: Record) -> None:
-    """A note that cannot be left now stays in the record, until the session is next opened or asked."""
     if record.note and record.opens and await service.moves_conversations():
-        with suppress(RecoveryError):
-            await service.recovery.host.note(record.opens, record.note, source=NAME, key=operation.id)
-            await in_thread(workspace.update, operation.id, replace(record, note=""))
+        await service.recovery.host.note(record.opens, record.note, source=NAME, key=operation.id)
+        await in_thread(workspace.update, operation.id, replace(record, note=""))

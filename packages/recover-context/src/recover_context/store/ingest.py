@@ -1,22 +1,21 @@
-"""Reads, hashes and stores the files that a scan asks for. New files go through threads; only one thread writes."""
+"""Reads, hashes and stores the files that a scan asks for."""
 
 import hashlib
 import os
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from stat import S_ISLNK
 
 from recover_context.config import Config
 from recover_context.model import Entry, Kind, Progress
-from recover_context.store.blobs import Blobs, Compressor
+from recover_context.store.blobs import Blobs, Pack
+from recover_context.store.frames import compress_ahead
 from recover_context.tree.content import CHUNK, digest_of, read_chunks
 from recover_context.tree.scan import Wanted, stat_entry
 
-_BATCH_FILES = 64
+_MIN_PACKED = 16  # new files in one go; fewer are stored one by one
+_PACK_SIZE = CHUNK // 8  # reading one file means decompressing its whole pack
+_MAX_THREADS = 4  # the one thread that reads and hashes cannot feed more
 _SHARE_OF_CAP = 0.8  # one capture leaves room for the turns that follow it
-
-_Packed = list[tuple[Wanted, Entry | None, bytes]]
 
 
 class Ingest:
@@ -31,22 +30,24 @@ class Ingest:
     def read(self, files: list[Wanted]) -> list[Entry | None]:
         entries: dict[bytes, Entry | None] = {}
         fresh = [file for file in files if file.previous is None and file.stat.st_size <= CHUNK]
-        for batch in self._pack_in_threads(fresh) if len(fresh) > _BATCH_FILES else ():
-            for file, entry, frame in batch:
-                entries[file.path] = entry
-                if entry and entry.digest and self._should_store(entry):
-                    self._blobs.put_frame(entry.digest, frame)
-            self._advance(len(batch))
+        if len(fresh) >= _MIN_PACKED:
+            packs = self._packs(fresh, entries)
+            for pack, frame in compress_ahead(packs, lambda pack: b"".join(pack.values()), self._threads()):
+                self._put_pack(pack, frame)
+                self._report(len(entries))
         for file in files:
             if file.path not in entries:
                 entries[file.path] = self._read_one(file)
-                self._advance(1)
+                self._report(len(entries))
+        self._done += len(files)
         return [entries[file.path] for file in files]
 
-    def _advance(self, count: int) -> None:
-        self._done += count
+    def _threads(self) -> int:
+        return min(self._config.io_concurrency, os.cpu_count() or 1, _MAX_THREADS)
+
+    def _report(self, count: int) -> None:
         if self._progress:
-            self._progress("read", self._done, 0)
+            self._progress("read", self._done + count, 0)
 
     def _should_store(self, entry: Entry) -> bool:
         if self._blobs.has(entry.digest):
@@ -66,42 +67,41 @@ class Ingest:
                 return entry if entry.digest == previous else stat_entry(Kind.IGNORED, file.stat)
             if self._should_store(entry):
                 if data is None:
-                    return _entry(file, self._blobs.put_stream(read_chunks(path, file.stat)))
+                    return _entry(file, self._blobs.put_stream(read_chunks(path, file.stat), self._threads()))
                 self._blobs.put_version(entry.digest, data, previous)
         except OSError as error:
             return _failed(file, error)
         return entry
 
-    def _pack_in_threads(self, files: list[Wanted]) -> Iterator[_Packed]:
-        workers = min(self._config.io_concurrency, os.cpu_count() or 1)
-        with ThreadPoolExecutor(workers) as pool:
-            running: deque[Future[_Packed]] = deque()
-            for batch in _batches(files):
-                running.append(pool.submit(self._pack, batch))
-                if len(running) > workers:  # bounds the memory in flight
-                    yield running.popleft().result()
-            yield from (future.result() for future in running)
-
-    def _pack(self, files: list[Wanted]) -> _Packed:
-        compressor = Compressor()
-        packed: _Packed = []
+    def _packs(self, files: list[Wanted], entries: dict[bytes, Entry | None]) -> Iterator[Pack]:
+        """Read `files` into `entries`, and group the contents that the store lacks."""
+        pack: Pack = {}
+        size = 0
+        packed = set()  # some are still on their way to the store
         for file in files:
             try:
                 data = b"".join(read_chunks(self._root + file.path, file.stat))
             except OSError as error:
-                packed.append((file, _failed(file, error), b""))
-            else:
-                packed.append((file, _entry(file, hashlib.sha256(data).digest()), compressor.frame(data)))
-        return packed
+                entries[file.path] = _failed(file, error)
+                continue
+            entry = entries[file.path] = _entry(file, hashlib.sha256(data).digest())
+            if entry.digest in packed or not self._should_store(entry):
+                continue
+            if pack and size + len(data) > _PACK_SIZE:
+                yield pack
+                pack, size = {}, 0
+            packed.add(entry.digest)
+            pack[entry.digest] = data
+            size += len(data)
+        if pack:
+            yield pack
 
-
-def _batches(files: list[Wanted]) -> Iterator[list[Wanted]]:
-    start = size = 0
-    for end, file in enumerate(files, 1):
-        size += file.stat.st_size
-        if size >= CHUNK or end - start == _BATCH_FILES or end == len(files):
-            yield files[start:end]
-            start, size = end, 0
+    def _put_pack(self, pack: Pack, frame: bytes) -> None:
+        if self._blobs.written < self._full_at:
+            self._blobs.put_pack(pack, frame)
+        else:  # the room ran out while it was being compressed
+            for digest in pack:
+                self._blobs.leave_out(digest)
 
 
 def _entry(file: Wanted, digest: bytes) -> Entry:

@@ -11,10 +11,14 @@ Structs are those of `recover_context.model`, as MessagePack unless JSON is name
 store.db
     meta        `id` (random; tells a new store from a lost one), `generation` (rises when `folders` changes),
                 `horizon` (steps up to it are evicted), `head` (git's), `seen` (the latest `windows.closed` that a
-                capture has accounted for), `collected` (when gc last swept).
+                capture has accounted for), `collected` (when gc last swept), `pinned` (the bytes that it then found
+                exempt from the cap).
     blobs       Content by SHA-256: `count` rows of `chunks` from `first`, each a zstd frame of at most 1 MiB of
                 content. With a `base`, the one frame has that blob's content as its prefix dictionary; `depth` is
-                the length of that chain. A NULL `first` means left out on purpose (a cap); a missing row is damage.
+                the length of that chain. With a `start`, it is instead `size` bytes from there in the pack `first`.
+                `stored` is its compressed size, or its share of the pack's.
+                A NULL `first` means left out on purpose (a cap); a missing row is damage.
+    packs       One zstd frame, of at most 1 MiB of content, that was made of `members` blobs.
     folders     The newest snapshot and stat cache: one `tree.index.Folder` a folder, the workspace itself being ''.
                 Names are joined by `/`. Each has a stamp (little-endian: mtime i64, ctime i64, size u64, inode u64,
                 mode u16; zeros if distrusted) and an entry (kind u8, mode u16, size u64, mtime i64, 32-byte digest).
@@ -36,11 +40,13 @@ VERSION = 1
 STORE = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 INSERT INTO meta VALUES
-    ('id', lower(hex(randomblob(8)))), ('generation', 0), ('horizon', 0), ('head', NULL), ('seen', 0), ('collected', 0);
+    ('id', lower(hex(randomblob(8)))), ('generation', 0), ('horizon', 0), ('head', NULL), ('seen', 0),
+    ('collected', 0), ('pinned', 0);
 CREATE TABLE blobs (
     digest BLOB PRIMARY KEY, first INTEGER, count INTEGER NOT NULL, stored INTEGER NOT NULL, base BLOB,
-    depth INTEGER NOT NULL
+    depth INTEGER NOT NULL, start INTEGER, size INTEGER
 ) WITHOUT ROWID;
+CREATE TABLE packs (id INTEGER PRIMARY KEY, members INTEGER NOT NULL, data BLOB NOT NULL);
 CREATE TABLE chunks (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
 CREATE TABLE folders (path BLOB PRIMARY KEY, generation INTEGER NOT NULL, data BLOB NOT NULL);
 CREATE TABLE steps (

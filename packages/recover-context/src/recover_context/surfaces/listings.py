@@ -77,11 +77,10 @@ def collected(service: Service) -> list[CollectedRow]:
     rows = []
     for workspace in service.workspaces.stored():
         try:
-            result = workspace.gc(force=True)
+            result = workspace.tidy()
             rows.append(CollectedRow(workspace.root, result.freed_bytes, result.store_bytes))
         except RecoveryError as error:
             rows.append(CollectedRow(workspace.root, problem=error.message))
-        workspace.release()
     return rows
 
 

@@ -41,7 +41,7 @@ class Repository:
         self.exclude_file = os.path.join(self._common, b"info/exclude")
         self._index_version = b""
         self._tracked = b"\0"  # sorted paths between NULs: a fraction of the memory of a set
-        self._tracked_key = b""
+        self._tracked_key = b"none"
 
     def tracked_key(self) -> bytes:
         """Bring the list of tracked files up to date, and return a value that changes with it."""

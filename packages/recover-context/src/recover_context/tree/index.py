@@ -25,17 +25,17 @@ def unpack(packed: bytes, position: int = 0) -> Entry:
 
 
 class Folder(Struct, frozen=True, array_like=True, gc=False):
-    rules: bytes = b""  # the key of the scope that all its children were judged in
+    rules: bytes = b""  # the key of what all its children were judged by
     ignored: bool = False
     joined_names: bytes = b""
     stamps: bytes = b""
     entries: bytes = b""
 
     @classmethod
-    def of(cls, rules: bytes, ignored: bool, children: Children) -> "Folder":
+    def of(cls, ignored: bool, children: Children) -> "Folder":
         names = sorted(children)
         stamps = b"".join([children[name][0] for name in names])
-        return cls(rules, ignored, b"/".join(names), stamps, b"".join([children[name][1] for name in names]))
+        return cls(b"", ignored, b"/".join(names), stamps, b"".join([children[name][1] for name in names]))
 
     def names(self) -> list[bytes]:
         return self.joined_names.split(b"/") if self.joined_names else []

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -10,8 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from recover_context.config import Config
-from recover_context.model import join, parents, split
+from recover_context.model import Kind, join, parents, split
 from recover_context.tree.git import Repository, read_or_empty
+from recover_context.tree.index import Folder, Index
 from recover_context.tree.patterns import Patterns
 from recover_context.tree.stamps import file_version
 
@@ -40,14 +41,23 @@ class _Layer(Struct, frozen=True):
 class Scope(Struct, frozen=True):
     """The rules in force in one folder."""
 
-    key: bytes  # equal keys give equal verdicts
+    key: bytes  # equal keys give equal verdicts, leaving aside what git tracks
     layers: tuple[_Layer, ...] = ()  # strongest first
     repository: Repository | None = None
     repository_skip: int = 0
+    tracked_key: bytes = b"none"  # never empty: see `key_for`
     ignored: bool = False  # the folder itself
 
     def tracks(self, path: bytes) -> bool:
         return self.repository is not None and self.repository.tracks(path[self.repository_skip :])
+
+    def key_for(self, folder: Folder) -> bytes:
+        """What the verdicts in `folder` rest on. Most do not rest on git's index, so `git add` leaves them standing."""
+        hinges = max(folder.kinds(), default=0) > Kind.FOLDER or not _DEPENDENCY_FOLDERS.isdisjoint(folder.names())
+        return self.key + self.tracked_key if hinges else self.key
+
+    def upholds(self, folder: Folder) -> bool:
+        return folder.rules == self.key or folder.rules == self.key + self.tracked_key
 
 
 class Rules:
@@ -78,7 +88,7 @@ class Rules:
         scope = Scope(_mix(self._config_key))
         if top is None or self.repository is None:
             return scope
-        scope = Scope(_mix(scope.key, self.repository.tracked_key()), repository=self.repository)
+        scope = replace(scope, repository=self.repository, tracked_key=self.repository.tracked_key())
         above = self._upwards[1 : self._upwards.index(top) + 1]
         files = [(self._user_excludes, top), (self.repository.exclude_file, top)]
         for file, folder in files + [(folder + b"/.gitignore", folder) for folder in reversed(above)]:
@@ -88,31 +98,36 @@ class Rules:
 
     def unwatched_key(self, outer: Scope) -> bytes:
         """Changes when rules change in a place that the watcher does not cover."""
-        nested = (each.tracked_key() + file_version(each.exclude_file) for each in self._nested.values())
-        return _mix(outer.key, *nested)
+        return _mix(outer.key, *(file_version(each.exclude_file) for each in self._nested.values()))
+
+    def tracked_key(self, outer: Scope) -> bytes:
+        """Changes when any repository in the workspace tracks other files."""
+        return _mix(outer.tracked_key, *(each.tracked_key() for each in self._nested.values()))
 
     def enter(self, outside: Scope, folder: bytes, names: Container[bytes], ignored: bool) -> Scope:
         """The scope inside `folder`, which holds `names`, given the scope around it."""
         if ignored:
-            return Scope(_mix(outside.key, b"ignored"), (), outside.repository, outside.repository_skip, True)
+            return replace(outside, key=_mix(outside.key, b"ignored"), layers=(), ignored=True)
+        if b".gitignore" not in names and b".git" not in names:
+            return outside
         scope, absolute, skip = outside, os.path.join(self._root, folder), len(folder) + bool(folder)
         if folder and b".git" in names:
             if folder not in self._nested:
                 self._nested[folder] = Repository(absolute, absolute)
             nested = self._nested[folder]
             # The outer rules stay in force: what the user ignores there must not reach the store from here.
-            scope = Scope(_mix(scope.key, b"nested", nested.tracked_key()), scope.layers, nested, skip)
+            scope = Scope(_mix(scope.key, b"nested"), scope.layers, nested, skip, nested.tracked_key())
             scope = self._with_file(scope, nested.exclude_file, skip=skip)
         file = os.path.join(absolute, b".gitignore")
         if b".gitignore" in names and not os.path.islink(file):  # git follows no link here
             scope = self._with_file(scope, file, skip=skip)
         return scope
 
-    def scope_of(self, folder: bytes, known: dict[bytes, Scope]) -> Scope:
+    def scope_of(self, folder: bytes, known: dict[bytes, Scope], outer: Scope | None = None) -> Scope:
         """The scope inside `folder`, worked out from the top. `known` keeps results between calls."""
         for each in reversed([folder, *parents(folder), b""]):
             if each not in known:
-                outside = known[split(each)[0]] if each else self.outer()
+                outside = known[split(each)[0]] if each else outer or self.outer()
                 names = [name for name in RULE_NAMES if os.path.lexists(self._root + b"/" + join(each, name))]
                 known[each] = self.enter(outside, each, names, bool(each) and self.matches(outside, each, True))
         return known[folder]
@@ -142,6 +157,17 @@ class Rules:
             self._files[path] = _RuleFile(path, version)
         layers = (_Layer(self._files[path], skip, prefix), *scope.layers)
         return replace(scope, key=_mix(scope.key, path, version), layers=layers)
+
+
+def hinging_on_git(index: Index) -> Iterator[bytes]:
+    """The paths whose verdict can change when git tracks other files."""
+    for path, folder in index.folders.items():
+        if split(path)[1] in _DEPENDENCY_FOLDERS:
+            yield path
+        if max(kinds := folder.kinds(), default=0) > Kind.FOLDER:
+            yield from (
+                join(path, name) for name, kind in zip(folder.names(), kinds, strict=True) if kind > Kind.FOLDER
+            )
 
 
 def _mix(*parts: bytes) -> bytes:

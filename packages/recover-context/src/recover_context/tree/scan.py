@@ -6,17 +6,19 @@ from collections.abc import Callable, Iterable, Mapping
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from recover_context.config import Config
-from recover_context.model import Change, Entry, Kind, is_folder, join, same
+from recover_context.model import Change, Entry, Kind, is_folder, join, parents, same
 from recover_context.tree.index import Children, Folder, Index, pack, unpack
 from recover_context.tree.rules import Rules, Scope
-from recover_context.tree.stamps import DISTRUSTED, is_junction, is_racy, mtime, stamp
+from recover_context.tree.stamps import DISTRUSTED, is_junction, is_racy, lstat_all, mtime, stamp
 
 IGNORED_BUDGET = 20_000  # entries in ignored folders
 _MAX_DEPTH = 150  # keeps the walk inside Python's recursion limit
 _READ_BATCH = 2_000
-_FOLDER = Kind.FOLDER.value  # compared once for every file
+_FOLDER = Kind.FOLDER.value
+_UNKNOWN = Folder()
 _RETRIED = (Kind.UNREADABLE, Kind.MAX_FILES)
 
 Stat = os.stat_result
@@ -35,7 +37,7 @@ class _Draft(Struct):
     """A folder that waits for the content of some of its files."""
 
     path: bytes
-    rules: bytes
+    scope: Scope | None  # if all its children are judged in it
     ignored: bool
     children: Children
     quiet: bool  # seen for the first time though it may be old, so what it holds is no change
@@ -51,6 +53,7 @@ class Scan:
         root: bytes,
         config: Config,
         rules: Rules,
+        outer: Scope,
         index: Index,
         read: Callable[[list[Wanted]], list[Entry | None]],
         watch: Callable[[bytes], None],
@@ -58,18 +61,21 @@ class Scan:
     ) -> None:
         """`written` is what a restore has just put in place: stored content, even where the rules ignore it."""
         self._root = root + b"/"
-        self._config, self._rules, self._index = config, rules, index
+        self._config, self._rules, self._outer, self._index = config, rules, outer, index
         self._read, self._watch, self._written = read, watch, written
+        self._watched = False
         self._now = time.time_ns()
         self._files, self._ignored = index.files, index.ignored
         self._wanted: list[tuple[_Draft, bytes, Wanted]] = []
         self._drafts: list[_Draft] = []
         self._changes: list[Change] = []
 
-    def everything(self) -> list[Change]:
+    def everything(self, *, watched: bool = False) -> list[Change]:
+        """`watched` says that every indexed folder has its watch already."""
+        self._watched = watched
         self._watch(b"")
         names = sorted(os.listdir(self._root))
-        scope = self._rules.enter(self._rules.outer(), b"", names, False)
+        scope = self._rules.enter(self._outer, b"", names, False)
         self._visit(b"", scope, names, quiet=b"" not in self._index.folders)
         self._flush()
         return self._changes
@@ -83,51 +89,51 @@ class Scan:
         scopes: dict[bytes, Scope] = {}
         covered: set[bytes] = set()
         for folder in sorted(groups):
-            parts = folder.split(b"/")
-            if any(b"/".join(parts[: depth + 1]) in covered for depth in range(len(parts))):
+            way = [folder, *parents(folder)]
+            if not covered.isdisjoint(way):
                 continue
             covered.update(join(folder, name) for name in groups[folder])
-            self._visit_some(folder, self._rules.scope_of(folder, scopes), sorted(groups[folder]))
+            if any(_is_link(self._lstat(each)) for each in way):
+                continue  # it has taken a folder's place; the capture that covers its parent will say so
+            self._visit_some(folder, self._rules.scope_of(folder, scopes, self._outer), sorted(groups[folder]))
         self._flush()
         return self._changes
 
     def _visit_some(self, folder: bytes, scope: Scope, names: list[bytes]) -> None:
-        if os.path.realpath(self._root + folder) != os.path.normpath(self._root + folder):
-            return  # a link has taken the folder's place; the capture that covers its parent will say so
         old = self._index.folders[folder]
-        draft = _Draft(folder, old.rules if old.rules == scope.key else b"", old.ignored, old.children(), False)
+        draft = _Draft(folder, scope if scope.upholds(old) else None, old.ignored, old.children(), False)
         for name in names:
             self._examine(draft, scope, name, self._lstat(join(folder, name)), False)
         self._drafts.append(draft)
 
     def _visit(self, folder: bytes, scope: Scope, names: list[bytes], quiet: bool) -> None:
-        old = self._index.folders.get(folder, Folder())
-        prefix = self._root + join(folder, b"")
+        old = self._index.folders.get(folder, _UNKNOWN)
+        prefix, upheld = folder and folder + b"/", scope.upholds(old)
         stats: list[Stat | Entry | None]
         try:
-            found = [os.lstat(prefix + name) for name in names]
+            found = lstat_all(self._root + prefix, names)
         except OSError:
             stats = [self._lstat(join(folder, name)) for name in names]
         else:
-            unchanged = old.rules == scope.key and old.stamps == b"".join(map(stamp, found))
-            if unchanged and old.joined_names == b"/".join(names):
-                for name, kind in zip(names, old.kinds(), strict=True):
-                    if kind == _FOLDER:
-                        self._revisit(join(folder, name), scope)
+            if upheld and old.stamps == b"".join(map(stamp, found)) and old.joined_names == b"/".join(names):
+                kinds, position = old.kinds(), -1
+                while (position := kinds.find(_FOLDER, position + 1)) >= 0:
+                    self._revisit(prefix + names[position], scope)
                 return
             stats = list(found)
-        draft = _Draft(folder, scope.key, scope.ignored, old.children(), quiet)
+        draft = _Draft(folder, scope, scope.ignored, old.children(), quiet)
         for name in draft.children.keys() - set(names):
             self._settle(draft, name, None, None)
         for name, stat in zip(names, stats, strict=True):
-            self._examine(draft, scope, name, stat, old.rules == scope.key)
+            self._examine(draft, scope, name, stat, upheld)
         self._drafts.append(draft)
         if len(self._wanted) >= _READ_BATCH:
             self._flush()
 
     def _revisit(self, path: bytes, outside: Scope) -> None:
         """Visit a folder whose stamp and surrounding rules are unchanged: its listing and verdict still hold."""
-        self._watch(path)
+        if not self._watched:
+            self._watch(path)
         old = self._index.folders[path]
         names = old.names()
         self._visit(path, self._rules.enter(outside, path, names, old.ignored), names, False)
@@ -146,7 +152,7 @@ class Scan:
             return
         path = join(draft.path, name)
         old_stamp, packed = draft.children.get(name, (b"", b""))
-        unchanged = old_stamp == stamp(stat)
+        unchanged = bool(packed) and old_stamp == stamp(stat)
         if unchanged and same_rules:
             if packed[0] == Kind.FOLDER:
                 self._revisit(path, scope)
@@ -188,7 +194,7 @@ class Scan:
         except OSError:
             return stat_entry(Kind.UNREADABLE, stat)
         if ignored:
-            indexed = self._index.folders.get(path, Folder())
+            indexed = self._index.folders.get(path, _UNKNOWN)
             growth = len(names) - indexed.ignored * len(indexed.kinds())
             if budgeted and growth > 0 and self._ignored + growth > IGNORED_BUDGET:
                 return stat_entry(Kind.UNSEEN, stat)
@@ -219,8 +225,13 @@ class Scan:
         for (draft, name, wanted), entry in zip(self._wanted, entries, strict=True):
             self._settle(draft, name, entry, wanted.stat)
         for draft in self._drafts:
-            self._index.put(draft.path, Folder.of(draft.rules, draft.ignored, draft.children))
+            folder = Folder.of(draft.ignored, draft.children)
+            self._index.put(draft.path, replace(folder, rules=draft.scope.key_for(folder)) if draft.scope else folder)
         self._wanted, self._drafts = [], []
+
+
+def _is_link(stat: Stat | Entry | None) -> bool:
+    return isinstance(stat, os.stat_result) and (S_ISLNK(stat.st_mode) or is_junction(stat))
 
 
 def _hides_children(entry: Entry | None) -> bool:

@@ -10,13 +10,30 @@ _INODE_MASK = (1 << 64) - 1  # Windows has wider ones
 STAMP_SIZE = _STAMP.size
 DISTRUSTED = bytes(STAMP_SIZE)  # equals no real stamp, so the file is looked at again
 
+# Opening a folder costs as much as walking its path for a few names. Windows cannot do it.
+_WORTH_OPENING = 8 if os.stat in os.supports_dir_fd else sys.maxsize
 _MOUNT_POINT_TAG = 0xA0000003
 _CLOCK_TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000
 
 
 def stamp(stat: os.stat_result) -> bytes:
-    return _STAMP.pack(mtime(stat), stat.st_ctime_ns, stat.st_size, stat.st_ino & _INODE_MASK, stat.st_mode)
+    try:
+        return _STAMP.pack(stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino, stat.st_mode)
+    except struct.error:
+        return _STAMP.pack(mtime(stat), stat.st_ctime_ns, stat.st_size, stat.st_ino & _INODE_MASK, stat.st_mode)
+
+
+def lstat_all(folder: bytes, names: list[bytes]) -> list[os.stat_result]:
+    """`folder` ends with a slash. A full scan spends most of its time here."""
+    lstat = os.lstat
+    if len(names) < _WORTH_OPENING:
+        return [lstat(folder + name) for name in names]
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        return [lstat(name, dir_fd=descriptor) for name in names]
+    finally:
+        os.close(descriptor)
 
 
 def mtime(stat: os.stat_result) -> int:

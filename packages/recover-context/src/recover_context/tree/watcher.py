@@ -42,6 +42,8 @@ class Watcher:
         self._removed = int(flags.IGNORED)
         changes = flags.MODIFY | flags.ATTRIB | flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
         self._mask = int(changes | self._self_gone | flags.ONLYDIR | flags.DONT_FOLLOW | flags.EXCL_UNLINK)
+        self._touched: set[bytes] = set()
+        self._complete = True
         self.exhausted = False
 
     def watch(self, folder: bytes) -> None:
@@ -55,17 +57,21 @@ class Watcher:
 
     def drain(self) -> set[bytes] | None:
         """The paths touched since the last call, or `None` if only a full scan can tell."""
-        paths = set()
-        complete = True
+        touched = self.peek()
+        self._touched, self._complete = set(), True
+        return touched
+
+    def peek(self) -> set[bytes] | None:
+        """What `drain` would say now."""
         for descriptor, mask, _, text in self._inotify.read(timeout=0):
             folder, name = self._folders.get(descriptor), os.fsencode(text)
-            if mask & self._lost or name in RULE_NAMES or (folder == b"" and mask & self._self_gone):
-                complete = False
+            if mask & self._lost or (folder == b"" and (name in RULE_NAMES or mask & self._self_gone)):
+                self._complete = False
             elif mask & self._removed:
                 self._folders.pop(descriptor, None)
             elif folder is not None and name:
-                paths.add(join(folder, name))
-        return paths if complete else None
+                self._touched.add(folder if name in RULE_NAMES else join(folder, name))
+        return self._touched if self._complete else None
 
     def close(self) -> None:
         self._inotify.close()
