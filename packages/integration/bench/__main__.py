@@ -1,0 +1,110 @@
+"""Times recover-context against git and jj, and the plugins on a real dsh. docs/performance.md has the method."""
+
+import argparse
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import chart
+import engine_limits
+import msgspec
+import on_dsh
+import startup_scan
+from contenders import BEST_GIT, GIT, JJ, OURS, UNWATCHED, Contender, Jj, Ours, ShadowGit, TunedGit, has_monitor
+from race import race
+from report import Results, markdown
+from trees import Tree, download_django
+
+# Each takes the trees, smallest first, a scratch folder and the number of repeats.
+FIGURES = {
+    "restart": engine_limits.restart,
+    "big-file": engine_limits.big_file,
+    "ageing": engine_limits.ageing,
+    "memory": on_dsh.memory,
+    "turn": on_dsh.turn,
+    "sessions": startup_scan.sessions,
+}
+PARTS = ["race", *FIGURES]
+
+
+def parse() -> argparse.Namespace:
+    def positive(text: str) -> int:
+        return int(text) if int(text) > 0 else parser.error("a repeat count must be at least 1")
+
+    parser = argparse.ArgumentParser(prog="nox -s bench --", description=__doc__)
+    add = parser.add_argument
+    add("trees", nargs="*", type=Path, help="folders or tar archives, which are copied (default: download Django)")
+    add("--parts", nargs="*", choices=PARTS, default=PARTS, help="default: all; none only reports on --results")
+    add("--repeats", type=positive, default=9, help="timed rounds (default: %(default)s)")
+    add("--firsts", type=positive, default=3, help="first captures (default: %(default)s)")
+    add("--turns", type=int, default=100, help="turns over which growth is measured (default: %(default)s)")
+    add("--git", default="git", help="for plain shadow git; an empty name leaves a peer out")
+    add("--tuned-git", default="git", help="a git that has a file monitor")
+    add("--jj", default="jj")
+    add("--scratch", type=Path, help="where the copies go; needs 8 times the size of the largest tree, and 5 GB")
+    add("--results", type=Path, help="a JSON file in which the parts that are run replace their earlier results")
+    add("--chart", type=Path, help="an SVG file to draw")
+    arguments = parser.parse_args()
+    if missing := [path for path in [*arguments.trees, arguments.scratch] if path and not path.exists()]:
+        parser.error(f"{missing[0]} does not exist")
+    if sys.platform != "linux" or not shutil.which("time"):
+        parser.error("the benchmark needs Linux and GNU time")
+    return arguments
+
+
+def contenders(arguments: argparse.Namespace) -> tuple[dict[str, Callable[[Path], Contender]], list[str]]:
+    """How to make each contender, and lines that say which versions ran."""
+    makers = {OURS: Ours, UNWATCHED: partial(Ours, watch=False)}
+    versions = [f"Python {platform.python_version()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}"]
+    peers = {GIT: (ShadowGit, arguments.git), BEST_GIT: (TunedGit, arguments.tuned_git), JJ: (Jj, arguments.jj)}
+    for name, (kind, wanted) in peers.items():
+        program = shutil.which(wanted)
+        if program is None:
+            versions.append(f"{name}: left out, since {wanted!r} was not found")
+        elif kind is TunedGit and not has_monitor(program):
+            versions.append(f"{name}: left out, since {wanted!r} has no file monitor")
+        else:
+            makers[name] = partial(kind, program=os.path.abspath(program))
+            versions.append(f"{name}: {subprocess.check_output([program, '--version'], text=True).strip()}")
+    return makers, versions
+
+
+def run(arguments: argparse.Namespace, results: Results, scratch: Path) -> None:
+    sources = arguments.trees or [download_django(scratch)]
+    trees = sorted((Tree(source.resolve(), scratch) for source in sources), key=lambda tree: tree.files)
+    if poor := [tree.name for tree in trees if len(tree.editable) < 30]:
+        sys.exit(f"{poor[0]} has too few source files to edit.")
+    for part in arguments.parts:
+        print(f"Running {part}", file=sys.stderr)
+        if part == "race":
+            makers, results.versions = contenders(arguments)
+            for tree in trees:
+                with tempfile.TemporaryDirectory(dir=scratch) as folder:
+                    counts = arguments.firsts, arguments.repeats, arguments.turns
+                    results.races[tree.name] = race(tree, Path(folder), makers, *counts)
+        else:
+            with tempfile.TemporaryDirectory(dir=scratch) as folder:
+                results.figures[part] = list(FIGURES[part](trees, Path(folder), arguments.repeats))
+        if arguments.results:
+            arguments.results.write_bytes(msgspec.json.encode(results))
+
+
+def main() -> None:
+    arguments, results = parse(), Results()
+    if arguments.results and arguments.results.exists():
+        results = msgspec.json.decode(arguments.results.read_bytes(), type=Results)
+    if arguments.parts:
+        with tempfile.TemporaryDirectory(prefix="bench-", dir=arguments.scratch) as scratch:
+            run(arguments, results, Path(scratch).resolve())
+    print(markdown(results))
+    if arguments.chart:
+        arguments.chart.write_text(chart.svg(results.races), encoding="utf-8")
+
+
+main()

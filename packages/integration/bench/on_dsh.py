@@ -1,0 +1,80 @@
+"""What the three plugins cost inside a real dsh."""
+
+import statistics
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from measuring import MIB, Figure, peak_resident, resident
+from trees import Tree
+
+from dsh_recovery_core.setup.patch import WEB_FIX
+from dsh_recovery_core.setup.runtime import find_dsh
+from dsh_recovery_core.testing import Dsh, ScriptedModel, script
+
+_EDITS, _COMMANDS = 20, 10
+_SETTLE_SECONDS = 8  # past the start-up scan
+
+
+def memory(trees: list[Tree], scratch: Path, repeats: int) -> Iterator[Figure]:
+    with ScriptedModel() as model, Dsh(scratch / "home", model, timeout=300) as dsh:
+        sidecar = dsh.install().start().bridge()["sidecarPid"]
+        time.sleep(_SETTLE_SECONDS)
+        yield Figure("Sidecar with the three plugins, idle", resident(sidecar) / MIB, "MiB", at_most=50)
+        tree = trees[-1]
+        session = dsh.create_session(tree.copy(scratch / "tree"))
+        for number in range(3):
+            dsh.ask(session, _work(tree, number))
+        if not dsh.call("recover-context/preview", sessionId=session, turn=3)["plan"]["changes"]:
+            raise SystemExit("The turn's changes were not captured.")
+        yield Figure(f"After three turns and a preview in {tree.name}", resident(sidecar) / MIB, "MiB", at_most=100)
+        yield Figure("Its peak until then", peak_resident(sidecar) / MIB, "MiB", at_most=100)
+
+
+def turn(trees: list[Tree], scratch: Path, repeats: int) -> Iterator[Figure]:
+    """Two dsh, with and without the plugins, take turns. The model answers at once, which is the worst case."""
+    tree = trees[0]
+    with ExitStack() as stack:
+        model = stack.enter_context(ScriptedModel())
+        bare, equipped = (stack.enter_context(Dsh(scratch / name, model)) for name in ("bare", "equipped"))
+        bare.start(command=(find_dsh(), "web", "--patch", str(WEB_FIX)), wait=False)
+        equipped.install().start()
+        folders = {dsh: tree.copy(scratch / f"{dsh.home.name}-tree") for dsh in (bare, equipped)}
+        times = {dsh: [] for dsh in folders}
+        time.sleep(_SETTLE_SECONDS)
+        for number in range(repeats + 2):  # the first two warm up
+            for dsh in list(folders)[:: 1 if number % 2 else -1]:
+                times[dsh].append(_timed_turn(dsh, model, folders[dsh], _work(tree, number)))
+                if len(list((folders[dsh] / f"made-{number}").iterdir())) != _EDITS // 2 + _COMMANDS:
+                    raise SystemExit("A tool call of the scripted turn failed.")
+    without, with_plugins = (statistics.median(each[2:]) for each in times.values())
+    yield Figure(f"Turn of {_EDITS} edits and {_COMMANDS} shell calls in {tree.name}, no plugins", without, "s")
+    yield Figure("The same with the three plugins", with_plugins / without, "× as long", at_most=1.15)
+
+
+def _work(tree: Tree, number: int) -> str:
+    """Ten times: write a file, edit it, and run a command that changes a source file and makes another."""
+    steps = []
+    for index, source in enumerate(tree.pick(f"turn {number}", _COMMANDS)):
+        path = f"made-{number}/{index}.py"
+        command = f"echo >> '{source}'; cp '{source}' {path}.copy"
+        steps += [
+            {"tool": "write", "input": {"file_path": path, "content": "value = 1\n" + "# filler\n" * 100}},
+            {"tool": "edit", "input": {"file_path": path, "old_string": "value = 1", "new_string": "value = 2"}},
+            {"tool": "bash", "input": {"command": command, "description": "Copy a file"}},
+        ]
+    return script(*steps)
+
+
+def _timed_turn(dsh: Dsh, model: ScriptedModel, folder: Path, prompt: str) -> float:
+    """By the times in dsh's own log. Nothing polls dsh meanwhile."""
+    session = dsh.create_session(folder)
+    time.sleep(1)
+    model.requests.clear()
+    dsh.prompt(session, prompt)
+    dsh.wait_for(lambda: len(model.requests) > _EDITS + _COMMANDS)
+    time.sleep(1)
+    dsh.wait_idle(session)
+    end, start = (row.time for row, _ in dsh.sessions.events(dsh.sessions.get(session), "turn/start", "turn/end"))
+    return (end - start) / 1000
