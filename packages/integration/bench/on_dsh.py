@@ -26,7 +26,7 @@ def memory(trees: list[Tree], scratch: Path, repeats: int) -> Iterator[Figure]:
         session = dsh.create_session(tree.copy(scratch / "tree"))
         for number in range(3):
             dsh.ask(session, _work(tree, number))
-        if not dsh.call("recover-context/preview", sessionId=session, turn=3)["plan"]["changes"]:
+        if not dsh.call("recover-context/preview", sessionId=session, turn=3)["changes"]:
             raise SystemExit("The turn's changes were not captured.")
         yield Figure(f"After three turns and a preview in {tree.name}", resident(sidecar) / MIB, "MiB", at_most=100)
         yield Figure("Its peak until then", peak_resident(sidecar) / MIB, "MiB", at_most=100)
@@ -76,5 +76,5 @@ def _timed_turn(dsh: Dsh, model: ScriptedModel, folder: Path, prompt: str) -> fl
     dsh.wait_for(lambda: len(model.requests) > _EDITS + _COMMANDS)
     time.sleep(1)
     dsh.wait_idle(session)
-    end, start = (row.time for row, _ in dsh.sessions.events(dsh.sessions.get(session), "turn/start", "turn/end"))
+    end, start = (at for at, *_ in dsh.sessions.timed_events(dsh.sessions.get(session), "turn/start", "turn/end"))
     return (end - start) / 1000

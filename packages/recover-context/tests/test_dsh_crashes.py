@@ -69,7 +69,7 @@ class Trial:
         [request] = dsh.model.asked(self.asked)
         texts = dsh.model.texts(request)
         assert [text for text in texts if "SCRIPT[" in text] == [self.asked]
-        assert sum("does not show: excluded." in text for text in texts) == 1
+        assert sum("does not show: excluded." in text for text in texts) == 1, texts
         assert (chat.tree(), "(rewind " in dsh.sessions.title(fork)) == (self.rewound, True)
         self.rewind_id = chat.call("state")["undo"]["rewindId"]
         return True

@@ -56,8 +56,7 @@ def save(recorder: Recorder, session: str, points: Iterable[Point]) -> tuple[int
     return count, len(missing)
 
 
-def expire(recorder: Recorder) -> None:
-    oldest = time.time() - recorder.config.retention_days * 24 * 3600
+def expire(recorder: Recorder, oldest: float) -> None:
     for point in _points(recorder):
         if point.at < oldest:
             recorder.journal.delete(point.id)

@@ -4,6 +4,7 @@ import time
 
 from msgspec import Struct
 
+from recover_context.engine import imported
 from recover_context.engine.recorder import Recorder
 from recover_context.model import Progress, digests, display
 from recover_context.store.eviction import Inventory, choose
@@ -40,6 +41,7 @@ def collect(recorder: Recorder, *, force: bool) -> Collected:
 def _sweep(recorder: Recorder, now: float) -> None:
     db, timeline, journal = recorder.db, recorder.timeline, recorder.journal
     expiry = now - recorder.config.retention_days * _DAY
+    imported.expire(recorder, expiry)
     operations = journal.all()
     pins = {each.id for each in operations if each.state != "done" or each.at > now - _PIN}
     inventory = Inventory(

@@ -211,7 +211,6 @@ class Workspace:
     def tidy(self) -> upkeep.Collected:
         """A full gc. A store that is past `retention_days` as a whole goes too, with its copy of the present files."""
         with self._access.locked() as recorder:
-            imported.expire(recorder)
             collected = upkeep.collect(recorder, force=True)
             name = self._file.with_name("root")
             old = time.time() - name.stat().st_mtime > recorder.config.retention_days * 24 * 3600

@@ -40,6 +40,7 @@ class _Index(Struct):
     at: Annotated[float, Meta(ge=0, lt=1e14)]
     files: dict[str, _File]
     late: Any = False
+    raced: Any = False
     blobs: dict[str, bytes] = {}  # before 1.0.6: changed files by path, in base64
 
 
@@ -77,6 +78,8 @@ def _points(folder: Path, inherited: int, problems: list[str]) -> Iterator[Point
         except (OSError, ValueError, RecursionError) as error:
             problems.append(f"{file.name} was left out: {error}.")
         else:
+            if index.raced:
+                problems.append(f"{file.name} is marked `raced`, so it may already hold some of the agent's changes.")
             inline = {hashlib.sha256(content).digest(): content for content in index.blobs.values()}
             yield Point(turn, index.at / 1000, entries, partial(_content, folder / "blobs", inline))
 

@@ -111,7 +111,8 @@ async def _branch(
         record = replace(record, opens=made)
         await in_thread(workspace.update, operation.id, record)
     await host.prepare_fork(made, source_id=source, title=fork.title)
-    await _tell(service, workspace, operation, record)
+    if record.note:  # it stays in the record: a crash as the new turn starts loses what that took from the inbox
+        await host.note(made, record.note, source=NAME, key=operation.id)
     if fork.text is not None:
         await host.ask(made, fork.text, key=operation.id, attachments=fork.attachments)
     return record

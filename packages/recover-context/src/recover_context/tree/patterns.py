@@ -4,6 +4,8 @@ import re
 from codecs import BOM_UTF8
 from contextlib import suppress
 
+from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
+
 _CLASSES = {
     b"alnum": rb"0-9A-Za-z",
     b"alpha": rb"A-Za-z",
@@ -18,7 +20,8 @@ _CLASSES = {
     b"upper": rb"A-Z",
     b"xdigit": rb"0-9A-Fa-f",
 }
-_TOKEN = re.compile(rb"\*+|\[[!^]?+\]?+(?:\[:[^\]]*:\]|\\.|[^\]\\])*+\]|\\.|.", re.DOTALL)
+# Brackets, escapes, and the bytes that pathspec would strip as white space.
+_DIVERGENT = re.compile(rb"\[[!^]?+\]?+(?:\[:[^\]]*:\]|\\.|[^\]\\])*+\]|\\.|[\[\\\x00-\x20\x85\xa0]", re.DOTALL)
 _MEMBER = re.compile(rb"\[:([^\]]*):\]|(\\.|.)(?:-(\\.|.))?", re.DOTALL)
 _UNPADDED = re.compile(rb"(?: *(?:\\.?|[^ \\]))*", re.DOTALL)
 
@@ -63,35 +66,22 @@ class _Alternatives:
 
 
 def _translate(glob: bytes) -> bytes:
-    tokens: list[bytes] = _TOKEN.findall(glob)
-    parts = []
-    literal_so_far = True  # git strips a literal prefix first, so a `**` right after one counts as leading
-    position = 0
-    while position < len(tokens):
-        token = tokens[position]
-        leading = literal_so_far or tokens[position - 1] == b"/"
-        position += 1
-        following = tokens[position : position + 1]
-        if token.startswith(b"**") and leading and following in ([], [b"/"]):
-            parts.append(b"(?:.*/)?" if following else b".*")
-            position += 1
-        else:
-            parts.append(_translate_token(token))
-        literal_so_far = literal_so_far and b"/" in glob and token[:1] not in b"*?[\\"
-    return b"".join(parts)
+    """pathspec compiles the line, with a placeholder for each part that it would read differently from git."""
+    parts = (_translate_part(part) for part in _DIVERGENT.findall(glob))
+    plain = re.sub(rb"\*{3,}", b"**", b"/" + _DIVERGENT.sub(b"\0", glob))
+    # For a last `*` or `**`, pathspec matches only a path's start. It is the entry itself that must match.
+    plain = re.sub(rb"/\*\Z", b"/?*", re.sub(rb"/\*\*\Z", b"/**/*", plain))
+    regex, _ = GitIgnoreBasicPattern.pattern_to_regex(plain)
+    return re.sub(b"\0", lambda _: next(parts), regex or b"(?!)")
 
 
-def _translate_token(token: bytes) -> bytes:
-    if token in (b"[", b"\\"):
+def _translate_part(part: bytes) -> bytes:
+    if part in (b"[", b"\\"):
         raise ValueError("unfinished bracket or escape")
-    if token.startswith(b"*"):
-        return b"[^/]*"
-    if token == b"?":
-        return b"[^/]"
-    if not token.startswith(b"["):
-        return re.escape(token[-1:])
-    negated = token[1] in b"!^"
-    members = b"".join(_translate_member(match) for match in _MEMBER.finditer(token[1 + negated : -1]))
+    if not part.startswith(b"["):
+        return re.escape(part[-1:])
+    negated = part[1] in b"!^"
+    members = b"".join(_translate_member(match) for match in _MEMBER.finditer(part[1 + negated : -1]))
     return b"(?!/)[%s%s]" % (b"^" if negated else b"", members)
 
 
