@@ -60,22 +60,24 @@ def _dsh_time(home: Path) -> float:
 
 
 def _fill(home: Path, count: int, turns: int, answer_bytes: int = 0) -> Path:
-    cut, done = (_body(scenario, turns - 1, answer_bytes) for scenario in ("sigkill-bash", "completed"))
     header = _rows("completed")[0]
     for number in range(count):
         (folder := home / f"project-{number % 20}").mkdir(parents=True, exist_ok=True)
         project = f"--{str(folder).strip('/').replace('/', '-')}--"
         (log := home / "sessions" / project / f"s{number}" / "session.v4.jsonl.zstd").parent.mkdir(parents=True)
         first = json.dumps({**header, "id": f"s{number}", "cwd": str(folder)}).encode() + b"\n"
-        log.write_bytes(zstd.compress(first) + (cut if number < _CUT else done))
+        last_turn = "sigkill-bash" if number < _CUT else "completed"
+        log.write_bytes(zstd.compress(first) + _body(f"s{number}", last_turn, turns - 1, answer_bytes))
     return home
 
 
-def _body(last_turn: str, earlier_turns: int, answer_bytes: int) -> bytes:
+def _body(session: str, last_turn: str, earlier_turns: int, answer_bytes: int) -> bytes:
     """A log without its header, four events to a frame."""
     lines, minute_ago = [], int(time.time() - 60) * 1000
     for seq, row in enumerate(_rows("completed")[1:] * earlier_turns + _rows(last_turn)[1:]):
         row = {**row, "seq": seq, "time": minute_ago}
+        if "sessionId" in row["data"]:
+            row["data"] = {**row["data"], "sessionId": session}
         if answer_bytes and row["type"] == "assistant/message":
             row["padding"] = os.urandom(answer_bytes // 2).hex()
         lines.append(json.dumps(row).encode() + b"\n")

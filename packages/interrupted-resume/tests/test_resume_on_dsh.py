@@ -138,3 +138,11 @@ def test_after_a_shutdown_it_gives_way_to_a_rival_and_then_to_a_person(alone, wo
             dsh.call("interrupted-resume/continue", **body)
     assert dsh.post("/api/interrupted-resume/status").status == 405
     assert len(told(dsh, first)) == 1
+
+
+def test_the_original_keeps_its_status_route(alone):
+    add_rival(alone, "dsh-interrupted-resume")
+    dsh = alone.start()
+    overview = dsh.get("/api/interrupted-resume/overview").json()
+    assert (overview["state"], overview["rival"]) == ("standing-down", "dsh-interrupted-resume")
+    assert dsh.get("/api/interrupted-resume/status").status == 404

@@ -114,6 +114,12 @@ def test_an_index_that_cannot_be_believed_is_left_out(source, index):
     assert "no snapshot" in files("restore", "s", 1, "--yes").stderr
 
 
+def test_a_raced_index_is_imported_with_a_warning(source):
+    (source / "baseline.json").write_text('{"at": 1, "files": {}, "raced": true}')
+    [imported] = json.loads(files("import", "s", "--json").stdout)
+    assert (imported["points"], "is marked `raced`" in imported["problems"][0]) == (3, True)
+
+
 def test_imported_points_expire_and_give_their_space_back(source, monkeypatch):
     files("import")
     assert json.loads(files("gc", "--json").stdout)[0]["storeBytes"] > 0

@@ -6,9 +6,10 @@ import msgspec
 
 NAME = "interrupted-resume"  # also the source kind of our messages, which is how they differ from a person's
 
+ORIGINAL = "dsh-interrupted-resume"
 # dsh plugins that also continue sessions after a restart. They take no lease, so we give way.
 KNOWN_RIVALS = (
-    "dsh-interrupted-resume",
+    ORIGINAL,
     "dsh-client-auto-continue",
     "@frog755/dsh-client-auto-retry",
     "dsh-client-auto-retry",

@@ -7,7 +7,7 @@ import msgspec
 
 from dsh_recovery_core import ConfigSection, Finding, Intent, Recovery, RecoveryError, Route, Veto, hookimpl
 from interrupted_resume import status
-from interrupted_resume.config import NAME, Config
+from interrupted_resume.config import NAME, ORIGINAL, Config
 from interrupted_resume.scanner import Scanner
 from interrupted_resume.sender import Sender
 from interrupted_resume.watcher import Watcher
@@ -65,10 +65,12 @@ async def recovery_veto(recovery: Recovery, intent: Intent) -> Veto | None:
 
 
 @hookimpl
-def recovery_routes(recovery: Recovery) -> list[Route]:
+async def recovery_routes(recovery: Recovery) -> list[Route]:
     sender = recovery.instance(Sender)
+    taken = recovery.in_dsh and ORIGINAL in await recovery.host.active_plugins()  # it serves `status` itself
+    names = ["overview"] if taken else ["overview", "status"]
     return [
-        Route(f"/api/{NAME}/status", lambda: status.status(recovery)),
+        *(Route(f"/api/{NAME}/{name}", lambda: status.status(recovery)) for name in names),
         Route(f"/api/{NAME}/verdict", lambda body: status.verdict(recovery, body.session_id), _About),
         Route(f"/api/{NAME}/continue", lambda b: sender.continue_now(b.session_id, b.turn, force=b.force), _Continue),
         Route(f"/api/{NAME}/skip", lambda body: sender.skip(body.session_id, body.turn), _Skip),

@@ -11,7 +11,7 @@ const POLL_MS = 4000
 /** @param {DshRecovery.Kit} kit */
 export function activate(kit) {
   const t = kit.strings(NAME, STRINGS)
-  const status = kit.poll(`${NAME}/status`, POLL_MS)
+  const status = kit.poll(`${NAME}/overview`, POLL_MS)
   const shared = { id: NAME, locale: NAME }
   kit.style(new URL('./style.css', import.meta.url))
   kit.slot({ ...shared, name: 'conversation.input.dock', order: 1 }, banner(kit, t, status.refresh))
