@@ -1,35 +1,37 @@
 """interrupted-resume's scan against dsh's own reader, on copies of logs that real dsh wrote."""
 
 import json
-import os
 import statistics
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import anyio
+import msgspec
 from measuring import Figure
 from trees import Tree
 
 from dsh_recovery_core.sessions.lines import zstd
 from dsh_recovery_core.setup.patch import WEB_FIX
 from dsh_recovery_core.setup.runtime import find_dsh
-from dsh_recovery_core.testing import Dsh, ScriptedModel, load_plugins
+from dsh_recovery_core.testing import Dsh, ScriptedModel, load_plugins, script
 from interrupted_resume import plugin
 from interrupted_resume.scanner import Scanner
 
-_CORPUS = Path(__file__).parents[1] / "tests" / "corpus"
 _SESSIONS, _CUT = 1000, 3
+
+Rows = list[dict]
 
 
 def sessions(trees: list[Tree], scratch: Path, repeats: int) -> Iterator[Figure]:
-    home = _fill(scratch / "many", _SESSIONS, turns=1)
+    done, cut = _record(scratch / "originals")
+    home = _fill(scratch / "many", [cut] * _CUT + [done] * (_SESSIONS - _CUT))
     ours, theirs = _scan_time(home, repeats), _dsh_time(home)
     yield Figure(f"dsh's `list` and `inspect` of {_SESSIONS:,} sessions", theirs, "s")
     yield Figure("Start-up scan of them, all recent", ours * 1000, "ms")
     yield Figure("Against dsh", theirs / ours, "× as fast", at_least=50)
-    for turns in (200, 2000):
-        home = _fill(scratch / f"long-{turns}", _CUT, turns, answer_bytes=10_000)
+    for turns in (100, 1000):
+        home = _fill(scratch / f"long-{turns}", [[cut[0], *done[1:] * turns, *cut[1:]]] * _CUT)
         size = next(home.rglob("*.zstd")).stat().st_size >> 20
         yield Figure(f"Scan of {_CUT} cut sessions of {size} MiB each", _scan_time(home, repeats) * 1000, "ms")
 
@@ -59,30 +61,29 @@ def _dsh_time(home: Path) -> float:
     return timing["seconds"]
 
 
-def _fill(home: Path, count: int, turns: int, answer_bytes: int = 0) -> Path:
-    header = _rows("completed")[0]
-    for number in range(count):
+def _record(home: Path) -> list[Rows]:
+    """The log of a finished turn, and that of one which was killed after a tool call."""
+    with ScriptedModel() as model, Dsh(home, model) as dsh:
+        dsh.start(command=(find_dsh(), "web", "--patch", str(WEB_FIX)), wait=False)
+        done, cut = dsh.create_session(home), dsh.create_session(home)
+        look = {"tool": "bash", "input": {"command": "ls", "description": "Look"}}
+        dsh.ask(done, script(look))
+        dsh.prompt(cut, script(look, {"hang": True}))
+        dsh.wait_for(lambda: len(model.requests) == 4)
+        time.sleep(1)
+    logs = (Path(dsh.sessions.get(session).log).read_bytes() for session in (done, cut))
+    return [[json.loads(line) for line in zstd.decompress(log).splitlines()] for log in logs]
+
+
+def _fill(home: Path, logs: list[Rows]) -> Path:
+    for number, (header, *events) in enumerate(logs):
         (folder := home / f"project-{number % 20}").mkdir(parents=True, exist_ok=True)
         project = f"--{str(folder).strip('/').replace('/', '-')}--"
         (log := home / "sessions" / project / f"s{number}" / "session.v4.jsonl.zstd").parent.mkdir(parents=True)
-        first = json.dumps({**header, "id": f"s{number}", "cwd": str(folder)}).encode() + b"\n"
-        last_turn = "sigkill-bash" if number < _CUT else "completed"
-        log.write_bytes(zstd.compress(first) + _body(f"s{number}", last_turn, turns - 1, answer_bytes))
+        rows = [{**header, "id": f"s{number}", "cwd": str(folder)}]
+        for seq, event in enumerate(events):
+            named = {"sessionId": f"s{number}"} if "sessionId" in event["data"] else {}
+            rows.append({**event, "seq": seq, "time": event["time"] - 60_000, "data": event["data"] | named})
+        frames = [rows[:1], *(rows[start : start + 4] for start in range(1, len(rows), 4))]
+        log.write_bytes(b"".join(zstd.compress(msgspec.json.Encoder().encode_lines(frame)) for frame in frames))
     return home
-
-
-def _body(session: str, last_turn: str, earlier_turns: int, answer_bytes: int) -> bytes:
-    """A log without its header, four events to a frame."""
-    lines, minute_ago = [], int(time.time() - 60) * 1000
-    for seq, row in enumerate(_rows("completed")[1:] * earlier_turns + _rows(last_turn)[1:]):
-        row = {**row, "seq": seq, "time": minute_ago}
-        if "sessionId" in row["data"]:
-            row["data"] = {**row["data"], "sessionId": session}
-        if answer_bytes and row["type"] == "assistant/message":
-            row["padding"] = os.urandom(answer_bytes // 2).hex()
-        lines.append(json.dumps(row).encode() + b"\n")
-    return b"".join(zstd.compress(b"".join(lines[start : start + 4])) for start in range(0, len(lines), 4))
-
-
-def _rows(scenario: str) -> list[dict]:
-    return [json.loads(line) for line in next((_CORPUS / scenario).iterdir()).read_text().splitlines()]
