@@ -24,7 +24,7 @@ PUBLIC = [
     "interrupted_resume",
     "recover_context",
 ]
-# Getting uv, and the tests themselves, have happened by now. `nox -s packaging` runs the manual's `uv tool` commands.
+# Getting uv, and the tests themselves, have happened by now. `nox -s packaging` tests each way to `uv tool install`.
 RUN_ELSEWHERE = ("pip install uv", "uv tool ", "uv run nox")
 BIN = Path(sys.executable).parent
 
