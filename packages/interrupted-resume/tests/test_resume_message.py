@@ -33,6 +33,23 @@ def test_a_prompt_that_the_model_never_saw_keeps_its_layout(tmp_path):
     assert "\nRun {this}:\n    make all\n[It had 1 attachment(s)" in text
 
 
+@pytest.mark.parametrize("stopped", [False, True], ids=["shutdown", "stopped-by-the-user"])
+def test_a_question_and_an_approval_that_a_shutdown_took_back_are_still_unanswered(tmp_path, stopped):
+    bench = Bench(tmp_path)
+    log = bench.log().ask()
+    log.add("tool/call", callId="q", name="ask_user_question", arguments="Which?")
+    log.add("tool/result", message={"source": {"kind": "tool", "callId": "q"}}, error={"code": "ASK_ABORTED"})
+    for call, outcome in (("deploy", "cancelled"), ("wipe", "rejected")):
+        log.add("tool/call", callId=call, name="bash", arguments=call).add("approval/asked", id=call, callId=call)
+        log.add("approval/decided", id=call, outcome=outcome)
+        log.add("tool/result", message={"source": {"kind": "tool", "callId": call}})
+    if stopped:
+        log.end("aborted", "user").ask("Something else.")
+    [text] = bench.boot().scan()
+    assert ["never answered:\n- Which?" in text, "did not run:\n- bash deploy" in text] == [not stopped] * 2
+    assert "wipe" not in text
+
+
 def test_its_length_is_bounded(tmp_path):
     bench = Bench(tmp_path)
     log = bench.log().ask("start" + "z" * 50_000 + "end", seen=False)

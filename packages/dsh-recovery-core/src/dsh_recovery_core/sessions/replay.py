@@ -9,7 +9,8 @@ from dsh_recovery_core.sessions.facts import LastTurn, Message, OpenCall, PastTu
 from dsh_recovery_core.sessions.rows import Row
 
 _SPLICE = "agent/inbox/spliced"
-_MADE_UP_RESULTS = ("TOOL_OUTCOME_UNKNOWN", "TOOL_NOT_STARTED")
+# The first two are made up when a cut log is repaired. The last is a question that a shutdown took back.
+_NO_OUTCOME = ("TOOL_OUTCOME_UNKNOWN", "TOOL_NOT_STARTED", "ASK_ABORTED")
 
 
 def last_turn(rows: Iterable[Row]) -> tuple[LastTurn | None, int]:
@@ -130,6 +131,12 @@ class _Replay:
     def turn_started(self, _: Row) -> None:
         self.finished_calls = 0
 
+    def turn_ended(self, row: Row) -> None:
+        """What the user stopped is no longer in flight."""
+        ending = row.read(wire.TurnMark).reason
+        if ending and ending.reason and ending.reason.kind == "user":
+            self.calls = {}
+
     def answered(self, _: Row) -> None:
         """The model spoke, so whatever an earlier cut left behind has been dealt with."""
         self.calls, self.unseen, self.dropped = {}, {}, []
@@ -140,8 +147,9 @@ class _Replay:
 
     def returned(self, row: Row) -> None:
         result = row.read(wire.Result)
-        if not (result.error and result.error.code in _MADE_UP_RESULTS):
-            self.calls.pop(result.message.source.call_id or "", None)
+        call_id = result.message.source.call_id or ""
+        if not (result.error and result.error.code in _NO_OUTCOME) and call_id not in self.asked.values():
+            self.calls.pop(call_id, None)
             self.finished_calls += 1
 
     def approval_asked(self, row: Row) -> None:
@@ -149,12 +157,15 @@ class _Replay:
         self.asked[approval.id] = approval.call_id
 
     def approval_decided(self, row: Row) -> None:
-        self.asked.pop(row.read(wire.Approval).id, None)
+        approval = row.read(wire.Approval)
+        if approval.outcome != "cancelled":  # as by a shutdown: nobody decided
+            self.asked.pop(approval.id, None)
 
     HANDLERS = {  # noqa: RUF012
         _SPLICE: spliced,
         "user/message": shown,
         "turn/start": turn_started,
+        "turn/end": turn_ended,
         "assistant/message": answered,
         "tool/call": called,
         "tool/result": returned,

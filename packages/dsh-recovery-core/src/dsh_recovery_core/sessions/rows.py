@@ -99,6 +99,7 @@ class Result(_Wire):
 class Approval(_Wire):
     id: str
     call_id: str | None = None
+    outcome: str | None = None
 
 
 def read_header(file: BinaryIO, compressed: bool) -> Header:
