@@ -38,12 +38,15 @@ def test_files_as_people_save_them(tmp_path, text):
         ("[my-plugin]\nquiet_ms = 1\nquietMs = 2", "`quiet_ms` is set twice"),
         ("[my-plugin]\n[my_plugin]", "are the same section"),
         ("langauge = 'en'", "The nearest valid key is `language`"),
+        ("quiet_ms = 1", "A plugin's keys go under a line with its `[name]`"),
+        ("[my-plugin]\nlanguage = 'zh'", "It belongs at the top"),
+        ("language = 'zh-CN'", "Expected one of 'auto', 'en', 'zh'"),
         ("[my-plugin", "cannot be read"),
         ("[my-plugin]".encode("utf-16"), "not UTF-8"),
         ("x = " + "[" * 5000, "cannot be read"),
         ("#" * (2 << 20), "limit of 1 MiB"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_mistake_names_the_file_and_the_cause(tmp_path, data, cause):
     with pytest.raises(RecoveryError) as caught:

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 
@@ -107,14 +107,27 @@ def _settings(schema: type[msgspec.Struct], layers: list[tuple[Path, str, dict[s
         for typed, value in table.items():
             key = keys.get(_fold(typed))
             if key is None:
-                hint = f" The nearest valid key is `{nearest(typed, keys.values())}`." if keys else ""
-                raise _bad(path, f"{place}unknown key `{typed}`.{hint}")
+                raise _bad(path, f"{place}unknown key `{typed}`.{_hint(schema, typed)}")
             if sources.get(key) == path:
                 raise _bad(path, f"{place}`{key}` is set twice, once as `{typed}`.")
             values[key], sources[key] = value, path
             try:
                 msgspec.convert(values, schema)
             except msgspec.ValidationError as error:
-                expected = str(error).partition(" - at ")[0]
+                expected = _choices(schema, key) or str(error).partition(" - at ")[0]
                 raise _bad(path, f"{place}bad value {value!r} for `{typed}`: {expected}.") from None
     return Settings(msgspec.convert(values, schema), sources)
+
+
+def _hint(schema: type[msgspec.Struct], typed: str) -> str:
+    if _fold(typed) in General.__struct_fields__:
+        return " It belongs at the top of recovery.toml, above every section."
+    meant = nearest(typed, schema.__struct_encode_fields__)
+    hint = f" The nearest valid key is `{meant}`." if meant else ""
+    return hint + (" A plugin's keys go under a line with its `[name]`." if schema is General else "")
+
+
+def _choices(schema: type[msgspec.Struct], key: str) -> str | None:
+    """msgspec's own message does not list them."""
+    kind = next(field.type for field in msgspec.structs.fields(schema) if field.encode_name == key)
+    return f"Expected one of {', '.join(map(repr, get_args(kind)))}" if get_origin(kind) is Literal else None
