@@ -4,12 +4,15 @@ import shutil
 import stat
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 from core_helpers import OUR_PLUGINS, PROBE
 
+from dsh_recovery_core import RecoveryError, hookimpl
 from dsh_recovery_core.cli import main
+from dsh_recovery_core.plugins import loading
 from dsh_recovery_core.setup import runtime
 from dsh_recovery_core.testing import make_environment, write_log
 
@@ -122,6 +125,24 @@ def test_sessions_shows_users_text_as_text(cli, dsh_home):
     assert "1: interrupted" in output
     assert "format 5, newer" in output
     assert [each["id"] for each in json.loads(cli("sessions", "--json").output)] == ["new", "s"]
+
+
+def test_a_listing_survives_a_terminal_that_is_not_utf_8(dsh_home):
+    write_log(dsh_home, [json.dumps({"type": "session", "version": 4, "id": "s", "createdAt": 1, "cwd": "/项目"})])
+    done = CliRunner(charset="cp1252").invoke(main, ["sessions"], catch_exceptions=False)
+    assert "/\\u9879\\u76ee" in done.output
+
+
+def test_a_plugins_check_that_fails_is_a_problem_and_no_traceback(cli, monkeypatch, caplog):
+    @hookimpl
+    def recovery_doctor():
+        raise RecoveryError("unreadable", "Its store cannot be read.")
+
+    candidate = loading.Candidate("mine", "0", lambda: SimpleNamespace(recovery_doctor=recovery_doctor))
+    monkeypatch.setattr(loading, "installed", lambda: [candidate])
+    monkeypatch.setattr(runtime.shutil, "which", lambda *_, **__: None)
+    assert "problem mine: recovery_doctor raised Its store cannot be read." in cli("doctor").output
+    assert "Traceback" not in caplog.text
 
 
 def test_config_shows_values_and_sources(cli, dsh_home):

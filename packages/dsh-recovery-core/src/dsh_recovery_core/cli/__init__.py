@@ -1,6 +1,8 @@
 """The `dsh-recovery` command. Exit codes: 0 done, 1 refused or failed, 2 usage."""
 
+import io
 import logging
+import sys
 from typing import Any
 
 import click
@@ -39,6 +41,8 @@ def _plugin_commands() -> dict[str, click.Command]:
 def main() -> None:
     """Crash recovery, checkpoints and rewind for DeepSeek Harness (dsh)."""
     logging.basicConfig(level=logging.WARNING, format="%(name)s: %(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows, or an old locale, may not be UTF-8
 
 
 for _command in (

@@ -9,7 +9,6 @@ import click
 
 from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.plugins.loading import installed
-from dsh_recovery_core.text import shorten
 
 if TYPE_CHECKING:
     from dsh_recovery_core.testing import Dsh, ScriptedModel
@@ -36,6 +35,7 @@ def demo() -> None:
                     scene(dsh, model, folder)
                 else:
                     _say("Skipped: this plugin is not installed.")
+            dsh.stop()  # after a kill, the Python side could still be writing to the folder as it is removed
         except (DshError, TimeoutError) as error:
             raise RecoveryError("demo-failed", f"The demo failed: {error}") from None
     click.echo(f"\nDone in {time.monotonic() - started:.0f} s. For real work, run `dsh-recovery web`.")
@@ -84,7 +84,7 @@ def _rewind(dsh: "Dsh", model: "ScriptedModel", folder: Path) -> None:
     _say("You write mine.txt yourself, then rewind to before question 2.")
     fork = dsh.call("recover-context/rewind", sessionId=session, turn=2)["newSessionId"]
     dsh.ask(fork, "What have I asked so far?")
-    seen = [shorten(question, 40) for question in (first, second) if question in model.texts()]
+    seen = [question for question in (first, second) if question in model.texts()]
     _say(f"Files: {_names(folder)}", f"Earlier questions that the model now sees: {' '.join(seen)}")
 
 

@@ -39,7 +39,7 @@ def doctor(profile: str, as_json: bool) -> None:
         *_attempt(lambda: _rivals(loaded, target, running), "dsh cannot read this profile. Repair what it names."),
         *(finding for report in running for finding in _bridge(report, loaded)),
         *_attempt(lambda: _logs(loaded), "Repair that file, or restore it from a backup."),
-        *(finding for _, finding in gather("recovery_doctor", Finding)),
+        *_own_checks(loaded),
     ]
     if as_json:
         print_json(findings)
@@ -164,6 +164,13 @@ def _logs(loaded: Dispatcher) -> Iterator[Finding]:
     if unreadable := [session for session in loaded.sessions.all() if session.problem]:
         text = f"{len(unreadable)} session(s) cannot be read, and are left alone."
         yield Finding("note", text, "`dsh-recovery sessions` gives the reason for each.")
+
+
+def _own_checks(loaded: Dispatcher) -> list[Finding]:
+    """A check that fails must not pass for a clean bill."""
+    failed: list[Finding] = []
+    loaded.on_fault = lambda name, fault: failed.append(Finding("problem", f"{name}: {fault}", _remove(name)))
+    return [finding for _, finding in gather("recovery_doctor", Finding)] + failed
 
 
 def _remove(name: str) -> str:

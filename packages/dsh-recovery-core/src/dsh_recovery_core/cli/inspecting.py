@@ -58,16 +58,15 @@ def _describe(report: reports.Report) -> Iterator[str]:
 @json_option
 def plugins(as_json: bool) -> None:
     """List the installed plugins and their hooks."""
-    found = [
-        {"name": each.name, "version": each.version, "problem": each.problem, "hooks": sorted(each.hooks)}
-        for each in dispatcher().plugins
-    ]
+    found = dispatcher().plugins
     if as_json:
-        print_json(found)
+        print_json(
+            [{"name": p.name, "version": p.version, "problem": p.problem, "hooks": sorted(p.hooks)} for p in found]
+        )
         return
     rows = (
         (each.name, each.version, f"off: {each.problem}" if each.problem else "on", _short_names(each.hooks))
-        for each in dispatcher().plugins
+        for each in found
     )
     print_table(["Plugin", "Version", "State", "Hooks"], rows, empty="No plugins are installed.")
 

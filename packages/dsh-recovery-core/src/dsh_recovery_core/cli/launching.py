@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 
@@ -39,7 +40,12 @@ def install(profile: str) -> None:
     Profile(home, profile).install(sys.executable)
     names = ", ".join(candidate.name for candidate in installed()) or "no plugins yet"
     click.echo(f"Installed in the {profile} profile of {home}, with {names}.")
-    click.echo("If dsh is running, restart it." if "DSH_HOME" in os.environ else f"Start dsh with DSH_HOME={home}.")
+    if shutil.which("dsh") is None:  # `uv tool install` keeps the bundled one to itself
+        click.echo("There is no `dsh` on PATH. `dsh-recovery web` starts the one that is installed beside it.")
+    elif "DSH_HOME" in os.environ:
+        click.echo("If dsh is running, restart it.")
+    else:
+        click.echo(f"Start dsh with DSH_HOME={home}.")
 
 
 @click.command()

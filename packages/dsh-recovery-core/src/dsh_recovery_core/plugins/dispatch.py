@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import anyio
 import anyio.abc
@@ -18,9 +18,6 @@ from dsh_recovery_core.errors import RecoveryError, describe
 from dsh_recovery_core.plugins import loading
 from dsh_recovery_core.plugins.loading import Candidate, Plugin
 from dsh_recovery_core.sessions.catalog import Sessions
-
-if TYPE_CHECKING:
-    pass
 
 HOOK_SECONDS = 5.0
 
@@ -117,6 +114,7 @@ class Dispatcher:
         return Outcome(plugin, fault=fault)
 
     def report(self, plugin: Plugin, fault: str, error: BaseException | None = None) -> str:
-        logging.getLogger(plugin.name).error(fault, exc_info=error)
+        # A `RecoveryError` has said what is wrong; its trace would only bury that.
+        logging.getLogger(plugin.name).error(fault, exc_info=None if isinstance(error, RecoveryError) else error)
         self.on_fault(plugin.name, fault)
         return fault
