@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import sys
+import sysconfig
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
@@ -58,6 +59,8 @@ class Dsh:
         self.python = sys.executable
         self.env = {
             **{name: value for name, value in os.environ.items() if not name.startswith(("DSH_", "DEEPSEEK_"))},
+            # So that another `python` finds this environment's dsh, activated or not.
+            "PATH": os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()]),
             "DSH_HOME": str(home),
             "DSH_TELEMETRY_DISABLED": "1",
             "DSH_PERMISSION_MODE": "danger-full-access",
