@@ -26,6 +26,11 @@ PyTest -q
 .venv/bin/python3.12 -W error -m pytest "tests/a b.py" -k 'x and y'
 "$PYTHON" -m unittest discover
 uv run --with pytest-cov --no-sync pytest
+uv run --only-group test --with-editable ../lib pytest
+npx nyc mocha
+node --experimental-vm-modules node_modules/.bin/jest
+tox -e py -- -l
+nox -- -k cart
 uv --directory api run python -m pytest
 poetry run coverage run -m pytest
 nox
@@ -79,6 +84,11 @@ nox -s lint
 nox -l
 tox -e docs
 vitest list
+tox -av
+nox --list-sessions
+yarn jest --clearCache
+pnpm vitest list
+uv run -w pytest ruff check
 """.strip().splitlines()
 
 MASKED = """

@@ -6,19 +6,24 @@ from itertools import pairwise
 
 Words = tuple[str, ...]
 
-_UV_OPTIONS = "--directory --project --package --group --extra --python -p --with --with-requirements --env-file"
+_UV_OPTIONS = (
+    "--directory --project --package --group --only-group --no-group --extra --no-extra --python -p --env-file "
+    "--with -w --with-editable --with-requirements --index --default-index --index-url -i --extra-index-url "
+    "--resolution --cache-dir --color"
+)
 NODE_OPTIONS = "-C --dir --cwd --prefix -F --filter --workspace --package -p"
 
 # Each launcher's words, and its options that take a value.
 _LAUNCHERS = {
     "env": "-u -C",
     "time": "-f -o",
-    "timeout": "-k -s",
+    "timeout": "-k -s --kill-after --signal",
     "nice": "-n",
     "sudo": "-u -g",
     "xvfb-run": "-s -n",
     "python": "-W -X",
     "php": "-d",
+    "node": "-r --require --import",
     "coverage run": "--source --rcfile --include --omit",
     "conda run": "-n -p",
     "micromamba run": "-n -p",
@@ -31,6 +36,7 @@ _LAUNCHERS = {
     **dict.fromkeys(("pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx", "bun x"), NODE_OPTIONS),
     **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run", "rye run", "pipx run", "pixi run"), "-e -C"),
     **dict.fromkeys(("command", "exec", "nohup", "stdbuf", "cross-env", "bundle exec", "composer exec"), ""),
+    **dict.fromkeys(("nyc", "c8"), "-r --reporter"),
 }
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 
 from checkpoint_resume.testruns.launchers import NODE_OPTIONS, Words, program, skip_options
 
@@ -32,7 +33,7 @@ class Runner:
 
 def _verb(*verbs: str) -> Callable[[Words], bool]:
     def runs_tests(arguments: Words) -> bool:
-        rest = skip_options([word for word in arguments if not word.startswith("+")], "-C")  # +nightly
+        rest = skip_options([word for word in arguments if not word.startswith("+")], "-C --color")  # +nightly
         return any(" ".join(rest[: len(verb.split())]) == verb for verb in verbs)
 
     return runs_tests
@@ -42,13 +43,17 @@ def _package_script(arguments: Words, with_value: str = NODE_OPTIONS) -> bool:
     rest = skip_options(arguments, with_value)
     rest = rest[2:] if rest[:1] == ("workspace",) else rest
     rest = skip_options(rest[1:], with_value) if rest[:1] in (("run",), ("run-script",)) else rest
-    return bool(rest and re.fullmatch(r"t|tests?(?::.+)?|vitest|jest|mocha", rest[0]))
+    if rest and rest[0] in ("vitest", "jest", "mocha"):  # `yarn jest --clearCache` is no more a test than without yarn
+        return runner_of(rest, ()) is not None
+    return bool(rest and re.fullmatch(r"t|tests?(?::.+)?", rest[0]))
 
 
 def _chosen_sessions(arguments: Words) -> bool:
-    """nox and tox run linters and builds too: named sessions must sound like tests."""
-    line = " ".join(arguments).partition(" -- ")[0]
+    """nox and tox run linters and builds too: named sessions must sound like tests. What follows `--` is not theirs."""
+    line = " ".join(takewhile(lambda word: word != "--", arguments))
     if re.match(r"(?:list|l|config|c|devenv|d|exec|e|depends|de|quickstart|q)(?: |$)", line):
+        return False
+    if re.search(r"(?:^| )(?:-v*[la]v*|--list\S*|--install-only|--notest|--showconfig)(?: |$)", line):
         return False
     chosen = re.findall(r"(?:^| )(?:--sessions?|--tags|-[setkmf])[ =]?([^-\s]\S*(?: [^-\s]\S*)*)", line)
     return not chosen or bool(re.search(r"test|unit|integration|e2e|cov|\bpy(?:py|\d|\b)|\b3\.\d", " ".join(chosen)))
@@ -68,7 +73,11 @@ def _gradle(arguments: Words) -> bool:
 _NODE = Runner(_JAVASCRIPT, _package_script, "--if-present --listTests", in_parts=True)
 _MAVEN = Runner(rf"^(?:\[\w+\] )?Tests run: {_SOME}, Failures: 0, Errors: 0, Skipped: \d+$", _maven, "-v", True)
 _GRADLE = Runner(r"^BUILD SUCCESSFUL in .*", _gradle, "-m --test-dry-run")
-_PYTEST_RUNNER = Runner(_PYTEST, idle_flags="-V --co --collect-only --fixtures --markers --setup-plan --setup-only")
+_PYTEST_RUNNER = Runner(
+    _PYTEST,
+    idle_flags="-V --co --collect-only --collectonly --fixtures --fixtures-per-test "
+    "--markers --setup-plan --setup-only --cache-show",
+)
 
 RUNNERS = {
     **dict.fromkeys(("pnpm", "yarn", "bun"), _NODE),
@@ -81,10 +90,8 @@ RUNNERS = {
     "jest": Runner(_JAVASCRIPT, idle_flags="-v --listTests --showConfig --clearCache --init"),
     "mocha": Runner(_JAVASCRIPT, lambda arguments: arguments[:1] != ("init",), "-V --list-reporters"),
     "unittest": Runner(_UNITTEST),
-    "nox": Runner(
-        r"^nox > Session \S+ was successful.*|^nox > \* \S+: success.*", _chosen_sessions, "-l --install-only", True
-    ),
-    "tox": Runner(r"^ *congratulations :\).*", _chosen_sessions, "-l -a --listenvs --notest --showconfig"),
+    "nox": Runner(r"^nox > Session \S+ was successful.*|^nox > \* \S+: success.*", _chosen_sessions, in_parts=True),
+    "tox": Runner(r"^ *congratulations :\).*", _chosen_sessions),
     "go": Runner(r"^ok\s+\S+\s+(?:[\d.]+s|\(cached\))(?!.*no tests to run).*", _verb("test"), "-c -n -list", True),
     "cargo": Runner(
         rf"^test result: ok\. {_SOME} passed.*|^ *Summary \[.*\] \d+ tests? run: {_SOME} passed.*",
@@ -94,7 +101,10 @@ RUNNERS = {
     ),
     "dotnet": Runner(r"^Passed! +- Failed: +0,.*|^Test summary: total: \d+, failed: 0,.*", _verb("test"), "-t", True),
     "rspec": Runner(rf"^{_SOME} examples?, 0 failures.*", idle_flags="-v --init"),
-    "phpunit": Runner(rf"^OK \({_SOME} tests?, .*|^OK, but .*", idle_flags="--list-suites --list-groups"),
+    "phpunit": Runner(
+        rf"^OK \({_SOME} tests?, .*|^OK, but .*",
+        idle_flags="--list-suites --list-groups --generate-configuration --migrate-configuration",
+    ),
 }
 _CONFIGURED = Runner("|".join(dict.fromkeys(runner.summary for runner in RUNNERS.values())), in_parts=True)
 
