@@ -205,6 +205,12 @@ def test_without_its_log_a_session_resumes_only_beside_a_caller(bench):
 def test_a_continuation_is_briefed(bench):
     intent = Intent("continue", bench.recovery.sessions.get("s"))
     assert anyio.run(bench.recovery.briefing, intent) == ["Last checkpoints, oldest first: edited a.py, b.py"]
+    for _ in range(2):
+        bench.call("s", "bash", {"command": "pytest " + "long/" * 50}, exit_code=0)
+    bench.edits("s", "newest.py", "newest.py")
+    [line] = anyio.run(bench.recovery.briefing, intent)
+    assert len(line) <= 300
+    assert line.endswith("; edited newest.py")
 
 
 def test_the_command_line(bench):

@@ -217,3 +217,12 @@ def test_a_folder_that_cannot_be_used_is_named(bench):
     folder(bench.home).touch()
     assert str(folder(bench.home)) in bench.ask("list")["message"]
     assert plugin.recovery_doctor(bench.recovery)[0].level == "problem"
+    with pytest.raises(RecoveryError, match="cannot be read"):
+        plugin.recovery_status(bench.recovery)
+
+
+def test_a_relative_folder_is_the_same_wherever_the_process_started(dsh_home, workspace, monkeypatch):
+    monkeypatch.setenv("DSH_RECOVERY_DIR", "checkpoints")
+    monkeypatch.chdir(workspace)
+    Bench(dsh_home, workspace).edits("s")
+    assert (dsh_home / "checkpoints" / "s.jsonl").exists()

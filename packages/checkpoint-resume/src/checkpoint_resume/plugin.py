@@ -38,8 +38,8 @@ def recovery_config() -> ConfigSection:
 
 
 @hookimpl
-def recovery_rivals() -> list[str]:
-    return [ORIGINAL]
+def recovery_rivals(recovery: Recovery) -> list[str]:
+    return [ORIGINAL] if recovery.config(Config).enabled else []
 
 
 @hookimpl

@@ -50,8 +50,9 @@ class _Versioned(msgspec.Struct):
 
 class Store:
     def __init__(self, recovery: Recovery) -> None:
-        chosen = os.environ.get("DSH_RECOVERY_DIR", "").strip()
-        self.folder = Path(chosen).expanduser().absolute() if chosen else recovery.home / "profiles/web/recovery"
+        chosen = os.environ.get("DSH_RECOVERY_DIR", "").strip() or "profiles/web/recovery"
+        # A relative one starts at the home, so that dsh and the command line agree wherever each was started.
+        self.folder = recovery.home / os.path.expanduser(chosen)
         self._config = recovery.config(Config)
         self._now = recovery.now
 
@@ -134,6 +135,8 @@ class Store:
             names = os.listdir(self.folder)
         except FileNotFoundError:
             return []
+        except OSError as error:
+            raise RecoveryError("storage-failed", f"{self.folder} cannot be read: {error.strerror}.") from None
         return sorted(unquote(name.removesuffix(suffix)) for name in names if name.endswith(suffix))
 
     def _path(self, session_id: str, suffix: str) -> Path:

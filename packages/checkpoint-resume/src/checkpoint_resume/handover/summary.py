@@ -11,6 +11,7 @@ from dsh_recovery_core import Language, shorten
 
 MAX_SUMMARY = 500
 STEPS_TOLD = 3
+_MAX_BRIEFING = 300  # a longer line is cut at its end, which is the newest step
 
 
 class _Wording(NamedTuple):
@@ -58,20 +59,18 @@ _WORDINGS: dict[Language, _Wording] = {
 
 
 def summarise(checkpoints: Sequence[Checkpoint], task: str | None, todo: str | None, language: Language) -> str:
-    """The frame always stays. The parts inside it share the room, and the longest are cut first."""
+    """The frame always stays; only the parts inside it are cut."""
     words = _WORDINGS[language]
-    parts = [(words.between if index else "", step) for index, step in enumerate(_steps(checkpoints, words))]
+    parts = _steps(checkpoints, words)
     for label, text in ((words.task, task), (words.todo, todo)):
         if text:
             parts.append((label, excerpt(text, MAX_SUMMARY).rstrip("。")))
-    room = MAX_SUMMARY - len(words.opening + words.closing) - sum(len(label) for label, _ in parts)
-    share = next(size for size in range(room, 0, -1) if sum(min(len(text), size) for _, text in parts) <= room)
-    return words.opening + "".join(label + shorten(text, share) for label, text in parts) + words.closing
+    return words.opening + _fit(parts, MAX_SUMMARY - len(words.opening + words.closing)) + words.closing
 
 
 def briefing(checkpoints: Sequence[Checkpoint], language: Language) -> str:
     words = _WORDINGS[language]
-    return words.briefing + words.between.join(_steps(checkpoints, words))
+    return words.briefing + _fit(_steps(checkpoints, words), _MAX_BRIEFING - len(words.briefing))
 
 
 def resumed_title(title: str, language: Language) -> str:
@@ -87,8 +86,17 @@ def task_in(summary: str) -> str | None:
     return None
 
 
-def _steps(checkpoints: Sequence[Checkpoint], words: _Wording) -> list[str]:
-    return [_step(checkpoint, words) for checkpoint in checkpoints[-STEPS_TOLD:]]
+def _fit(parts: list[tuple[str, str]], limit: int) -> str:
+    """Each label whole, then its text. The texts share the room, and the longest are cut first."""
+    room = limit - sum(len(label) for label, _ in parts)
+    share = next(size for size in range(room, 0, -1) if sum(min(len(text), size) for _, text in parts) <= room)
+    return "".join(label + shorten(text, share) for label, text in parts)
+
+
+def _steps(checkpoints: Sequence[Checkpoint], words: _Wording) -> list[tuple[str, str]]:
+    return [
+        (words.between if index else "", _step(each, words)) for index, each in enumerate(checkpoints[-STEPS_TOLD:])
+    ]
 
 
 def _step(checkpoint: Checkpoint, words: _Wording) -> str:
