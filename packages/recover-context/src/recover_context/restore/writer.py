@@ -4,10 +4,12 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
+from stat import S_IMODE, S_IRWXU, S_ISDIR, S_ISLNK, S_ISREG
+
+from msgspec.structs import replace
 
 from dsh_recovery_core import RecoveryError
-from recover_context.model import Change, Entry, Progress, display, is_folder, join, parents, split
+from recover_context.model import Change, Entry, Kind, Progress, display, is_folder, join, parents, split
 from recover_context.store.blobs import Blobs, DamagedBlob
 from recover_context.tree.content import digest_of, read_chunks
 from recover_context.tree.stamps import is_junction
@@ -18,18 +20,28 @@ _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 def in_order(moves: list[Change]) -> list[Change]:
     """Single acts, each atomic: removals from the bottom up, then the rest from the top down.
 
-    A folder and a file cannot replace each other in one act, so such a move becomes two.
+    A folder and a file cannot replace each other in one act, so such a move becomes two. A read-only folder is opened
+    before all that, and closed after it.
     """
-    removals, others = [], []
+    opening, removals, others, closing = [], [], [], []
     for move in sorted(moves, key=lambda move: move.path):
-        if move.after is None:
-            removals.append(move)
-        elif move.before and is_folder(move.before) != is_folder(move.after):
-            removals.append(Change(move.path, move.before, None))
-            others.append(Change(move.path, None, move.after))
+        path, before, after = move.path, _opened(move.before), _opened(move.after)
+        if before != move.before:
+            opening.append(Change(path, move.before, before))
+        if after != move.after:
+            closing.append(Change(path, after, move.after))
+        if after is None:
+            removals.append(Change(path, before, None))
+        elif before and is_folder(before) != is_folder(after):
+            removals.append(Change(path, before, None))
+            others.append(Change(path, None, after))
         else:
-            others.append(move)
-    return removals[::-1] + others
+            others.append(Change(path, before, after))
+    return opening + removals[::-1] + others + closing[::-1]
+
+
+def _opened(entry: Entry | None) -> Entry | None:
+    return replace(entry, mode=entry.mode | S_IRWXU) if entry and is_folder(entry) else entry
 
 
 class Writer:
@@ -58,11 +70,20 @@ class Writer:
         for folder in {split(act.path)[0] for act in acts}:
             self._remove_temporary(folder)
         for act in reversed(acts):
+            if self._chmod_is_to_come(act):
+                continue
             try:
                 self._perform(Change(act.path, act.after, act.before))
             except DamagedBlob:  # trying again would not help, and would block the workspace for good
                 self._remove_temporary(split(act.path)[0])
         self._sync_folders(acts)
+
+    def _chmod_is_to_come(self, act: Change) -> bool:
+        """Taking back a folder's chmod that never happened could be denied for good, as on another user's folder."""
+        if not (is_folder(act.before) and act.after and is_folder(act.after)):
+            return False
+        stat = self._lstat(act.path)
+        return stat is None or stat.st_mode != act.after.mode or act.before == act.after
 
     def _remove_temporary(self, folder: bytes) -> None:
         if self._lstat(join(folder, self._temporary)):
@@ -98,9 +119,11 @@ class Writer:
         if S_ISLNK(after.mode):
             os.symlink(self._blobs.read(after.digest), temporary)
         else:
-            _create(temporary, self._blobs.chunks(after.digest), after.mode)
+            _create(temporary, self._blobs.chunks(after.digest))
         if checked and sys.platform != "win32" and os.geteuid() == 0:  # or root would take the user's file
             os.lchown(temporary, checked.st_uid, checked.st_gid)
+        if not S_ISLNK(after.mode):
+            os.chmod(temporary, S_IMODE(after.mode))  # a chown after it would clear the setuid bit
         if after.mtime:  # an ignored file is recognised by it
             os.utime(temporary, ns=(after.mtime, after.mtime), follow_symlinks=not S_ISLNK(after.mode))
         if _version(self._lstat(act.path)) != _version(checked):
@@ -135,7 +158,9 @@ class Writer:
         if is_folder(entry):
             return S_ISDIR(stat.st_mode)
         links = S_ISLNK(stat.st_mode) and S_ISLNK(entry.mode)  # whose permissions cannot be set
-        if stat.st_size != entry.size or not (links or stat.st_mode == entry.mode):
+        # The size of a file that shrank as it was read is not that of its content. An ignored one has no other mark.
+        resized = entry.kind is Kind.IGNORED and stat.st_size != entry.size
+        if resized or not (links or stat.st_mode == entry.mode):
             return False
         return digest_of(read_chunks(self._root + path, stat)) == entry.digest
 
@@ -158,12 +183,11 @@ def _version(stat: os.stat_result | None) -> tuple[int, ...] | None:
     return stat and (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
 
 
-def _create(path: bytes, chunks: Iterable[bytes], mode: int) -> None:
+def _create(path: bytes, chunks: Iterable[bytes]) -> None:
     with open(os.open(path, _CREATE, 0o600), "wb") as file:
         file.writelines(chunks)
         file.flush()
         os.fsync(file.fileno())
-    os.chmod(path, S_IMODE(mode))
 
 
 def _unlock(path: bytes) -> None:
