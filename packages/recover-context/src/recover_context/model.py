@@ -6,6 +6,7 @@ is *known* to be absent; whatever could not be seen has an entry of a kind that 
 
 from collections.abc import Callable, Iterator
 from enum import IntEnum
+from stat import S_ISDIR
 from typing import Literal
 
 from msgspec import Struct
@@ -93,6 +94,11 @@ def same(a: Entry | None, b: Entry | None) -> bool:
 
 def is_folder(entry: Entry | None) -> bool:
     return entry is not None and entry.kind is Kind.FOLDER
+
+
+def hides_children(entry: Entry | None) -> bool:
+    """Whether `entry` is, or may be, a folder that was not entered."""
+    return entry is not None and entry.opaque and (S_ISDIR(entry.mode) or not entry.mode)
 
 
 def digests(changes: list[Change]) -> Iterator[bytes]:

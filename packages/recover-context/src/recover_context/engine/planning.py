@@ -1,11 +1,13 @@
 """Gathers what the planner needs from the store and the index."""
 
+import os
 from collections.abc import Iterable
 
 from dsh_recovery_core import RecoveryError
 from recover_context.engine import imported
 from recover_context.engine.recorder import Recorder
 from recover_context.history import text
+from recover_context.history.copies import moved, spare_only_copies
 from recover_context.history.planner import plan
 from recover_context.history.plans import Choices, Draft, Lineage, Revert, Rewind, Snapshot, Target, Undo
 from recover_context.history.timeline import Turn
@@ -13,6 +15,7 @@ from recover_context.history.verdicts import Aim, Verdict, by_path, judge, lefto
 from recover_context.model import Author, Change, Entry, Kind, Step, split
 from recover_context.store.blobs import DamagedBlob
 from recover_context.tree.rules import Scope
+from recover_context.tree.stamps import mtime
 
 
 class _Present:
@@ -28,6 +31,12 @@ class _Present:
 
     def left_out(self, digest: bytes) -> bool:
         return self._recorder.blobs.left_out(digest)
+
+    def mtime(self, path: bytes) -> int | None:
+        try:
+            return mtime(os.lstat(self._recorder.root + b"/" + path))
+        except OSError:
+            return None
 
     def merge(self, base: Entry, ours: Entry, theirs: Entry) -> Entry | str:
         return text.merge(self._recorder.blobs, self._recorder.folder, base, ours, theirs)
@@ -48,7 +57,7 @@ def draft(recorder: Recorder, target: Target, choices: Choices) -> Draft:
     unseen = {
         path: Verdict("not-restorable", Change(path, None, None), None, kind.code) for path, kind in blind.items()
     }
-    return plan(list((unseen | verdicts).values()), choices, present)
+    return plan(spare_only_copies(list((unseen | verdicts).values()), present), choices, present)
 
 
 def check_content(recorder: Recorder, moves: list[Change]) -> None:
@@ -114,8 +123,10 @@ def _leftovers(recorder: Recorder, target: Rewind, present: _Present) -> dict[by
 
     found = {}
     scopes: dict[bytes, Scope] = {}
-    for path, history in by_path(recorder.timeline.steps(0)).items():
-        verdict = leftover(path, history, eligible, present)
+    steps = list(recorder.timeline.steps(0))
+    renamed = moved(steps)
+    for path, history in by_path(steps).items():
+        verdict = None if path in renamed else leftover(path, history, eligible, present)
         if verdict and not recorder.rules.scope_of(split(path)[0], scopes).tracks(path):
             found[path] = verdict
     return found

@@ -18,8 +18,10 @@ def accepted(recorder: Recorder, target: Target, choices: Choices, plan_id: str 
     if plan_id not in (None, result.plan.plan_id):
         raise RecoveryError("plan-changed", "Files have changed since the preview. Preview again.")
     plan = result.plan
-    listed = {item.path for item in (*plan.changes, *plan.kept, *plan.conflicts, *plan.not_restorable, *plan.leftovers)}
-    if unknown := (choices.include | choices.exclude) - listed:  # a misspelt exclusion would restore what was to stay
+    unknown = (choices.include | choices.exclude) - _listed(plan)
+    if unknown:  # a folder may have been listed only for the sake of a file that is now excluded
+        unknown -= _listed(draft(recorder, target, Choices()).plan)
+    if unknown:  # a misspelt exclusion would restore what was to stay
         raise RecoveryError("unknown-path", f"The plan has no change to {min(unknown)}.", status=404)
     if conflicts := plan.conflicts:
         names = ", ".join(item.path for item in conflicts[:5]) + (", ..." if conflicts[5:] else "")
@@ -66,6 +68,10 @@ def roll_back_unfinished(recorder: Recorder) -> None:
         with recorder.db.transaction():
             recorder.journal.save(replace(operation, state="begun"), owner)
             recorder.journal.set_moves(operation.id, [])
+
+
+def _listed(plan: Plan) -> set[str]:
+    return {item.path for item in (*plan.changes, *plan.kept, *plan.conflicts, *plan.not_restorable, *plan.leftovers)}
 
 
 def _backed_up(recorder: Recorder, move: Change) -> Change:

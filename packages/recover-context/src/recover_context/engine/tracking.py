@@ -35,15 +35,20 @@ class Tracking:
 
     def __init__(self, root: Path, access: Access, activity: Activity) -> None:
         self._root, self._place, self._access, self._activity = root, portable(root), access, activity
-        self.shortfall: RecoveryError | None = None  # why the latest snapshot of a turn was incomplete
+        self.shortfall: RecoveryError | None = None  # why snapshots were incomplete, as of the last turn's end
 
     def warm_up(self) -> None:
         """Make the first, slow capture before a turn has to wait for it."""
-        self._access.record(self._capture_all)
+
+        def capture(recorder: Recorder) -> None:
+            recorder.capture()
+            self._review(recorder)
+
+        self._access.record(capture)
 
     def turn_started(self, session: str, turn: int) -> None:
         def mark(recorder: Recorder) -> None:
-            self._capture_all(recorder)
+            recorder.capture()
             with recorder.db.transaction():
                 recorder.timeline.start_turn(session, turn)
 
@@ -53,9 +58,10 @@ class Tracking:
         """A full scan, then gc if it is due. Nothing needs to wait for this."""
 
         def mark(recorder: Recorder) -> None:
-            self._capture_all(recorder, thorough=True)
+            recorder.capture(thorough=True)
             recorder.timeline.end_turn(session, turn)
             collect(recorder, force=False)
+            self._review(recorder)
 
         self._access.record(mark)
 
@@ -122,15 +128,11 @@ class Tracking:
         with self._access.locked():
             self._activity.open(replace(call.window, kind=kind))
 
-    def _capture_all(self, recorder: Recorder, *, thorough: bool = False) -> None:
-        recorder.capture(thorough=thorough)
-        if not recorder.saved.load().past_max_files:
-            self.shortfall = None
-        elif self.shortfall is None:
-            limit = recorder.config.max_files
-            message = f"{self._root} has more than {limit} files (`max_files`), so its snapshots are incomplete."
-            logging.getLogger("recover-context").warning(message)
-            self.shortfall = RecoveryError("max-files", message)
+    def _review(self, recorder: Recorder) -> None:
+        found = _shortfall(self._root, recorder)
+        if found and self.shortfall is None:
+            logging.getLogger("recover-context").warning(found.message)
+        self.shortfall = found
 
     def _capture(self, recorder: Recorder, call: Call) -> None:
         if call.window.path == self._place:
@@ -146,6 +148,17 @@ class Tracking:
         entry = index.get(path)
         if entry and (entry.kind is Kind.NEVER_ENTERED or join(*index.nearest(path)) != path):
             recorder.remark(author, path, entry.kind)
+
+
+def _shortfall(root: Path, recorder: Recorder) -> RecoveryError | None:
+    index, config = recorder.saved.load(), recorder.config
+    if index.past_max_files:
+        message = f"{root} has more than {config.max_files} files (`max_files`), so its snapshots are incomplete."
+        return RecoveryError("max-files", message)
+    left_out, cap = recorder.blobs.all_left_out(), config.blob_size_cap
+    if left_out and any(entry.digest in left_out and (cap is None or entry.size <= cap) for _, entry in index.walk()):
+        return RecoveryError("store-full", f"Some files of {root} are not stored: `max_total_blob_bytes` left no room.")
+    return None
 
 
 def _stamp(path: bytes) -> bytes:

@@ -64,10 +64,12 @@ class Workspace:
             planning.check_content(recorder, result.moves)
             return result.plan
 
-    def check(self, target: Target, choices: Choices = _NO_CHOICES, plan_id: str | None = None) -> Plan:
+    def check(
+        self, target: Target, choices: Choices, plan_id: str | None = None, progress: Progress | None = None
+    ) -> Plan:
         """Refuse now whatever `apply` would refuse, before anything is stopped."""
         with self._access.locked() as recorder:
-            recorder.capture(thorough=True)
+            recorder.capture(thorough=True, progress=progress)
             return restoring.accepted(recorder, target, choices, plan_id).plan
 
     def diffs(self, target: Target, paths: list[str]) -> list[text.Diff]:

@@ -84,7 +84,7 @@ class Plan(Struct, frozen=True, rename="camel"):
 
     Reasons for a conflict: `same-lines`, `binary`, `no-merge` (no git, too large, or a version was not stored),
     `created-then-edited`, `deleted-since`, `recreated-since`, `kind-changed`.
-    For a kept path: `other-author`, `excluded`, `conflict`, `not-empty`, `ignored-changed`.
+    For a kept path: `other-author`, `excluded`, `conflict`, `not-empty`, `ignored-changed`, `only-copy`.
     For one that is not restorable: `ignored`, `too-large`, `unreadable`, `special`, `max-files`, `unseen`,
     `never-entered`, `outside`, `git-head`, `capture-gap`, `not-stored`, `blocked` (something that stays is in the way).
     The path `.` stands for the workspace as a whole.

@@ -1,6 +1,7 @@
 """Three-way merges and diffs of stored content."""
 
 import difflib
+import io
 import os
 import tempfile
 from pathlib import Path
@@ -14,7 +15,7 @@ from recover_context.tree.git import run_git
 
 _MAX_MERGE = 8 << 20
 _MAX_DIFF = 1 << 20
-_MAX_DIFF_LINES = 4_000  # that differ; difflib is quadratic at worst
+_MAX_DIFF_WORK = 4_000**2  # differing lines times all lines, which difflib's time follows: about a second
 
 
 class Diff(Struct, frozen=True, omit_defaults=True):
@@ -52,8 +53,8 @@ def diff(blobs: Blobs, move: Change) -> Diff:
     old, new = (blobs.read(entry.digest) if entry and entry.digest else b"" for entry in (move.before, move.after))
     if b"\0" in old or b"\0" in new:
         return Diff(path, reason="binary")
-    a, b = ([line.decode(errors="replace") for line in side.splitlines(keepends=True)] for side in (old, new))
-    if len(set(a) ^ set(b)) > _MAX_DIFF_LINES and a and b:
+    a, b = ([line.decode(errors="replace") for line in io.BytesIO(side)] for side in (old, new))
+    if len(set(a) ^ set(b)) * min(len(a), len(b)) > _MAX_DIFF_WORK:
         return Diff(path, reason="too-large")
     names = (f"a/{path}" if move.before else "/dev/null", f"b/{path}" if move.after else "/dev/null")
     lines = difflib.unified_diff(a, b, *names)

@@ -10,7 +10,6 @@ from recover_context.store.database import Database
 
 CHANGES = msgpack.Decoder(list[Change])
 _AUTHOR = json.Decoder(Author)
-_NO_LIMIT = 1 << 62
 
 
 class Turn(Struct, frozen=True):
@@ -36,8 +35,8 @@ class Timeline:
         values = (time.time(), json.encode(author), msgpack.encode(changes))
         return self._db.run("INSERT INTO steps (at, author, changes) VALUES (?, ?, ?)", *values).lastrowid or 0
 
-    def steps(self, after: int, until: int = _NO_LIMIT) -> Iterator[Step]:
-        rows = self._db.run("SELECT id, author, changes FROM steps WHERE id > ? AND id <= ? ORDER BY id", after, until)
+    def steps(self, after: int) -> Iterator[Step]:
+        rows = self._db.run("SELECT id, author, changes FROM steps WHERE id > ? ORDER BY id", after)
         return (Step(number, _AUTHOR.decode(author), CHANGES.decode(changes)) for number, author, changes in rows)
 
     def last_before(self, moment: float) -> int:

@@ -18,6 +18,8 @@ class Present(Protocol):
 
     def left_out(self, digest: bytes) -> bool: ...
 
+    def mtime(self, path: bytes) -> int | None: ...
+
     def merge(self, base: Entry, ours: Entry, theirs: Entry) -> Entry | str:
         """`ours` with the difference from `base` to `theirs` applied, or the reason why that cannot be done."""
 
@@ -54,13 +56,14 @@ def standing(history: History) -> History:
 
 
 def judge(path: bytes, history: History, aim: Aim, present: Present) -> Verdict | None:
+    now = present.get(path)
+    history = _linked(history, now)
     mine = [(step, change) for step, change in standing(history) if aim.mine(step)]
     remark = history[-1][1].after
     if remark and remark == history[-1][1].before:
         concerns_us = mine or remark.kind is Kind.GIT_HEAD
         author = (mine or history)[-1][0].author
         return Verdict("not-restorable", Change(path, None, None), author, remark.kind.code) if concerns_us else None
-    now = present.get(path)
     if mine and not aim.everything:
         return _checked(_reverse(path, now, mine, present), present)
     first, author = history[0], (standing(history) or history)[-1][0].author
@@ -87,6 +90,21 @@ def leftover(path: bytes, history: History, eligible: Callable[[Author], bool], 
         return None
     move = Change(path, now, None, tuple(step.id for step, _ in history[created:]))
     return Verdict("leftover", move, history[created][0].author)
+
+
+def _linked(history: History, now: Entry | None) -> History:
+    """An ignored file comes into view, as by `git add`, with no change on record. It is still as it was left."""
+    following = [*(change.before for _, change in history[1:]), now]
+    return [
+        (step, replace(change, after=seen) if _came_into_view(change.after, seen) else change)
+        for (step, change), seen in zip(history, following, strict=True)
+    ]
+
+
+def _came_into_view(left: Entry | None, seen: Entry | None) -> bool:
+    if not (left and seen and left.kind is Kind.IGNORED and left.opaque and not seen.opaque):
+        return False
+    return (left.mode, left.size) == (seen.mode, seen.size)
 
 
 def _reverse(path: bytes, now: Entry | None, mine: History, present: Present) -> Verdict | None:

@@ -172,7 +172,9 @@ async def _holding(service: Service, session_ids: list[str], *, force: bool) -> 
 async def _carry_out(service: Service, job: _Job, session: Session) -> Outcome:
     workspace, record = job.workspace, job.record
     running = await _check_free(service, record, session)
-    plan = await in_thread(workspace.check, job.target, job.choices, job.plan_id) if job.target else NO_CHANGES
+    plan = NO_CHANGES
+    if job.target:
+        plan = await in_thread(workspace.check, job.target, job.choices, job.plan_id, job.progress)
     record = replace(record, note=await in_thread(job.note, plan))
     stopping = record.leaves if service.recovery.in_dsh else None
     if stopping:

@@ -31,6 +31,9 @@ class Blobs:
     def left_out(self, digest: bytes) -> bool:
         return bool(self._db.value("SELECT first IS NULL FROM blobs WHERE digest = ?", digest))
 
+    def all_left_out(self) -> set[bytes]:
+        return {digest for (digest,) in self._db.run("SELECT digest FROM blobs WHERE first IS NULL")}
+
     def leave_out(self, digest: bytes) -> None:
         self._db.run("INSERT OR IGNORE INTO blobs VALUES (?, NULL, 0, 0, NULL, 0, NULL, NULL)", digest)
 

@@ -17,6 +17,7 @@ _REASONS = {
     "conflict": "in conflict",
     "not-empty": "the folder holds other files",
     "ignored-changed": "ignored, and changed since it was created",
+    "only-copy": "it may be the only copy of something that cannot be restored",
     "ignored": "ignored, so never stored",
     "too-large": "larger than track_size_cap",
     "unreadable": "it could not be read",

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from recover_context.config import Config
-from recover_context.model import Change, Entry, Kind, is_folder, join, parents, same
+from recover_context.model import Change, Entry, Kind, hides_children, is_folder, join, parents, same, split
 from recover_context.tree.index import Children, Folder, Index, pack, unpack
 from recover_context.tree.rules import Rules, Scope
 from recover_context.tree.stamps import DISTRUSTED, is_junction, is_racy, lstat_all, mtime, stamp
@@ -171,17 +171,17 @@ class Scan:
         ignored = self._rules.matches(scope, path, False) and not scope.tracks(path)
         if not (S_ISREG(stat.st_mode) or S_ISLNK(stat.st_mode)):
             self._settle(draft, name, Entry(Kind.SPECIAL, stat.st_mode), stat)
+        elif stat.st_size > self._config.track_size_cap:  # even if ignored, or deleting it would mean storing it
+            self._settle(draft, name, stat_entry(Kind.TOO_LARGE, stat), stat)
         elif ignored and not (known and known.size == stat.st_size):
             self._settle(draft, name, stat_entry(Kind.IGNORED, stat), stat)
-        elif stat.st_size > self._config.track_size_cap:
-            self._settle(draft, name, stat_entry(Kind.TOO_LARGE, stat), stat)
         elif not known and self._files >= self._config.max_files:
             self._settle(draft, name, stat_entry(Kind.MAX_FILES, stat), stat)
         else:
             self._files += not known
             self._wanted.append((draft, name, Wanted(path, stat, known, ignored)))
 
-    def _enter(self, path: bytes, stat: Stat, outside: Scope, old: Entry | None, quiet: bool) -> Entry:
+    def _enter(self, path: bytes, stat: Stat, outside: Scope, old: Entry | None, quiet: bool) -> Entry | None:
         ignored = self._rules.matches(outside, path, True)
         budgeted = ignored and not outside.tracks(path)
         if (budgeted and old and old.kind is Kind.UNSEEN) or path.count(b"/") >= _MAX_DEPTH:
@@ -191,6 +191,8 @@ class Scan:
         self._watch(path)  # before the listing, so that nothing falls between the two
         try:
             names = sorted(os.listdir(self._root + path))
+        except FileNotFoundError:
+            return None
         except OSError:
             return stat_entry(Kind.UNREADABLE, stat)
         if ignored:
@@ -199,7 +201,7 @@ class Scan:
             if budgeted and growth > 0 and self._ignored + growth > IGNORED_BUDGET:
                 return stat_entry(Kind.UNSEEN, stat)
             self._ignored += growth
-        self._visit(path, self._rules.enter(outside, path, names, ignored), names, quiet or _hides_children(old))
+        self._visit(path, self._rules.enter(outside, path, names, ignored), names, quiet or hides_children(old))
         return Entry(Kind.FOLDER, stat.st_mode)
 
     def _settle(self, draft: _Draft, name: bytes, new: Entry | None, stat: Stat | None) -> None:
@@ -209,14 +211,14 @@ class Scan:
             trusted = stat and new.kind not in _RETRIED and not is_racy(stat, self._now)
             draft.children[name] = (stamp(stat) if stat and trusted else DISTRUSTED, pack(new))
         if is_folder(old) and not is_folder(new):
-            self._forget(path, gone=not _hides_children(new))
-        if not draft.quiet and _is_change(old, new, stat):
+            self._forget(path, gone=not hides_children(new))
+        if not draft.quiet and _is_change(path, old, new, stat):
             self._changes.append(Change(path, old, new))
 
     def _forget(self, folder: bytes, gone: bool) -> None:
         below = list(self._index.walk(folder))
         if gone:
-            self._changes += [Change(path, entry, None) for path, entry in below if _is_change(entry, None, None)]
+            self._changes += [Change(path, old, None) for path, old in below if _is_change(path, old, None, None)]
         for path in [folder, *(path for path, entry in below if is_folder(entry))]:
             self._index.put(path, None)
 
@@ -234,15 +236,12 @@ def _is_link(stat: Stat | Entry | None) -> bool:
     return isinstance(stat, os.stat_result) and (S_ISLNK(stat.st_mode) or is_junction(stat))
 
 
-def _hides_children(entry: Entry | None) -> bool:
-    """Whether `entry` is, or may be, a folder that was not entered."""
-    return entry is not None and entry.opaque and (S_ISDIR(entry.mode) or not entry.mode)
-
-
-def _is_change(old: Entry | None, new: Entry | None, stat: Stat | None) -> bool:
-    """Coming into view is no change, and neither is anything about what is never entered."""
-    if same(old, new) or all(entry is None or entry.kind is Kind.NEVER_ENTERED for entry in (old, new)):
+def _is_change(path: bytes, old: Entry | None, new: Entry | None, stat: Stat | None) -> bool:
+    """Coming into view is no change. Of what is never entered, only a repository's coming or going is one."""
+    if same(old, new):
         return False
-    if _hides_children(old) and is_folder(new):
+    if all(entry is None or entry.kind is Kind.NEVER_ENTERED for entry in (old, new)):
+        return split(path)[1] == b".git"
+    if hides_children(old) and is_folder(new):
         return False
     return not (old and old.opaque and new and stat and old == stat_entry(old.kind, stat))

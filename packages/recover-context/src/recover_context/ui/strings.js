@@ -80,6 +80,7 @@ const TEXTS = {
   'reason.kind-changed': ['Now another kind of file', '文件类型已改变'],
   'reason.not-empty': ['The folder holds other files', '文件夹中还有其他文件'],
   'reason.ignored-changed': ['An ignored file that has changed since', '被忽略的文件，之后有改动'],
+  'reason.only-copy': ['Maybe the only copy of what cannot be restored', '可能是某个无法恢复的文件仅存的副本'],
   'reason.ignored': ['Ignored, so its content was not saved', '已被忽略，未保存其内容'],
   'reason.too-large': ['Larger than the size cap', '超过大小上限'],
   'reason.unreadable': ['It could not be read', '无法读取'],
@@ -123,6 +124,7 @@ const TEXTS = {
   'done.files': ['Files restored. ', '文件已恢复。'],
   'done.revert': ['Turn reverted. ', '已撤回这一轮的改动。'],
   'done.undo': ['Rewind undone. ', '已撤销回退。'],
+  'done.left': ['Not restored: {paths}. ', '未能恢复：{paths}。'],
 
   undo: ['Undo', '撤销'],
   redo: ['Redo', '重做'],
@@ -160,6 +162,7 @@ const TEXTS = {
   'error.snapshot-expired': ['The snapshot was removed, for its age or to stay under the size cap.', '快照已因过期或超出容量上限而被清除。'],
   'error.snapshot-damaged': ['The saved content of the files is damaged. `dsh-recovery files verify` says what is affected.', '保存的文件内容已损坏。可运行 `dsh-recovery files verify` 查看受影响的范围。'],
   'error.max-files': ['It has more files than max_files allows. Raise that in recovery.toml, or ignore some folders.', '文件数超过了 max_files。请在 recovery.toml 中调高该值，或忽略部分文件夹。'],
+  'error.store-full': ['Its files do not all fit in max_total_blob_bytes. Raise that in recovery.toml, or ignore some folders.', '文件总量超过了 max_total_blob_bytes。请在 recovery.toml 中调高该值，或忽略部分文件夹。'],
   'error.held-elsewhere': ['The session is open in another dsh process. Rewind it there.', '该会话已在另一个 dsh 进程中打开，请在那里回退。'],
   'error.rewound-again': ['The conversation has been rewound again since. Undo that first.', '此后对话又被回退过，请先撤销那次回退。'],
   'error.already-undone': ['That rewind has already been undone.', '这次回退已经撤销过了。'],

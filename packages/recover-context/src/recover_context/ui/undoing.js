@@ -3,7 +3,7 @@
 import { call, h, isRunning, stateOf, t, ui } from './dsh.js'
 import { holding, open } from './navigation.js'
 import { hideToast, showDialog, showFailure, showProgress, showSuccess } from './overlay.js'
-import { explain } from './wording.js'
+import { explain, printable } from './wording.js'
 
 /** Refusals that a person may overrule. */
 export const FORCEABLE = ['vetoed', 'orphans']
@@ -30,11 +30,12 @@ async function attempt(sessionId, request, redo) {
   showProgress(t('undo.working'))
   try {
     await holding(sessionId, async () => {
-      const { sessionId: restored, rewindId } = await call('undo', request)
+      const { sessionId: restored, rewindId, kept, notRestorable } = await call('undo', request)
       await stateOf(restored).refresh()
       await open(restored)
-      if (redo) offerUndo(t('done.rewind'), restored, rewindId)
-      else showSuccess(t('done.undo'), [{ label: t('redo'), onClick: () => undo(restored, rewindId, true) }])
+      const left = notRestored([...kept, ...notRestorable])
+      if (redo) offerUndo(t('done.rewind') + left, restored, rewindId)
+      else showSuccess(t('done.undo') + left, [{ label: t('redo'), onClick: () => undo(restored, rewindId, true) }])
     })
   } catch (/** @type {any} */ error) {
     if (error.code === 'conflict') {
@@ -44,6 +45,12 @@ async function attempt(sessionId, request, redo) {
   } finally {
     underWay.delete(request.rewindId)
   }
+}
+
+/** An undo has no preview, so its toast names the files that it left unasked. @param {Rewind.Item[]} items */
+function notRestored(items) {
+  const paths = items.filter(({ folder, reason }) => !folder && reason !== 'conflict').map(({ path }) => printable(path))
+  return paths.length ? t('done.left', { paths: paths.slice(0, 3).join(', ') + (paths.length > 3 ? ', …' : '') }) : ''
 }
 
 /** @param {string} text @param {Record<string, () => void>} options By the key of their label; the last is the usual one. */

@@ -1,0 +1,174 @@
+"""Backups of ignored files, read-only folders, files that change as they are read, and the like."""
+
+import os
+
+import pytest
+from rewind_bench import LINES, paths, permissions_enforced, reasons, refused
+
+from recover_context.history.plans import Lineage, Revert, Rewind
+from recover_context.store import ingest
+from recover_context.tree import scan
+
+
+@pytest.mark.parametrize("scope", ["agent", "everything"])
+@pytest.mark.parametrize(
+    ("command", "copy"),
+    [
+        ("mv .env .env.bak", ".env.bak"),
+        ("mv .env settings.txt", "settings.txt"),
+        ("cp .env env.old; echo NEW=1 > .env", "env.old"),
+        ("cp unstored spare; rm unstored", "spare"),
+    ],
+)
+def test_the_only_copy_of_what_cannot_be_restored_is_kept(bench, command, copy, scope):
+    bench.write(".gitignore", ".env*\n")
+    bench.write(".env", "KEY=secret")
+    bench.write("unstored", LINES)
+    os.utime(bench.root / ".env", (1e9, 1e9))
+    bench.restart(blob_size_cap=100)
+    with bench.turn(1):
+        bench.shell(f"{command}; printf 0123456789 > as-long")
+    plan = bench.rewind(1, scope=scope)
+    assert (paths(plan.changes), reasons(plan.kept)) == (["as-long"], {copy: "only-copy"})
+    assert paths(bench.rewind(1, scope=scope, include={copy}).changes) == [copy]
+
+
+@pytest.mark.parametrize(("folder", "reason"), [(".git", "never-entered"), ("dist", "unseen")])
+def test_a_folder_that_was_never_seen_is_not_lost_by_being_renamed(bench, monkeypatch, folder, reason):
+    monkeypatch.setattr(scan, "IGNORED_BUDGET", 1)
+    bench.sh(f"mkdir -p lib/{folder}; echo a | tee lib/{folder}/a lib/{folder}/b")
+    with bench.turn(1):
+        bench.shell(f"mv lib/{folder} old")
+        bench.shell("touch made")
+    assert reasons(bench.rewind(1).not_restorable) == {f"lib/{folder}": reason}
+    assert set(bench.tree()) == {"lib", "old", "old/a", "old/b"}
+
+
+def test_a_file_that_an_earlier_conversation_only_moved_is_no_leftover(bench):
+    bench.write("thesis.txt", LINES)
+    with bench.turn(1, "earlier"):
+        bench.shell("mkdir docs; mv thesis.txt docs; echo junk > junk")
+    with bench.turn(1):
+        pass
+    assert paths(bench.preview(1, first_question=True).leftovers) == ["junk"]
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_an_ignored_file_that_the_agent_made_and_added_to_git_is_no_conflict(bench, edited):
+    bench.git_init()
+    with bench.turn(1):
+        bench.edit(".vscode/settings.json", "{}")
+        bench.shell("git add .")
+        if edited:
+            bench.edit(".vscode/settings.json", '{"a": 1}')
+    worked = bench.tree()
+    assert paths(bench.rewind(1).changes) == [".vscode", ".vscode/settings.json"]
+    bench.undo()
+    assert bench.tree() == worked
+
+
+def test_an_ignored_file_over_the_size_cap_is_left_and_never_stored(bench):
+    bench.restart(track_size_cap=100)
+    with bench.turn(1):
+        bench.edit("huge.log", LINES)
+    assert reasons(bench.rewind(1).not_restorable) == {"huge.log": "too-large"}
+    assert (bench.read("huge.log"), bench.workspace.verify().blobs) == (LINES, 0)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "chmod u+w vendor; echo new > vendor/a",
+        "chmod -R u+w vendor; rm -r vendor",
+        "mkdir -p out/deep; touch out/deep/a; chmod -R a-w out",
+    ],
+)
+def test_read_only_folders_come_and_go_with_their_files(bench, command):
+    bench.sh("mkdir -p vendor/deep; echo old | tee vendor/a vendor/deep/b; chmod 555 vendor vendor/deep")
+    original = bench.tree()
+    with permissions_enforced():
+        with bench.turn(1):
+            bench.shell(command)
+        worked = bench.tree()
+        for last in (1, 0):  # it is cut short after the first act, then after the last
+
+            def fail(phase, done, total, last=last):
+                if phase == "write" and done == (last or total):
+                    raise OSError(28, "No space left on device")
+
+            with refused("store-failed"):
+                bench.workspace.restore_files(Rewind(Lineage("s"), 1), progress=fail)
+            assert bench.tree() == worked
+        bench.rewind(1)
+        assert bench.tree() == original
+        bench.undo()
+        assert bench.tree() == worked
+
+
+def test_a_setuid_bit_comes_back(bench):
+    bench.sh("echo old > tool; chmod 4755 tool")
+    original = bench.tree()
+    with bench.turn(1):
+        bench.edit("tool", "new")
+    bench.rewind(1)
+    assert bench.tree() == original
+
+
+def test_a_file_that_shrank_as_it_was_read_is_restored_as_read(bench, monkeypatch):
+    real = ingest.read_chunks
+    bench.write("a", LINES)
+    with monkeypatch.context() as patch:
+        patch.setattr(ingest, "read_chunks", lambda *file: bench.write("a", "short") or real(*file))
+        before = bench.workspace.capture()
+    bench.write("a", "later")
+    bench.restore(before)
+    assert bench.read("a") == "short"
+
+
+def test_a_folder_that_is_deleted_as_it_is_scanned_comes_back_with_its_files(bench, monkeypatch):
+    real = os.listdir
+    bench.write("src/a")
+    original = bench.tree()
+    with bench.turn(1), monkeypatch.context() as patch, bench.tool():
+        bench.write("src/b")
+        bench.sh("touch src")
+        patch.setattr(os, "listdir", lambda path: (path.endswith(b"src") and bench.sh("rm -r src")) or real(path))
+    bench.rewind(1)
+    assert bench.tree() == original
+
+
+def test_a_file_can_be_unticked_with_the_folder_that_was_listed_for_its_sake(bench):
+    bench.sh("mkdir d; touch d/a b")
+    with bench.turn(1):
+        bench.shell("rm d/a b")
+    with bench.turn(2):
+        bench.shell("rmdir d")
+    target = Revert(Lineage("s"), 1)
+    assert paths(bench.workspace.preview(target).changes) == ["b", "d", "d/a"]
+    assert paths(bench.restore(target, exclude={"d", "d/a"}).changes) == ["b"]
+
+
+def test_a_diff_takes_a_lone_carriage_return_for_part_of_its_line(bench):
+    bench.write("a", "1%\r2%\n")
+    with bench.turn(1):
+        bench.edit("a", "done\n")
+    [diff] = bench.workspace.diffs(Rewind(Lineage("s"), 1), ["a"])
+    assert diff.text.endswith("@@ -1 +1 @@\n-done\n+1%\r2%\n")
+
+
+def test_a_diff_that_would_hold_the_workspace_for_long_is_declined(bench):
+    bench.write("table.csv", "".join(f"{row},old\n" for row in range(30_000)))
+    with bench.turn(1):
+        bench.shell("sed -i '0~20s/old/new/' table.csv")
+    assert bench.workspace.diffs(Rewind(Lineage("s"), 1), ["table.csv"])[0].reason == "too-large"
+
+
+def test_a_workspace_that_does_not_fit_in_the_store_says_so_before_its_first_turn(bench):
+    bench.restart(max_total_blob_bytes=100_000)
+    for number in range(4):
+        bench.write(f"f{number}", os.urandom(50_000))
+    bench.tracking.warm_up()
+    assert bench.tracking.shortfall.code == "store-full"
+    with bench.turn(1):
+        bench.shell("rm f*")
+    assert bench.tracking.shortfall is None
