@@ -40,9 +40,10 @@ def test_a_store_inside_the_workspace_is_left_out_of_it(bench):
         assert [item.path for item in snapshots.restore(before).changes] == ["a"]
 
 
-def test_bad_config_is_refused(bench):
+@pytest.mark.parametrize("config", [{"max_files": 0}, {"barrier_timeout_ms": 9_999_999_999}])
+def test_bad_config_is_refused(bench, config):
     with refused("bad-config"):
-        Snapshots.open(bench.root, bench.store, config={"max_files": 0})
+        Snapshots.open(bench.root, bench.store, config=config)
 
 
 def test_some_folders_are_not_tracked_and_say_why(bench, tmp_path, monkeypatch):

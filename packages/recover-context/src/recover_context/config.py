@@ -26,4 +26,4 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     io_concurrency: Count = 8
     cleanup_previous_artifacts: bool = True
     retention_days: Count = 30
-    barrier_timeout_ms: Count = 30_000
+    barrier_timeout_ms: Annotated[int, Meta(ge=1, le=86_400_000)] = 30_000  # a far longer timer fires at once in dsh
