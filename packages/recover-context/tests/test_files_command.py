@@ -1,22 +1,30 @@
 """`dsh-recovery files` over logs and snapshots that the test writes, the original plugin's among them."""
 
 import json
+import os
+import pty
 import shutil
+import signal
 import sqlite3
-from contextlib import closing
+import threading
+import time
+from contextlib import closing, redirect_stderr, suppress
 from pathlib import Path
 
+import anyio
 import pytest
 from click.testing import CliRunner
 from rewind_bench import advance_clock, refused, tree_of
 
 from dsh_recovery_core.cli import main
-from dsh_recovery_core.testing import write_log
+from dsh_recovery_core.testing import load_plugins, write_log
+from recover_context import housekeeping, plugin
 from recover_context.config import Config
 from recover_context.engine.workspaces import Workspaces
 from recover_context.restore.journal import Operation
 from recover_context.rewinding.notes import fork_title, sentence
 from recover_context.rewinding.record import record_of
+from recover_context.service import NAME, Service
 
 SAMPLES = Path(__file__).parent / "samples"
 AFTER_TURN_2 = {"a.txt": "a2\n", "same.txt": "same\n", "lost.txt": "found\n", "made.txt": "made\n"}
@@ -129,6 +137,59 @@ def test_imported_points_expire_and_give_their_space_back(source, monkeypatch):
     assert list(source.parent.glob("*/store.db*")) == []
     assert json.loads(files("import", "--json").stdout)[0]["points"] == 3
     assert files("verify").exit_code == 0
+
+
+@pytest.mark.parametrize(("hours", "swept"), [(23, False), (25, True)])
+def test_dsh_sweeps_a_store_that_has_lain_unused_for_a_day(source, dsh_home, monkeypatch, hours, swept):
+    class TwoRoundsDone(Exception):
+        pass
+
+    async def sleep(seconds):
+        if next(rounds):
+            raise TwoRoundsDone
+
+    files("import")
+    [store], rounds = source.parent.glob("*/store.db"), iter([False, True])
+    advance_clock(monkeypatch, 31 * 24 * 3600)
+    os.utime(store, (time.time() - hours * 3600,) * 2)
+    monkeypatch.setattr(anyio, "sleep", sleep)
+    service = load_plugins(dsh_home, {NAME: plugin})[NAME].instance(Service)
+    with closing(service.workspaces), pytest.raises(TwoRoundsDone):
+        anyio.run(housekeeping.keep_house, service)
+    assert store.exists() != swept
+
+
+def test_progress_shows_on_a_terminal_and_not_in_a_pipe(source, monkeypatch):
+    assert files("import").stderr == ""
+    for name in ("FORCE_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("TERM", "xterm")
+    reader, terminal = pty.openpty()
+    with open(reader, "rb", buffering=0) as screen:
+        with open(terminal, "w", encoding="utf-8") as stderr, redirect_stderr(stderr):
+            main(["files", "restore", "s", "2", "--yes"], standalone_mode=False)
+        shown = b""
+        with suppress(OSError):  # how a terminal says that its other end has closed
+            while chunk := screen.read(4096):
+                shown += chunk
+    assert (b"Writing files" in shown, b"3/3" in shown) == (True, True)
+
+
+def test_ctrl_c_during_a_restore_puts_the_files_back_and_says_so(source, workspace, monkeypatch):
+    real, pending = os.replace, [signal.SIGINT]
+
+    def replace(*paths):
+        real(*paths)
+        if pending:
+            signal.pthread_kill(threading.main_thread().ident, pending.pop())
+            time.sleep(0.1)  # the handler runs in the main thread
+
+    files("import")
+    before = tree_of(workspace)
+    monkeypatch.setattr(os, "replace", replace)
+    result = files("restore", "s", 2, "--yes")
+    assert (result.exit_code, tree_of(workspace)) == (1, before)
+    assert "no file was changed" in result.stderr
 
 
 def test_verify_names_the_damage(source):

@@ -1,0 +1,13 @@
+"""`dsh-recovery files`. It needs no dsh, and changes only files: dsh does the conversation's part when it next can."""
+
+import click
+
+from dsh_recovery_core import Recovery
+from recover_context.surfaces.cli.restoring import diff, restore, undo
+from recover_context.surfaces.cli.upkeep import gc, import_, log, verify
+
+
+def files(recovery: Recovery) -> click.Group:
+    commands = [log, diff, restore, undo, gc, verify, import_]
+    about = "Look at, restore and undo the files that sessions changed."
+    return click.Group("files", commands, help=about, context_settings={"obj": recovery})

@@ -1,0 +1,79 @@
+"""The commands that look at the stores and after them: `log`, `gc`, `verify` and `import`."""
+
+import sys
+
+import click
+
+from dsh_recovery_core import local_time, print_json, print_table
+from recover_context.original import importing
+from recover_context.surfaces import listings
+from recover_context.surfaces.cli.progress import progress_bar
+from recover_context.surfaces.cli.shared import json_option, settled_service
+
+
+@click.command()
+@click.argument("session", required=False)
+@json_option
+def log(session: str | None, as_json: bool) -> None:
+    """List the turns that have a snapshot, and the rewinds: of SESSION, or of all."""
+    found = listings.log(settled_service(), session)
+    if as_json:
+        print_json(found)
+        return
+    turns = [
+        (each.session_id, each.turn, local_time(each.at), each.changed, each.snapshot, each.workspace)
+        for each in found.turns
+    ]
+    print_table(("Session", "Turn", "Began", "Files", "Snapshot", "Workspace"), turns, empty="There are no snapshots.")
+    if found.rewinds:
+        rewinds = [
+            (r.rewind_id, r.kind, r.what, r.session_id, r.turn, local_time(r.at), r.state) for r in found.rewinds
+        ]
+        click.echo()
+        print_table(("Rewind", "Kind", "Of", "Session", "Turn", "When", "State"), rewinds, empty="")
+
+
+@click.command()
+@json_option
+def gc(as_json: bool) -> None:
+    """Remove the snapshots that are past their age or the size cap, and give the space back."""
+    found = listings.collected(settled_service())
+    if as_json:
+        print_json(found)
+    else:
+        rows = [(e.workspace, listings.size(e.freed_bytes), listings.size(e.store_bytes), e.problem) for e in found]
+        print_table(("Workspace", "Freed", "Kept", ""), rows, empty="There are no snapshots.")
+    sys.exit(any(each.problem for each in found))
+
+
+@click.command()
+@json_option
+def verify(as_json: bool) -> None:
+    """Check every stored version against its hash."""
+    with progress_bar() as progress:
+        found = listings.verified(settled_service(), progress)
+    if as_json:
+        print_json(found)
+    else:
+        rows = [(each.workspace, each.blobs, problem) for each in found for problem in each.problems or ["ok"]]
+        print_table(("Workspace", "Versions", "Result"), rows, empty="There are no snapshots.")
+    sys.exit(any(each.problems for each in found))
+
+
+@click.command("import")
+@click.argument("sessions", nargs=-1)
+@json_option
+def import_(sessions: tuple[str, ...], as_json: bool) -> None:
+    """Copy in the snapshots that dsh-recover-context made of SESSIONS, or of all. Its files are left alone."""
+    service = settled_service()
+    names, found = sessions or importing.sources(service.store_dir), []
+    with progress_bar() as progress:
+        for done, name in enumerate(names):
+            progress("import", done, len(names))
+            found.append(importing.import_session(service, name))
+    if as_json:
+        print_json(found)
+    else:
+        rows = [(each.session_id, each.points, " ".join(each.problems)) for each in found]
+        print_table(("Session", "Restore points", "Notes"), rows, empty="dsh-recover-context left no snapshots.")
+    sys.exit(not all(each.points for each in found))
