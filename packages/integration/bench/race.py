@@ -34,6 +34,7 @@ def race(
         samples: dict[str, dict[str, list[Cost]]] = defaultdict(lambda: {name: [] for name in field})
         for _, name, contender in _in_turn(field, firsts):
             contender.reset()
+            fingerprint(contender.root)  # back into the page cache, from which some machines drop what lies idle
             os.sync()  # nobody pays for what the one before left unwritten
             samples[FIRST][name].append(contender.measure(contender.first, memory=True))
         sizes = {STORE: {name: contender.size() for name, contender in field.items()}}

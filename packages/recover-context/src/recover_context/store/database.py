@@ -40,7 +40,10 @@ class Database:
                 "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
                 f"BEGIN; {schema} PRAGMA user_version = {VERSION}; COMMIT;"
             )
-        self._connection.executescript("PRAGMA journal_size_limit = 4194304; PRAGMA synchronous = NORMAL;")
+        # The cache holds the hashes of 100,000 files, which a first capture visits in random order.
+        self._connection.executescript(
+            "PRAGMA journal_size_limit = 4194304; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000;"
+        )
 
     def is_current(self) -> bool:
         """False once the file has been deleted or replaced."""

@@ -1,6 +1,7 @@
 """The tree as last captured, which is also the stat cache. Packed per folder, to be small and quick to compare."""
 
 import struct
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -9,6 +10,7 @@ from recover_context.model import Entry, Kind, is_folder, join, split
 from recover_context.tree.stamps import STAMP_SIZE
 
 _ENTRY = struct.Struct("<BHQq32s")
+_FEW = 16  # children that are cheaper to splice than the whole folder is to open
 _KINDS = {kind.value: kind for kind in Kind}
 
 Children = dict[bytes, tuple[bytes, bytes]]
@@ -32,10 +34,27 @@ class Folder(Struct, frozen=True, array_like=True, gc=False):
     entries: bytes = b""
 
     @classmethod
-    def of(cls, ignored: bool, children: Children) -> "Folder":
-        names = sorted(children)
-        stamps = b"".join([children[name][0] for name in names])
-        return cls(b"", ignored, b"/".join(names), stamps, b"".join([children[name][1] for name in names]))
+    def of(cls, ignored: bool, children: Children, rest: "Folder") -> "Folder":
+        """`children`, together with those of `rest`."""
+        names, stamps, entries = rest.names(), bytearray(rest.stamps), bytearray(rest.entries)
+        for name in sorted(children):
+            n = bisect_left(names, name)
+            names.insert(n, name)
+            stamps[n * STAMP_SIZE : n * STAMP_SIZE], entries[n * _ENTRY.size : n * _ENTRY.size] = children[name]
+        return cls(b"", ignored, b"/".join(names), bytes(stamps), bytes(entries))
+
+    def take_out(self, wanted: list[bytes]) -> tuple[Children, "Folder"]:
+        """At least the `wanted` children, for editing, and a folder of the others."""
+        if len(wanted) > _FEW:
+            return self.children(), Folder()
+        names, stamps, entries, taken = self.names(), bytearray(self.stamps), bytearray(self.entries), Children()
+        for name in wanted:
+            n = bisect_left(names, name)
+            if names[n : n + 1] == [name]:
+                stamp, entry = (slice(n * size, (n + 1) * size) for size in (STAMP_SIZE, _ENTRY.size))
+                taken[name] = bytes(stamps[stamp]), bytes(entries[entry])
+                del names[n], stamps[stamp], entries[entry]
+        return taken, Folder(b"", self.ignored, b"/".join(names), bytes(stamps), bytes(entries))
 
     def names(self) -> list[bytes]:
         return self.joined_names.split(b"/") if self.joined_names else []

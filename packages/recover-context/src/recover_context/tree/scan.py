@@ -12,7 +12,7 @@ from recover_context.config import Config
 from recover_context.model import Change, Entry, Kind, hides_children, is_folder, join, parents, same, split
 from recover_context.tree.index import Children, Folder, Index, pack, unpack
 from recover_context.tree.rules import Rules, Scope
-from recover_context.tree.stamps import DISTRUSTED, is_junction, is_racy, lstat_all, mtime, stamp
+from recover_context.tree.stamps import DISTRUSTED, is_junction, is_racy, joined_stamps, lstat_all, mtime, stamp
 
 IGNORED_BUDGET = 20_000  # entries in ignored folders
 _MAX_DEPTH = 150  # keeps the walk inside Python's recursion limit
@@ -41,6 +41,7 @@ class _Draft(Struct):
     ignored: bool
     children: Children
     quiet: bool  # seen for the first time though it may be old, so what it holds is no change
+    rest: Folder = _UNKNOWN  # the children that were not looked at
 
 
 def stat_entry(kind: Kind, stat: Stat) -> Entry:
@@ -101,7 +102,8 @@ class Scan:
 
     def _visit_some(self, folder: bytes, scope: Scope, names: list[bytes]) -> None:
         old = self._index.folders[folder]
-        draft = _Draft(folder, scope if scope.upholds(old) else None, old.ignored, old.children(), False)
+        children, rest = old.take_out(names)
+        draft = _Draft(folder, scope if scope.upholds(old) else None, old.ignored, children, False, rest)
         for name in names:
             self._examine(draft, scope, name, self._lstat(join(folder, name)), False)
         self._drafts.append(draft)
@@ -115,7 +117,7 @@ class Scan:
         except OSError:
             stats = [self._lstat(join(folder, name)) for name in names]
         else:
-            if upheld and old.stamps == b"".join(map(stamp, found)) and old.joined_names == b"/".join(names):
+            if upheld and old.stamps == joined_stamps(found) and old.joined_names == b"/".join(names):
                 kinds, position = old.kinds(), -1
                 while (position := kinds.find(_FOLDER, position + 1)) >= 0:
                     self._revisit(prefix + names[position], scope)
@@ -227,7 +229,7 @@ class Scan:
         for (draft, name, wanted), entry in zip(self._wanted, entries, strict=True):
             self._settle(draft, name, entry, wanted.stat)
         for draft in self._drafts:
-            folder = Folder.of(draft.ignored, draft.children)
+            folder = Folder.of(draft.ignored, draft.children, draft.rest)
             self._index.put(draft.path, replace(folder, rules=draft.scope.key_for(folder)) if draft.scope else folder)
         self._wanted, self._drafts = [], []
 

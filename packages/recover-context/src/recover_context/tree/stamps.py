@@ -24,6 +24,15 @@ def stamp(stat: os.stat_result) -> bytes:
         return _STAMP.pack(mtime(stat), stat.st_ctime_ns, stat.st_size, stat.st_ino & _INODE_MASK, stat.st_mode)
 
 
+def joined_stamps(stats: list[os.stat_result]) -> bytes:
+    """As `stamp`, without a Python call for each file."""
+    pack = _STAMP.pack
+    try:
+        return b"".join([pack(s.st_mtime_ns, s.st_ctime_ns, s.st_size, s.st_ino, s.st_mode) for s in stats])
+    except struct.error:
+        return b"".join(map(stamp, stats))
+
+
 def lstat_all(folder: bytes, names: list[bytes]) -> list[os.stat_result]:
     """`folder` ends with a slash. A full scan spends most of its time here."""
     lstat = os.lstat
