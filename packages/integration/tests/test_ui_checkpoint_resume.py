@@ -6,6 +6,7 @@ import shutil
 import pytest
 from checkpoint_helpers import OTHER_PLUGINS, bash, folder, todos, work_until_it_hangs, write
 from playwright.sync_api import expect
+from web_ui import wait_until_listed
 
 TASK = "Add a login form, with a check that the password is long enough."
 
@@ -52,6 +53,7 @@ def test_resuming_from_the_card_after_a_crash_with_the_tab_open(dsh, project, op
     expect(ui.composer).to_be_visible()
     expect(card).to_have_count(0)
     expect(entry).to_have_count(0)
+    wait_until_listed(dsh, source, "Login form")
 
     dsh.kill()
     dsh.start(port=dsh.port)

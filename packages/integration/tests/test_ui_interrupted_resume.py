@@ -5,6 +5,7 @@ import re
 import psutil
 import pytest
 from playwright.sync_api import expect
+from web_ui import wait_until_listed
 
 from dsh_recovery_core.testing import make_environment
 
@@ -66,6 +67,8 @@ def test_after_a_kill_with_the_tab_open(alone, model, tmp_path, open_ui):
     marks = page.get_by_role("tree").get_by_role("img", name="Interrupted")
     expect(ui.questions).to_have_count(1)
     expect(banner).to_have_count(0)
+    for title, session in sessions.items():
+        wait_until_listed(dsh, session, title)
 
     dsh.kill()
     dsh.start(port=dsh.port)
@@ -116,6 +119,7 @@ def test_a_dry_run_says_so_and_a_countdown_runs_out(alone, workspace, open_ui):
     ui = open_ui(dsh)
     ui.open_session(session)
     banner = ui.page.get_by_role("region", name="Auto-resume")
+    expect(ui.questions).to_have_count(1)
 
     dsh.kill()
     dsh.start(port=dsh.port)

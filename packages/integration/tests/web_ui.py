@@ -1,6 +1,7 @@
 """dsh's web UI, as a person uses it."""
 
 import os
+import re
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -30,6 +31,17 @@ class WebUi:
         if folder := os.environ.get("DSH_RECOVERY_SCREENSHOTS"):
             self.page.wait_for_timeout(500)  # transitions
             self.page.screenshot(path=Path(folder, f"{name}.png"))
+
+
+def wait_until_listed(dsh, session_id, title):
+    """After a kill, the sidebar comes from a cache that dsh writes every 5 s. It hides a session still blank there."""
+    cache = dsh.home / "storages" / "session_projcache" / "sessions" / f"{session_id}.json"
+
+    def listed():
+        text = cache.read_text(encoding="utf-8") if cache.exists() else ""
+        return title in text and re.search(r'"blank": ?false', text)
+
+    dsh.wait_for(listed, "dsh to save its sidebar")
 
 
 @contextmanager
