@@ -104,7 +104,7 @@ def test_a_plugin_alone(wheels, tmp_path, name):
     ("arguments", "plugins"),
     [
         (["dsh-recovery[dsh] @ git+{url}"], PLUGINS),
-        (["{path}[dsh]"], PLUGINS),
+        (["{path}[dsh]", "--with-executables-from=deepseek-harness-runtime-bin"], PLUGINS),
         (
             [
                 "dsh-recovery-core[dsh] @ git+{url}#subdirectory=packages/dsh-recovery-core",
@@ -120,3 +120,4 @@ def test_as_a_uv_tool(clone, tmp_path, arguments, plugins):
     folders = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
     uv("tool", "install", "--python", sys.executable, *arguments, cwd=tmp_path, **folders)
     assert_works(tmp_path / "bin" / "dsh-recovery", tmp_path, plugins)
+    assert (tmp_path / "bin" / "dsh").exists() == any("executables" in each for each in arguments)
