@@ -172,3 +172,13 @@ def test_a_workspace_that_does_not_fit_in_the_store_says_so_before_its_first_tur
     with bench.turn(1):
         bench.shell("rm f*")
     assert bench.tracking.shortfall is None
+
+
+def test_a_workspace_whose_rules_ignore_everything_says_so(bench):
+    bench.git_init()
+    bench.write(".git/info/exclude", "*\n")
+    bench.tracking.warm_up()
+    assert bench.tracking.shortfall.code == "all-ignored"
+    bench.write(".git/info/exclude", "*.log\n")
+    bench.tracking.warm_up()
+    assert bench.tracking.shortfall is None

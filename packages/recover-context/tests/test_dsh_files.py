@@ -228,6 +228,7 @@ def test_the_store_stays_under_its_cap_and_kept_turns_restore(tight_dsh, workspa
         chat.ask(bash("head -c 300000 /dev/urandom > bulk"))
     with declined("snapshot-expired"):
         chat.rewind(1)
+    assert "/rewind 1 conversation" in tight_dsh.run_command(chat.id, "/rewind 1")["text"]
     with closing(sqlite3.connect(chat.store / "store.db")) as store:
         assert store.execute("SELECT total(stored) FROM blobs").fetchone()[0] < 1_000_000
     assert chat.rewind(10).tree() == before

@@ -155,6 +155,8 @@ def _shortfall(root: Path, recorder: Recorder) -> RecoveryError | None:
     if index.past_max_files:
         message = f"{root} has more than {config.max_files} files (`max_files`), so its snapshots are incomplete."
         return RecoveryError("max-files", message)
+    if recorder.rules.matches(recorder.rules.scope_of(b"", {}), b"any-new-file", False):  # as in a home folder's `*`
+        return RecoveryError("all-ignored", f"The ignore rules for {root} cover new files, so these are not stored.")
     left_out, cap = recorder.blobs.all_left_out(), config.blob_size_cap
     if left_out and any(entry.digest in left_out and (cap is None or entry.size <= cap) for _, entry in index.walk()):
         return RecoveryError("store-full", f"Some files of {root} are not stored: `max_total_blob_bytes` left no room.")

@@ -12,7 +12,6 @@ from recover_context.rewinding.conversation import Conversation
 from recover_context.rewinding.requests import About, Outcome, PreviewRequest, RewindRequest
 from recover_context.service import NAME, Service, in_thread
 
-_UNAVAILABLE = ("no-snapshot", "snapshot-", "store-damaged", "untracked-", "workspace-missing")
 _REASONS = {"too-large": "too-large", "blocked": "write-failed"}
 
 
@@ -78,7 +77,7 @@ async def _restore(service: Service, request: _Restore) -> dict[str, Any]:
             result = await operations.rewind(service, rewind)
             kept = result.kept
     except RecoveryError as error:
-        if error.code.startswith(_UNAVAILABLE):
+        if previews.rules_out_files(error):
             raise RecoveryError("restore-unavailable", error.message) from error
         raise
     warnings = [f"{path} was kept: someone else changed it." for path in notes.files(kept)]

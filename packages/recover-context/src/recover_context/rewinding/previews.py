@@ -31,6 +31,11 @@ class State(Struct, frozen=True):
     undo: Undoable | None
 
 
+def rules_out_files(error: RecoveryError) -> bool:
+    """Whether the refusal leaves a rewind of the conversation alone on offer."""
+    return error.code.startswith(("no-snapshot", "snapshot-", "store-damaged", "untracked-", "workspace-missing"))
+
+
 def state(service: Service, request: About) -> State:
     """Takes no lock, so it answers during a long capture."""
     session = root_session(service.recovery.sessions, request.session_id)

@@ -55,6 +55,16 @@ def parse(text: str) -> tuple[str, dict[str, Any]]:
 async def _run(service: Service, text: str, session: LiveSession) -> str:
     service.require_on()
     verb, options = parse(text)
+    try:
+        return await _act(service, verb, options, session)
+    except RecoveryError as error:
+        if verb not in ("to", "preview") or not previews.rules_out_files(error):
+            raise
+        offer = f"/rewind {options['turn']} conversation rewinds the conversation alone."
+        raise RecoveryError(error.code, f"{error.message} {offer}") from error
+
+
+async def _act(service: Service, verb: str, options: dict[str, Any], session: LiveSession) -> str:
     if verb == "list":
         return await _list(service, session.id)
     if verb == "preview":

@@ -162,6 +162,7 @@ const TEXTS = {
   'error.snapshot-expired': ['The snapshot was removed, for its age or to stay under the size cap.', '快照已因过期或超出容量上限而被清除。'],
   'error.snapshot-damaged': ['The saved content of the files is damaged. `dsh-recovery files verify` says what is affected.', '保存的文件内容已损坏。可运行 `dsh-recovery files verify` 查看受影响的范围。'],
   'error.max-files': ['It has more files than max_files allows. Raise that in recovery.toml, or ignore some folders.', '文件数超过了 max_files。请在 recovery.toml 中调高该值，或忽略部分文件夹。'],
+  'error.all-ignored': ['The ignore rules here cover new files, so these are not stored. Change the rules, or set enable_gitignore = false in recovery.toml.', '这里的忽略规则涵盖了新文件，因此不会保存它们。请修改规则，或在 recovery.toml 中设置 enable_gitignore = false。'],
   'error.store-full': ['Its files do not all fit in max_total_blob_bytes. Raise that in recovery.toml, or ignore some folders.', '文件总量超过了 max_total_blob_bytes。请在 recovery.toml 中调高该值，或忽略部分文件夹。'],
   'error.held-elsewhere': ['The session is open in another dsh process. Rewind it there.', '该会话已在另一个 dsh 进程中打开，请在那里回退。'],
   'error.rewound-again': ['The conversation has been rewound again since. Undo that first.', '此后对话又被回退过，请先撤销那次回退。'],
