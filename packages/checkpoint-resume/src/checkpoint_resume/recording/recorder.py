@@ -28,7 +28,9 @@ class Recorder:
     async def judge(self, call: ToolCall, result: ToolResult) -> None:
         if not self._config.enabled:
             return
-        step = await to_thread.run_sync(steps.passing_test, call, result, self._config.test_commands)
+        step = None
+        if tools.shell_command(call):
+            step = await to_thread.run_sync(steps.passing_test, call, result, self._config.test_commands)
         if step is None and (step_type := await self._recovery.classify_step(call, result)):
             step = steps.declared(step_type, call)
         if step:

@@ -1,13 +1,41 @@
 """Cross-process locks. The operating system holds them, so a kill frees them."""
 
+import os
+import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-
-import filelock
 
 from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.state.paths import private_dir
+
+_POLL_SECONDS = 0.005
+
+# Not a locking library: one is taken around every tool call, and a library's bookkeeping cost a third of a capture.
+if sys.platform == "win32":
+    import msvcrt
+
+    def _take(descriptor: int) -> bool:
+        with suppress(PermissionError):
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+            return True
+        return False
+
+    def _give_back(descriptor: int) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+
+else:
+    import fcntl
+
+    def _take(descriptor: int) -> bool:
+        with suppress(BlockingIOError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        return False
+
+    def _give_back(descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
 @contextmanager
@@ -16,13 +44,19 @@ def file_lock(path: Path, *, timeout: float = 30.0) -> Iterator[None]:
 
     Blocks for up to `timeout` seconds (0: one try), then raises `RecoveryError` with code `busy`.
     """
-    private_dir(path.parent)
-    lock = filelock.FileLock(path, mode=0o600, thread_local=False)
-    try:
-        lock.acquire(timeout=timeout, poll_interval=0.005)
-    except filelock.Timeout:
-        raise RecoveryError("busy", f"Another operation holds {path}. Try again when it has finished.") from None
-    try:
-        yield
-    finally:
-        lock.release()
+    deadline = time.monotonic() + timeout
+    while True:
+        # Opened anew for each try, since the holder may delete the file or its folder.
+        descriptor = os.open(private_dir(path.parent) / path.name, os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            if _take(descriptor):
+                try:
+                    yield
+                finally:
+                    _give_back(descriptor)
+                return
+        finally:
+            os.close(descriptor)
+        if time.monotonic() >= deadline:
+            raise RecoveryError("busy", f"Another operation holds {path}. Try again when it has finished.")
+        time.sleep(_POLL_SECONDS)
