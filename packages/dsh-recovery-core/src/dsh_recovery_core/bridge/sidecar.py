@@ -1,5 +1,6 @@
 """The Python process that the shim starts. It lives until its standard input ends."""
 
+import asyncio
 import logging
 import os
 import signal
@@ -11,7 +12,6 @@ from typing import Any, BinaryIO
 
 import anyio
 import anyio.abc
-import anyio.from_thread
 
 from dsh_recovery_core.bridge.host import Host
 from dsh_recovery_core.bridge.relay import Relay
@@ -76,14 +76,15 @@ async def _states(dispatcher: Dispatcher) -> list[dict[str, object]]:
 
 async def _serve(requests: BinaryIO, replies: BinaryIO) -> None:
     ended = anyio.Event()
-    async with anyio.from_thread.BlockingPortal() as portal, anyio.create_task_group() as tasks:
+    call_soon = asyncio.get_running_loop().call_soon_threadsafe  # a portal would start a task for every message
+    async with anyio.create_task_group() as tasks:
         sidecar = Sidecar(replies, tasks)
 
         def read() -> None:
             # A thread, which waits for nothing else: it must end the process even if a plugin blocks the loop.
             for message in read_messages(requests):
-                portal.start_task_soon(sidecar.peer.receive, message)
-            portal.start_task_soon(ended.set)
+                call_soon(sidecar.peer.receive, message)
+            call_soon(ended.set)
             time.sleep(_EXIT_SECONDS)
             os._exit(1)
 
