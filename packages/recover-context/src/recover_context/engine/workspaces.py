@@ -19,7 +19,6 @@ class Workspaces:
     def __init__(self, store_dir: Path, config: Config, *, watch: bool = True) -> None:
         store_dir = Path(os.path.realpath(store_dir))
         self._setting = Setting(store_dir, config, watch, Activity(store_dir))
-        self._home, self._own = Path.home().resolve(), (dsh_home().resolve(), store_dir)
         self._mutex = threading.Lock()
         self._open: dict[Path, Workspace] = {}
 
@@ -28,9 +27,9 @@ class Workspaces:
         root = Path(os.path.realpath(folder))
         if root == root.parent:
             raise RecoveryError("untracked-root", f"Files are not tracked in {root}: it is a whole disk.")
-        if root == self._home:
+        if root == Path.home().resolve():
             raise RecoveryError("untracked-home", f"Files are not tracked in {root}: it is your home folder.")
-        if any(map(root.is_relative_to, self._own)):
+        if any(root.is_relative_to(own) for own in (dsh_home().resolve(), self._setting.store_dir)):
             raise RecoveryError("untracked-state", f"Files are not tracked in {root}: dsh keeps its own data there.")
         if not root.is_dir():
             raise RecoveryError("workspace-missing", f"There is no folder {root}.")
