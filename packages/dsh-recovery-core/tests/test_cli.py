@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import stat
+import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -164,3 +165,11 @@ def test_an_installation_record_of_version_1_opens(cli, dsh_home):
     assert "Installed in: web" in cli("status").output
     cli("uninstall")
     assert (profile / "package.json").read_text() == '{"dsh":{"profile":{"bundles":[]}}}'
+
+
+def test_text_that_the_locale_cannot_show_is_escaped(dsh_home):
+    dsh_home.mkdir(exist_ok=True)
+    (dsh_home / "recovery.toml").write_text('[recover-context]\nignore_names = ["构建"]\n', encoding="utf-8")
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-c", "from dsh_recovery_core.cli import main; main()", "config"]
+    assert b"\\u6784\\u5efa" in subprocess.check_output(command, env={**os.environ, **locale})

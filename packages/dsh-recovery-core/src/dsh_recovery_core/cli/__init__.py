@@ -41,7 +41,7 @@ def _plugin_commands() -> dict[str, click.Command]:
 def main() -> None:
     """Crash recovery, checkpoints and rewind for DeepSeek Harness (dsh)."""
     logging.basicConfig(level=logging.WARNING, format="%(name)s: %(message)s")
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows, or an old locale, may not be UTF-8
 
 
