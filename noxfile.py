@@ -45,7 +45,8 @@ def tests(session: nox.Session) -> None:
 @nox.session
 def trials(session: nox.Session) -> None:
     """All 50 seeded crash trials; `tests` runs a few."""
-    session.run("pytest", f"{INTEGRATION}/tests/test_crash_trials.py", "-rP", env={"DSH_RECOVERY_TRIALS": "50"})
+    module = f"{INTEGRATION}/tests/test_crash_trials.py"
+    session.run("pytest", module, "--numprocesses=3", "-rP", env={"DSH_RECOVERY_TRIALS": "50"})
 
 
 @nox.session
