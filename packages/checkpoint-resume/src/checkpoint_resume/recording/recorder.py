@@ -29,8 +29,8 @@ class Recorder:
         if not self._config.enabled:
             return
         step = None
-        if tools.shell_command(call):
-            step = await to_thread.run_sync(steps.passing_test, call, result, self._config.test_commands)
+        if command := tools.shell_command(call):
+            step = await to_thread.run_sync(steps.passing_test, command, call, result, self._config.test_commands)
         if step is None and (step_type := await self._recovery.classify_step(call, result)):
             step = steps.declared(step_type, call)
         if step:

@@ -28,9 +28,8 @@ def edit_burst(first: ToolCall, second: ToolCall) -> Step:
     return Step(EDIT_BURST, excerpt(" | ".join(f"file_path={path}" for path in paths), MAX_ARG_SUMMARY))
 
 
-def passing_test(call: ToolCall, result: ToolResult, more_commands: Sequence[str]) -> Step | None:
-    command = tools.shell_command(call)
-    if command is None or result.is_error or result.exit_code != 0:
+def passing_test(command: str, call: ToolCall, result: ToolResult, more_commands: Sequence[str]) -> Step | None:
+    if result.is_error or result.exit_code != 0:
         return None
     test = passed_test(command, result.output, powershell=tools.is_powershell(call), more_commands=more_commands)
     if test is None:
