@@ -24,6 +24,7 @@ DSH_WRITES = ("archive", "unarchive", "fork", "prepareFork", "note", "ask")
 
 plots = {}  # by session or rewind id
 reads = []
+gate = threading.Event()  # a file named `gate` cannot be read until a preview is waiting
 current = contextvars.ContextVar("plot", default=None)
 
 
@@ -72,6 +73,8 @@ async def route(surface, params, real=Surface.route):
         plot = plots.get(body.get("rewindId") or body["sessionId"])
         if plot and not plot["steps"]:
             current.set(plot)
+        if params["path"].endswith("/preview") and any(path.endswith("/gate") for path in reads):
+            threading.Timer(0.1, gate.set).start()
     return await real(surface, params)
 
 
@@ -80,6 +83,8 @@ def read_chunks(path, status, real=ingest.read_chunks):
     if path.endswith(b"/stall") and os.environ.get("STALL"):
         open(os.environ["STALL"], "w").close()
         threading.Event().wait()
+    if path.endswith(b"/gate"):
+        gate.wait()
     return real(path, status)
 
 

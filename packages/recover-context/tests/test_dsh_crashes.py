@@ -173,6 +173,14 @@ def test_a_process_killed_in_a_capture_leaves_the_store_to_the_other(dsh, worksp
     assert_sound(dsh)
 
 
+def test_a_preview_waits_for_the_turns_queued_behind_a_slow_first_capture(dsh, workspace):
+    (workspace / "gate").write_text("slow to read")
+    chat = Chat(dsh, workspace)
+    for _ in range(20):
+        chat.ask()
+    assert chat.preview(20)["question"]["text"] == chat.questions[-1]
+
+
 def test_of_many_files_only_the_changed_one_is_read(dsh, workspace):
     subprocess.run(
         "for d in $(seq 100); do mkdir $d; (cd $d; touch $(seq 150)); done", shell=True, cwd=workspace, check=True

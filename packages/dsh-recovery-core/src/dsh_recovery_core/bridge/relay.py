@@ -66,6 +66,10 @@ class Relay:
         uninvolved = [plugin.name for plugin in self._dispatcher.plugins if hook not in plugin.hooks]
         return [name for name in finished if (name, hook) not in self._overrunning] + uninvolved
 
+    async def caught_up(self, plugin: str, root_id: str) -> None:
+        if done := self._latest.get((plugin, root_id)):
+            await done.wait()
+
     async def drain(self) -> None:
         for done in list(self._latest.values()):
             await done.wait()

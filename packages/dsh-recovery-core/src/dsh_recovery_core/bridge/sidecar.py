@@ -48,6 +48,7 @@ class Sidecar:
         dispatcher.tasks = self._tasks
         dispatcher.on_fault = lambda plugin, fault: self.peer.notify("fault", {"plugin": plugin, "fault": fault})
         surface, relay = Surface(dispatcher), Relay(dispatcher, self._tasks)
+        dispatcher.caught_up = relay.caught_up
         self.peer.handlers = {
             "ping": _pong,
             "event": relay.relay,

@@ -55,6 +55,7 @@ class Dispatcher:
         self.sessions = Sessions(home)
         self.tasks: anyio.abc.TaskGroup | None = None
         self.on_fault: Callable[[str, str], None] = lambda plugin, fault: None
+        self.caught_up: Callable[[str, str], Awaitable[None]] | None = None  # by plugin and root session
         self.config: ConfigFile | RecoveryError
         try:
             self.config = ConfigFile(home)

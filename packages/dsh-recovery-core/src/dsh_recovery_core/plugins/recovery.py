@@ -92,6 +92,14 @@ class Recovery:
             raise _needs_dsh()
         return self._dispatcher.host
 
+    async def caught_up(self, root_id: str) -> None:
+        """Wait until this plugin's hooks have run for the root session's events so far.
+
+        Not for an event hook, which would wait for itself.
+        """
+        if self._dispatcher.caught_up:
+            await self._dispatcher.caught_up(self._plugin.name, root_id)
+
     async def held_elsewhere(self, session: Session) -> bool:
         """Whether a dsh other than ours has the session open."""
         if not await anyio.to_thread.run_sync(self.sessions.is_held, session):

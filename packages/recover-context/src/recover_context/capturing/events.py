@@ -15,7 +15,6 @@ class Captures:
     def __init__(self, workspaces: Workspaces, log: logging.Logger) -> None:
         self._workspaces, self._log = workspaces, log
         self._calls: dict[tuple[str, str], tuple[Tracking, Call]] = {}  # by session and call or job id
-        self._working: set[str] = set()
         self.failures: dict[str, RecoveryError] = {}  # by workspace, while its latest capture has failed
 
     async def session_opened(self, session: LiveSession) -> None:
@@ -65,19 +64,12 @@ class Captures:
         if known := self._calls.pop((call.session.id, result.job_id or ""), None):
             await self._run(call.session, lambda tracking: tracking.after_tool(known[1]), known[0])
 
-    async def caught_up(self, root_id: str) -> None:
-        """Wait for the captures that the session's events so far have set off."""
-        await anyio.sleep(0.005)  # the next event in line takes a few passes of the loop to get here
-        while root_id in self._working:
-            await anyio.sleep(0.005)
-
     async def _run(
         self, session: LiveSession, work: Callable[[Tracking], None], tracking: Tracking | None = None
     ) -> None:
         """The thread is awaited past any deadline: abandoned, it could be overtaken by the session's next event."""
         if (folder := session.workspace) is None:
             return
-        self._working.add(session.root_id)
         try:
             with anyio.CancelScope(shield=True):
                 await anyio.to_thread.run_sync(lambda: work(tracking or self._workspaces.get(folder).tracking))
@@ -86,8 +78,6 @@ class Captures:
             if folder not in self.failures:
                 self._log.warning(error.message)
             self.failures[folder] = error
-        finally:
-            self._working.discard(session.root_id)
 
 
 def _start(tracking: Tracking, call: ToolCall) -> Call:

@@ -185,7 +185,7 @@ async def _carry_out(service: Service, job: _Job, session: Session) -> Outcome:
     try:
         if stopping:
             await service.recovery.host.archive(stopping)
-            await service.captures.caught_up(stopping)
+            await service.recovery.caught_up(stopping)
         if job.target:
             plan_id = None if running else job.plan_id  # it went on working until it was stopped
             plan = await in_thread(workspace.apply, operation.id, job.target, job.choices, plan_id, job.progress)

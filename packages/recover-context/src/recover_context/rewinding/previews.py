@@ -88,7 +88,7 @@ async def current(service: Service, session_id: str) -> Conversation:
     if service.recovery.in_dsh:
         service.require_on()
         await service.recovery.host.flush(session_id)
-        await service.captures.caught_up(session_id)
+        await service.recovery.caught_up(session_id)
     return await in_thread(read_conversation, service.recovery.sessions, session_id)
 
 
