@@ -76,6 +76,31 @@ def test_resuming_from_the_card_after_a_crash_with_the_tab_open(dsh, project, op
     assert ui.errors == []
 
 
+def test_resuming_in_a_tab_that_has_not_heard_of_the_new_session(dsh, project, open_ui):
+    """As while it reconnects: it misses dsh's announcement, and its next list of sessions comes to nothing."""
+    stopped(dsh, project, "Cart", "totals")
+    ui = open_ui(dsh)
+    card, deaf = ui.page.locator(".checkpoint-resume-card"), []
+
+    def relay(socket):
+        socket.connect_to_server().on_message(lambda message: deaf or socket.send(message))
+
+    ui.page.route_web_socket("**", relay)
+    ui.page.reload()
+    new_session(ui)
+    expect(card).to_contain_text("Stopped")
+
+    def lose_the_list(route):
+        deaf.clear()
+        route.abort()
+
+    deaf.append(True)
+    ui.page.route("**/session/list", lose_the_list, times=1)
+    button(card, "Resume").click()
+    expect(card).to_contain_text("This session picks up “Cart”")
+    assert not deaf
+
+
 def test_the_recovery_page_in_chinese(dsh, project, open_ui, tmp_path):
     (doomed := tmp_path / "doomed").mkdir()
     markup = "<img src=x> 重构"

@@ -1,5 +1,7 @@
 // What every plugin's `activate(kit)` is given. `types.d.ts` describes it.
 
+const LISTING_MS = 10_000
+
 /** @param {any} ctx @param {(name: string) => any} load @returns {DshRecovery.Kit} */
 export function makeKit(ctx, load) {
   const React = load('react')
@@ -77,10 +79,23 @@ export function makeKit(ctx, load) {
 
     openSession: (sessionId) => new Promise((resolve, reject) => {
       ctx.inject(['sessions', 'uiWorkspace'], (/** @type {any} */ scope) => {
-        // An id that the browser has not listed yet cannot be opened.
-        scope.sessions.refresh().then(() => scope.uiWorkspace.openSession(sessionId)).then(resolve, reject)
+        untilListed(scope.sessions, sessionId).then(() => scope.uiWorkspace.openSession(sessionId)).then(resolve, reject)
       })
     }),
+  }
+}
+
+/**
+ * An id that the browser has not listed cannot be opened. One refresh may not do: it joins any that began earlier,
+ * and ends with no word when it fails or the tab reconnects.
+ * @param {any} sessions @param {string} sessionId
+ */
+async function untilListed(sessions, sessionId) {
+  const deadline = performance.now() + LISTING_MS
+  await sessions.refresh()
+  while (!sessions.list.getSnapshot().byId[sessionId] && performance.now() < deadline) {
+    await new Promise((resolve) => setTimeout(resolve, 250))
+    await sessions.refresh()
   }
 }
 
