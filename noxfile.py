@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import tempfile
 
 import nox
 
@@ -39,7 +40,11 @@ def tests(session: nox.Session) -> None:
     """Every test, on real dsh and in a real browser. Arguments after `--` go to pytest."""
     # One worker more than cores, since tests spend part of their time waiting for dsh.
     workers = min((os.cpu_count() or 1) + 1, 8)
-    session.run("pytest", f"--numprocesses={workers}", "--dist=loadgroup", "-ra", "--durations=10", *session.posargs)
+    options = [f"--numprocesses={workers}", "--dist=loadgroup", "-ra", "--durations=10"]
+    # The tests start dsh and Python over and over, so both keep what they compile. Many images turn Python's cache off.
+    with tempfile.TemporaryDirectory() as cache:
+        caching = {"NODE_COMPILE_CACHE": cache, "PYTHONDONTWRITEBYTECODE": None}
+        session.run("pytest", *options, *session.posargs, env=caching)
 
 
 @nox.session
