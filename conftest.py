@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from platform_limits import has, needs
+from support.platform_limits import has, needs
 
 from dsh_recovery_core.testing import Dsh
 

@@ -15,15 +15,15 @@ nox.options.sessions = ["lint", "types", "javascript", "tests", "lowest"]
 INTEGRATION = "packages/integration"
 PLATFORMS = f"{INTEGRATION}/platforms"
 LOWEST_TESTS = [
-    "checkpoint-resume/tests/test_recogniser.py",  # tree-sitter
-    "dsh-recovery-core/tests/test_cli.py::test_doctor_finds_a_rival_with_dsh_down",  # PyYAML, pluggy
+    "checkpoint-resume/tests/testruns/test_recogniser.py",  # tree-sitter
+    "dsh-recovery-core/tests/cli/test_cli.py::test_doctor_finds_a_rival_with_dsh_down",  # PyYAML, pluggy
     "dsh-recovery-core/tests/test_config.py",  # msgspec
-    "dsh-recovery-core/tests/test_relay.py",  # anyio
-    "dsh-recovery-core/tests/test_rpc.py",  # anyio, msgspec
+    "dsh-recovery-core/tests/bridge/test_relay.py",  # anyio
+    "dsh-recovery-core/tests/bridge/test_rpc.py",  # anyio, msgspec
     "integration/tests/test_log_reader.py",  # msgspec, zstd
     "integration/tests/test_manual.py::test_the_demo_shows_each_plugin_at_work",  # all of them, on real dsh
-    "recover-context/tests/test_files_command.py",  # click, rich
-    "recover-context/tests/test_scanning.py",  # pathspec, inotify-simple
+    "recover-context/tests/surfaces/test_files_command.py",  # click, rich
+    "recover-context/tests/engine/worktree/test_scanning.py",  # pathspec, inotify-simple
 ]
 
 
@@ -101,7 +101,7 @@ def trials(session: nox.Session) -> None:
 @nox.session
 def rewinds(session: nox.Session) -> None:
     """200 seeds of random work, each rewound and undone; `tests` runs a few."""
-    module = "packages/recover-context/tests/test_dsh_random_work.py"
+    module = "packages/recover-context/tests/dsh/operations/test_dsh_random_work.py"
     session.run("pytest", module, "--numprocesses=2", env={"DSH_RECOVERY_SEEDS": "200"})
 
 
@@ -121,7 +121,7 @@ def packaging(session: nox.Session) -> None:
 def contract(session: nox.Session) -> None:
     """Test what we assume of dsh. After `--`: the dsh to test, by default this environment's, then pytest's options."""
     dsh, *options = session.posargs or [""]
-    bridge = [f"packages/dsh-recovery-core/tests/test_{name}.py" for name in ("bridge", "jobs")]
+    bridge = [f"packages/dsh-recovery-core/tests/bridge/test_{name}.py" for name in ("bridge", "jobs")]
     settings = {"DSH_RECOVERY_CONTRACT": dsh, "DSH_RECOVERY_REQUIRE_BROWSER": "1"}
     session.run("pytest", f"{INTEGRATION}/contract", *bridge, "-ra", *options, env=settings)
 

@@ -5,7 +5,17 @@ import sys
 import uuid
 
 import pytest
-from checkpoint_helpers import OTHER_PLUGINS, bash, folder, offered, steps, stored, todos, work_until_it_hangs, write
+from support.checkpoint_helpers import (
+    OTHER_PLUGINS,
+    bash,
+    folder,
+    offered,
+    steps,
+    stored,
+    todos,
+    work_until_it_hangs,
+    write,
+)
 
 from dsh_recovery_core.testing import Dsh, ScriptedModel, script
 

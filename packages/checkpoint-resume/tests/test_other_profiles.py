@@ -6,7 +6,7 @@ import subprocess
 import sysconfig
 
 import pytest
-from checkpoint_helpers import OTHER_PLUGINS, folder, offered, steps, write
+from support.checkpoint_helpers import OTHER_PLUGINS, folder, offered, steps, write
 
 from checkpoint_resume.config import ORIGINAL
 from dsh_recovery_core.testing import script

@@ -20,7 +20,7 @@ from dsh_recovery_core.testing import load_plugins, write_log
 from recover_context import plugin
 from recover_context.config import NAME
 from recover_context.dsh.context import workspaces_of
-from recover_context.dsh.history import HistoryRequest, read_page
+from recover_context.dsh.reading.history import HistoryRequest, read_page
 from recover_context.engine.plan.terms import Lineage, Rewind
 from recover_context.engine.workspace import Workspace
 

@@ -6,8 +6,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from core_helpers import write
 from playwright.sync_api import expect
+from support.core_helpers import write
 
 from dsh_recovery_core.testing import Dsh, ScriptedModel, script
 

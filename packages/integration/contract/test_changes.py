@@ -3,9 +3,9 @@
 import shutil
 
 import pytest
-from changed_dsh import change
-from core_helpers import OUR_PLUGINS, write
 from playwright.sync_api import expect
+from support.changed_dsh import change
+from support.core_helpers import OUR_PLUGINS, write
 
 from dsh_recovery_core.setup.patch import SHIM
 from dsh_recovery_core.setup.runtime import TESTED_VERSION

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from deepseek_harness_runtime import bundled_runtime_path
 from packages.integration.tests.conftest import browser, open_ui  # noqa: F401
-from pnpm_helpers import node_and_pnpm
+from support.pnpm_helpers import node_and_pnpm
 
 
 @pytest.fixture(scope="session")

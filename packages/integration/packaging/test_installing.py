@@ -12,7 +12,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from manual import PAGES, samples
+from support.manual import PAGES, samples
 
 ROOT = Path(__file__).parents[3]
 DSH = "deepseek-harness-runtime-bin==0.2.1rc2"

@@ -9,9 +9,9 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from core_helpers import write
 from playwright.sync_api import expect
-from pnpm_helpers import UV, add_pnpm, dsh_plugin, other_plugin
+from support.core_helpers import write
+from support.pnpm_helpers import UV, add_pnpm, dsh_plugin, other_plugin
 
 from dsh_recovery_core.setup.runtime import find_dsh
 from dsh_recovery_core.testing import script

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from playwright.sync_api import expect
-from pnpm_helpers import UV, add_pnpm, node_and_pnpm
+from support.pnpm_helpers import UV, add_pnpm, node_and_pnpm
 
 from dsh_recovery_core.bridge import reports
 from dsh_recovery_core.setup import runtime

@@ -3,7 +3,7 @@ import shutil
 from contextlib import ExitStack
 
 import pytest
-from web_ui import open_tab
+from support.web_ui import open_tab
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "msedge")
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

@@ -4,9 +4,9 @@ import json
 import shutil
 
 import pytest
-from changed_dsh import FORK_ROUNDS_UP, change
 from click.testing import CliRunner
-from core_helpers import write
+from support.changed_dsh import FORK_ROUNDS_UP, change
+from support.core_helpers import write
 
 from dsh_recovery_core.cli import main
 from dsh_recovery_core.testing import DshError, script

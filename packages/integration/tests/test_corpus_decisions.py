@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
-from resume_helpers import Bench
+from support.resume_helpers import Bench
 
 from dsh_recovery_core.testing import write_log
 

@@ -16,9 +16,9 @@ from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
-from core_helpers import OUR_PLUGINS, bash, write
-from resume_helpers import NO_RETRIES
-from run_helpers import PROGRAM, Run, child_of, kill_tree, shown
+from support.core_helpers import OUR_PLUGINS, bash, write
+from support.resume_helpers import NO_RETRIES
+from support.run_helpers import PROGRAM, Run, child_of, kill_tree, shown
 
 from dsh_recovery_core.testing import Dsh, script
 

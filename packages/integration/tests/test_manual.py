@@ -11,8 +11,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from core_helpers import bash, write
-from manual import PAGES, ROOT, commands, samples
+from support.core_helpers import bash, write
+from support.manual import PAGES, ROOT, commands, samples
 
 from dsh_recovery_core.plugins import hookspecs
 from dsh_recovery_core.testing import script

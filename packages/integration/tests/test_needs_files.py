@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from manual import ROOT
+from support.manual import ROOT
 
 
 @pytest.mark.parametrize("file", sorted(ROOT.glob("packages/*/src/*/ui/needs.json")), ids=lambda path: path.parts[-3])

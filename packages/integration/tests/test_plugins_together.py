@@ -6,8 +6,8 @@ import subprocess
 from datetime import datetime
 
 import pytest
-from core_helpers import OUR_PLUGINS, bash, write
-from manual import ROOT
+from support.core_helpers import OUR_PLUGINS, bash, write
+from support.manual import ROOT
 
 from dsh_recovery_core.testing import make_environment, script
 

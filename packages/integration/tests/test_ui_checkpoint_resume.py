@@ -4,9 +4,9 @@ import re
 import shutil
 
 import pytest
-from checkpoint_helpers import OTHER_PLUGINS, bash, folder, todos, work_until_it_hangs, write
 from playwright.sync_api import expect
-from web_ui import wait_until_listed
+from support.checkpoint_helpers import OTHER_PLUGINS, bash, folder, todos, work_until_it_hangs, write
+from support.web_ui import wait_until_listed
 
 TASK = "Add a login form, with a check that the password is long enough."
 

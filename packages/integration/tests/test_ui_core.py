@@ -3,9 +3,9 @@
 import shutil
 
 import psutil
-from core_helpers import OUR_PLUGINS
-from manual import samples
 from playwright.sync_api import expect
+from support.core_helpers import OUR_PLUGINS
+from support.manual import samples
 
 from dsh_recovery_core.testing import make_environment
 

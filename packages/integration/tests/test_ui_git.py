@@ -2,10 +2,10 @@
 
 import subprocess
 
-from git_bench import HISTORY, git_state
 from playwright.sync_api import expect
-from rewind_scene import OTHER_PLUGINS, bash
-from rewind_ui import Scene
+from support.git_bench import HISTORY, git_state
+from support.rewind_scene import OTHER_PLUGINS, bash
+from support.rewind_ui import Scene
 
 
 def test_an_edit_stops_at_the_git_group_which_goes_back_when_ticked(dsh, workspace, open_ui):

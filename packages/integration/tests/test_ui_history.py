@@ -4,8 +4,8 @@ import json
 
 import pytest
 from playwright.sync_api import expect
-from rewind_scene import bash, edit, read, running_dsh, write
-from rewind_ui import scene, scene_in, shared_tab
+from support.rewind_scene import bash, edit, read, running_dsh, write
+from support.rewind_ui import scene, scene_in, shared_tab
 
 __all__ = ["scene", "scene_in", "shared_tab"]  # fixtures
 

@@ -4,10 +4,10 @@ import re
 
 import psutil
 import pytest
-from core_helpers import write
 from playwright.sync_api import expect
-from resume_helpers import NO_RETRIES
-from web_ui import wait_until_listed
+from support.core_helpers import write
+from support.resume_helpers import NO_RETRIES
+from support.web_ui import wait_until_listed
 
 from dsh_recovery_core.testing import make_environment
 

@@ -11,8 +11,8 @@ from contextlib import closing
 import psutil
 import pytest
 from playwright.sync_api import expect
-from rewind_scene import OTHER_PLUGINS, bash, edit, read, write
-from rewind_ui import EDIT, PIXEL, REWIND, scene, scene_in, shared_dsh, shared_tab
+from support.rewind_scene import OTHER_PLUGINS, bash, edit, read, write
+from support.rewind_ui import EDIT, PIXEL, REWIND, scene, scene_in, shared_dsh, shared_tab
 
 from dsh_recovery_core.testing import make_environment
 

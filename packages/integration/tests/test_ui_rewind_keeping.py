@@ -5,9 +5,9 @@ import json
 import re
 
 from playwright.sync_api import expect
-from rewind_scene import Chat, bash, write
-from rewind_ui import EDIT, PIXEL, REWIND, scene, scene_in, shared_dsh, shared_tab
-from web_ui import WebUi
+from support.rewind_scene import Chat, bash, write
+from support.rewind_ui import EDIT, PIXEL, REWIND, scene, scene_in, shared_dsh, shared_tab
+from support.web_ui import WebUi
 
 __all__ = ["scene", "scene_in", "shared_dsh", "shared_tab"]  # fixtures
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from resume_helpers import Bench
+from support.resume_helpers import Bench
 
 import interrupted_resume
 from interrupted_resume.rules.verdict import Why

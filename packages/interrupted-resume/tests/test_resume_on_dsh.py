@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from resume_helpers import NO_RETRIES
+from support.resume_helpers import NO_RETRIES
 
 from dsh_recovery_core.testing import DshError, script
 

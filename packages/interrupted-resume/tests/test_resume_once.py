@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import anyio
 import pytest
-from resume_helpers import Bench
+from support.resume_helpers import Bench
 
 from dsh_recovery_core import Intent, RecoveryError, Veto, hookimpl
 from interrupted_resume import plugin

@@ -1,7 +1,7 @@
 import pytest
-from platform_limits import has, needs
-from rewind_bench import Bench
-from rewind_scene import Chat, running_dsh
+from support.platform_limits import has, needs
+from support.rewind_bench import Bench
+from support.rewind_scene import Chat, running_dsh
 
 # Stands in for the user's click: each request is allowed once a file named after its reason exists.
 APPROVER = """
@@ -42,7 +42,7 @@ def recovery_routes(recovery):
 @pytest.fixture(autouse=True)
 def _skip_merges_without_git(monkeypatch):
     if not has("git"):
-        monkeypatch.setattr("recover_context.engine.merge.merge_texts", lambda *_, **__: needs("git"))
+        monkeypatch.setattr("recover_context.engine.restore.merge.merge_texts", lambda *_, **__: needs("git"))
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from msgspec import Meta, Struct
 
 from dsh_recovery_core import Recovery, RecoveryError
 from recover_context.dsh.context import tracked, workspaces_of
-from recover_context.dsh.conversation import inherited_turns, read_conversation
+from recover_context.dsh.reading.conversation import inherited_turns, read_conversation
 from recover_context.engine import Entry, ImportedPoint, Kind
 from recover_context.errors import Code
 

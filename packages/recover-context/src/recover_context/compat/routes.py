@@ -7,9 +7,10 @@ from msgspec import Struct
 
 from dsh_recovery_core import Recovery, RecoveryError, Route
 from recover_context.config import NAME
-from recover_context.dsh import actions, notes, previews
 from recover_context.dsh.context import in_thread, tracked, workspaces_of
-from recover_context.dsh.conversation import Conversation
+from recover_context.dsh.operations import actions, notes
+from recover_context.dsh.previewing import previews
+from recover_context.dsh.reading.conversation import Conversation
 from recover_context.dsh.requests import About, Outcome, PreviewRequest, RewindRequest
 from recover_context.engine import Plan, Reason
 from recover_context.errors import FILES_UNAVAILABLE, Code

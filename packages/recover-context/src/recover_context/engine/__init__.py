@@ -10,13 +10,13 @@ folders never import each other:
 `model.py`, `index.py` and `landmarks.py` hold what all of them share.
 """
 
-from recover_context.engine.bisect import Bisection, Suspect, search
-from recover_context.engine.diff import Diff
+from recover_context.engine.capture.tracking import Call, Tracking
+from recover_context.engine.history.bisect import Bisection, Suspect, search
 from recover_context.engine.history.changes import FileChange, is_among
+from recover_context.engine.history.diff import Diff
 from recover_context.engine.history.outline import TurnOutline
 from recover_context.engine.history.queries import LoggedTurn, Patch
 from recover_context.engine.history.trees import Tree, differences
-from recover_context.engine.imported import ImportedPoint
 from recover_context.engine.model import Author, Entry, Kind, Progress, Via
 from recover_context.engine.plan.reasons import GitReason, Reason
 from recover_context.engine.plan.terms import (
@@ -35,10 +35,10 @@ from recover_context.engine.plan.terms import (
     Undo,
 )
 from recover_context.engine.points import Point, spans
-from recover_context.engine.restore import Restores
+from recover_context.engine.restore.restoring import Restores
+from recover_context.engine.restore.suggestions import similar_path
 from recover_context.engine.store.journal import Operation, OperationKind
-from recover_context.engine.suggestions import similar_path
-from recover_context.engine.tracking import Call, Tracking
+from recover_context.engine.upkeep.imported import ImportedPoint
 from recover_context.engine.workspace import Workspace
 from recover_context.engine.workspaces import Workspaces
 from recover_context.engine.worktree.spelling import real_path

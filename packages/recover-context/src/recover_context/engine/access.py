@@ -11,8 +11,8 @@ from typing import NamedTuple, TypeVar
 from msgspec import DecodeError
 
 from dsh_recovery_core import RecoveryError, file_lock, write_atomic
-from recover_context.engine.capture import Capturer, Shared, portable
-from recover_context.engine.rollback import roll_back_unfinished
+from recover_context.engine.capture.capturer import Capturer, Shared, portable
+from recover_context.engine.restore.rollback import roll_back_unfinished
 from recover_context.engine.store import ROOT_FILE, STORE_FILE, Store
 from recover_context.engine.store.database import DatabaseError, is_damage
 from recover_context.engine.store.salvage import finish_salvage, salvage

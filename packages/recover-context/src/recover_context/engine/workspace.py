@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from recover_context.engine import imported
 from recover_context.engine.access import Access
-from recover_context.engine.capture import Capturer, Shared
-from recover_context.engine.forget import Forgetting
+from recover_context.engine.capture.capturer import Capturer, Shared
+from recover_context.engine.capture.tracking import Tracking
 from recover_context.engine.history.queries import History
 from recover_context.engine.model import Progress
 from recover_context.engine.plan.terms import Snapshot
-from recover_context.engine.preview import Previews
-from recover_context.engine.restore import Restores
+from recover_context.engine.restore.preview import Previews
+from recover_context.engine.restore.restoring import Restores
 from recover_context.engine.store import Store
-from recover_context.engine.tracking import Tracking
-from recover_context.engine.upkeep import Upkeep
+from recover_context.engine.upkeep import imported
+from recover_context.engine.upkeep.care import Upkeep
+from recover_context.engine.upkeep.forget import Forgetting
 
 
 class Workspace:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from recover_context.config import Config
 from recover_context.engine.access import recorded_root
-from recover_context.engine.capture import Shared
+from recover_context.engine.capture.capturer import Shared
 from recover_context.engine.store.activity import Activity
 from recover_context.engine.store.journal import unknown_operation
 from recover_context.engine.workspace import Workspace

@@ -6,9 +6,12 @@ from typing import Any, TypeVar
 
 from dsh_recovery_core import Recovery, Route
 from recover_context.config import NAME
-from recover_context.dsh import actions, history, previews
 from recover_context.dsh.context import in_thread
-from recover_context.dsh.conversation import as_typed, read_conversation
+from recover_context.dsh.operations import actions
+from recover_context.dsh.previewing import previews
+from recover_context.dsh.previewing.undo_preview import preview_undo
+from recover_context.dsh.reading import history
+from recover_context.dsh.reading.conversation import as_typed, read_conversation
 from recover_context.dsh.requests import (
     AboutRewind,
     AboutTurn,
@@ -21,7 +24,6 @@ from recover_context.dsh.requests import (
     StateRequest,
     UndoRequest,
 )
-from recover_context.dsh.undo_preview import preview_undo
 from recover_context.engine import Diff
 from recover_context.surfaces.bounds import bounded
 from recover_context.surfaces.language import browser_languages

@@ -5,8 +5,10 @@ from functools import partial
 from typing import Any
 
 from dsh_recovery_core import Command, LiveSession, Recovery, RecoveryError, Sessions, printable, shorten
-from recover_context.dsh import actions, previews
 from recover_context.dsh.context import in_thread, require_on, workspaces_of
+from recover_context.dsh.operations import actions
+from recover_context.dsh.previewing import previews
+from recover_context.dsh.previewing.undo_preview import preview_undo
 from recover_context.dsh.requests import (
     About,
     AboutRewind,
@@ -16,7 +18,6 @@ from recover_context.dsh.requests import (
     RewindRequest,
     UndoRequest,
 )
-from recover_context.dsh.undo_preview import preview_undo
 from recover_context.engine import Point
 from recover_context.errors import Code
 from recover_context.surfaces.language import ENGLISH, Say, Worded, browser_languages

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from dsh_recovery_core import Recovery, printable, shorten
-from recover_context.dsh import history
 from recover_context.dsh.context import workspaces_of
-from recover_context.dsh.conversation import root_session
-from recover_context.dsh.steps import turn_at
+from recover_context.dsh.reading import history
+from recover_context.dsh.reading.conversation import root_session
+from recover_context.dsh.reading.steps import turn_at
 from recover_context.engine import Point
 from recover_context.surfaces.language import Say
 

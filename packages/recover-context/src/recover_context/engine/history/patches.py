@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from stat import S_ISLNK, S_IXUSR
 from typing import NamedTuple
 
-from recover_context.engine.diff import MAX_DIFF_WORK
+from recover_context.engine.history.diff import MAX_DIFF_WORK
 
 _CONTEXT = 3
 _BINARY_LINE = 52  # bytes; git writes a line's length as one letter

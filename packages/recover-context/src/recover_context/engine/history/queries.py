@@ -9,10 +9,9 @@ from stat import S_ISDIR
 
 from msgspec import Struct
 
-from recover_context.engine import imported
 from recover_context.engine.access import Access
-from recover_context.engine.diff import Diff, diff
 from recover_context.engine.history.changes import FileChange, as_file, file_changes
+from recover_context.engine.history.diff import Diff, diff
 from recover_context.engine.history.outline import TurnOutline, TurnState, outline
 from recover_context.engine.history.patches import Version, patch
 from recover_context.engine.history.touched import Touched
@@ -23,6 +22,7 @@ from recover_context.engine.plan.terms import Lineage
 from recover_context.engine.plan.verdicts import by_path
 from recover_context.engine.points import EXPIRED, Locator, Point, turn_mark
 from recover_context.engine.store.blobs import Blobs
+from recover_context.engine.upkeep import imported
 from recover_context.engine.worktree.scratch import ScratchTree
 from recover_context.errors import Code
 

@@ -9,8 +9,8 @@ import click
 
 from dsh_recovery_core import Recovery
 from recover_context.dsh.context import tracked, workspaces_of
-from recover_context.dsh.conversation import lineage_of, root_session
-from recover_context.dsh.steps import turn_at
+from recover_context.dsh.reading.conversation import lineage_of, root_session
+from recover_context.dsh.reading.steps import turn_at
 from recover_context.engine import Lineage, Point, Tree
 from recover_context.errors import Code
 from recover_context.surfaces.cli.progress import progress_bar

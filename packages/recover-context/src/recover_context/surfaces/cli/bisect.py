@@ -15,8 +15,8 @@ from pathlib import Path
 import click
 
 from dsh_recovery_core import RecoveryError, json_option, print_json, printable
-from recover_context.dsh.history import last_steps
-from recover_context.dsh.steps import turn_at, turns_backwards
+from recover_context.dsh.reading.history import last_steps
+from recover_context.dsh.reading.steps import turn_at, turns_backwards
 from recover_context.engine import Bisection, Point, Suspect, search
 from recover_context.errors import Code
 from recover_context.surfaces.cli import bisect_advice as advice

@@ -10,12 +10,13 @@ import click
 from msgspec.structs import asdict, replace
 
 from dsh_recovery_core import Recovery, json_option, print_json, printable
-from recover_context.dsh import actions, notes, previews
 from recover_context.dsh.context import workspaces_of
-from recover_context.dsh.record import in_force, record_of
+from recover_context.dsh.operations import actions, notes
+from recover_context.dsh.operations.record import in_force, record_of
+from recover_context.dsh.operations.rewind import NO_CHANGES
+from recover_context.dsh.previewing import previews
+from recover_context.dsh.reading.steps import turn_at
 from recover_context.dsh.requests import Outcome, RevertRequest, RewindRequest, UndoRequest
-from recover_context.dsh.rewind import NO_CHANGES
-from recover_context.dsh.steps import turn_at
 from recover_context.engine import (
     Choices,
     Item,

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from dsh_recovery_core import printable
-from recover_context.dsh.steps import turn_at
+from recover_context.dsh.reading.steps import turn_at
 from recover_context.engine import Kind, Point, Reason, differences, is_among, similar_path
 from recover_context.errors import Code
 from recover_context.surfaces.cli.arguments import Chosen, a_point, a_point_or_now, shown

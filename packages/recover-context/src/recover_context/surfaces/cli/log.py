@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from dsh_recovery_core import json_option, local_time, print_json, printable
-from recover_context.dsh.history import Edit, File, Step
+from recover_context.dsh.reading.history import Edit, File, Step
 from recover_context.engine import Point
 from recover_context.surfaces.cli.arguments import Chosen
 from recover_context.surfaces.cli.log_rows import RewindRow, TurnRow, read_log

@@ -6,8 +6,8 @@ import anyio
 import click
 
 from dsh_recovery_core import Recovery, RecoveryError
-from recover_context.dsh.catch_up import catch_up
 from recover_context.dsh.context import workspaces_of
+from recover_context.dsh.operations.catch_up import catch_up
 
 
 def opened() -> Recovery:

@@ -1,0 +1,136 @@
+"""An installation survives pnpm and upgrades, and every way of running dsh has a way to install."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from support.core_helpers import OUR_PLUGINS
+from support.pnpm_helpers import add_pnpm, dsh_plugin, other_plugin
+
+from dsh_recovery_core.bridge import reports
+from dsh_recovery_core.cli import main
+from dsh_recovery_core.setup import runtime
+from dsh_recovery_core.setup.patch import SHIM
+
+# What `install` of release 0.1.0 wrote. Only its two paths were changed, to ones under /opt/env.
+RELEASED = Path(__file__).parents[1] / "samples" / "profile-0.1.0"
+
+
+@pytest.fixture
+def cli(dsh_home, monkeypatch):
+    monkeypatch.setattr("dsh_recovery_core.cli.doctor._plugins", lambda _: [])
+    monkeypatch.setenv("DSH_RECOVERY_DISABLE", OUR_PLUGINS)
+    return lambda *arguments: CliRunner().invoke(main, arguments, catch_exceptions=False)
+
+
+def released_installation(home, *, name="web", folder="node_modules"):
+    profile = home / "profiles" / name
+    bundle = shutil.copytree(RELEASED / "bundle", profile / folder / "dsh-recovery-bundle")
+    shutil.copy(RELEASED / "package.json", profile)
+    for path in bundle.iterdir():
+        text = path.read_text().replace('"/opt/env/bin/python"', json.dumps(sys.executable))
+        path.write_text(text.replace('"/opt/env/host.mjs"', json.dumps(str(SHIM))))
+    return profile
+
+
+def blank_profile(home, name):
+    (manifest := home / "profiles" / name / "package.json").parent.mkdir(parents=True)
+    manifest.write_text('{"dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-web-app"]}}}')
+
+
+def loads_shim(home):
+    return runtime.run_dsh(home, "--profile", "web", "--dump-config").count("id: dsh-recovery\n") == 1
+
+
+def test_it_stays_through_dsh_plugin_add_install_and_remove(dsh, tmp_path):
+    add_pnpm(dsh)
+    dsh.install()
+    for arguments in [("add", other_plugin(tmp_path / "other")), ("install", "--frozen-lockfile"), ("remove", "other")]:
+        dsh_plugin(dsh, *arguments)
+        assert loads_shim(dsh.home), arguments
+    assert dsh.cli("uninstall").returncode == 0
+    files = [path for path in dsh.home.rglob("*") if path.is_file()]
+    assert [path for path in files if "dsh-recovery-bundle" in f"{path} {path.read_text(errors='replace')}"] == []
+
+
+def test_a_released_installation_is_upgraded_when_dsh_starts(dsh, tmp_path):
+    add_pnpm(dsh)
+    profile = released_installation(dsh.home)
+    sidecar = dsh.start().bridge()["sidecarPid"]
+    dsh.wait_for(lambda: not (profile / "node_modules").exists(), "the upgrade")
+    dsh_plugin(dsh, "add", other_plugin(tmp_path / "other"))
+    assert loads_shim(dsh.home)
+    assert dsh.bridge()["sidecarPid"] == sidecar
+    assert dsh.cli("doctor").returncode == 0
+
+
+@pytest.mark.parametrize("folder", ["node_modules", "node_modules/.ignored"], ids=["intact", "moved-by-pnpm"])
+def test_install_upgrades_a_released_installation_and_uninstall_undoes_both(cli, dsh_home, folder):
+    profile = released_installation(dsh_home, folder=folder)
+    assert "Cure: Run `dsh-recovery install`" in cli("doctor").output
+    cli("install")
+    assert [path.name for path in profile.rglob("*dsh-recovery*")] == []
+    assert loads_shim(dsh_home)
+    cli("uninstall")
+    runtime.run_dsh(fresh := dsh_home / "fresh", "--profile", "web", "--dump-config")
+    assert (profile / "package.json").read_bytes() == (fresh / "profiles/web/package.json").read_bytes()
+    assert not list(dsh_home.rglob("node_modules"))
+
+
+def test_dsh_that_is_run_by_npx(cli, dsh_home, monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
+    assert "start it once" in cli("install").output
+    assert "npx" in cli("web").output
+    assert cli("demo").output == f"Error: The demo starts a dsh of its own, and found none. {runtime.GET_DSH}\n"
+    blank_profile(dsh_home, "web")
+    assert "dsh-recovery web" not in cli("install").output
+    done = cli("doctor")
+    assert done.exit_code == 0, done.output
+    assert "run `doctor` while it is running" in done.output
+    report = reports.Report(1, 1, "web", 0, "running", None, None, 0, [], {}, dsh_version=runtime.TESTED_VERSION)
+    monkeypatch.setattr(reports, "running", lambda _: [report])
+    assert cli("doctor").output.startswith(f"ok      dsh {runtime.TESTED_VERSION} is running as process 1.\n")
+
+
+def test_uninstall_with_no_dsh_to_remove_the_package(cli, dsh_home, monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
+    blank_profile(dsh_home, "web")
+    (package := dsh_home / "profiles/web/node_modules/dsh-recovery").mkdir(parents=True)
+    (package / "package.json").write_text('{"version": "0.1.0"}')
+    done = cli("uninstall")
+    assert (done.exit_code, "`dsh plugin --profile web remove dsh-recovery`" in done.output) == (1, True)
+    assert "dsh-recovery install" not in done.output
+
+
+def test_doctor_offers_web_only_as_the_cure_for_the_web_profile(cli, monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
+    assert "Cure: Run `dsh-recovery install --profile headless`.\n" in cli("doctor", "--profile", "headless").output
+
+
+def test_the_desktop_apps_profile(cli, dsh_home):
+    for command in ("install", "doctor"):
+        done = cli(command, "--profile", "desktop")
+        assert (done.exit_code, "Open the desktop app once" in done.output) == (1, True)
+    blank_profile(dsh_home, "desktop")
+    for command in ("install", "doctor"):
+        done = cli(command, "--profile", "desktop")
+        assert done.exit_code == 0, done.output
+
+
+@pytest.mark.parametrize(("command", "exit_code"), [("install", 1), ("doctor", 1), ("uninstall", 0)])
+def test_a_misspelt_profile(cli, command, exit_code):
+    done = cli(command, "--profile", "hedless")
+    assert (done.exit_code, "Did you mean headless?" in done.output) == (exit_code, True)
+    assert "install --profile hedless" not in done.output
+    assert ("Cure: Did you mean headless?" in done.output) == (command == "doctor")
+
+
+def test_a_failure_of_dsh_is_told_without_its_stack(cli, dsh_home):
+    cli("install")
+    (dsh_home / "profiles" / "web" / "cordis.patch.yml").write_text("{oops")
+    [problem] = [each for each in json.loads(cli("doctor", "--json").output) if each["level"] == "problem"]
+    assert "cordis.patch.yml" in problem["text"]
+    assert "file:///snapshot" not in problem["text"]

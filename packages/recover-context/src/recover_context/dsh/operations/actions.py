@@ -1,0 +1,215 @@
+"""The three things that a user can ask for. Each takes the leases, writes an `Order`, and hands it to `rewind.py`."""
+
+import dataclasses
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from msgspec.structs import replace
+
+from dsh_recovery_core import Language, Recovery, Session, Sessions, shorten
+from recover_context.dsh.context import in_thread, workspaces_of
+from recover_context.dsh.operations import notes
+from recover_context.dsh.operations.announce import announce
+from recover_context.dsh.operations.catch_up import catch_up
+from recover_context.dsh.operations.guards import check_free, journal_of, leased
+from recover_context.dsh.operations.record import Fork, Record, in_the_way, notes_after, point_of, record_of
+from recover_context.dsh.operations.repeats import once
+from recover_context.dsh.operations.rewind import Order, carry_out
+from recover_context.dsh.previewing.losses import running_jobs
+from recover_context.dsh.previewing.previews import changed_since, current, target_of
+from recover_context.dsh.previewing.review import sample
+from recover_context.dsh.reading.conversation import Conversation
+from recover_context.dsh.reading.steps import turn_at
+from recover_context.dsh.requests import Outcome, RevertRequest, RewindRequest, UndoRequest
+from recover_context.engine import Choices, Operation, Plan, Point, Progress, Restores, Undo, Workspace
+from recover_context.errors import Code
+
+
+async def rewind(recovery: Recovery, request: RewindRequest, progress: Progress | None = None) -> Outcome:
+    if request.what == "files" and request.text is not None:
+        raise Code.BAD_REQUEST.error("A files-only rewind asks nothing, so it takes no `text`.")
+    if request.what == "conversation" and request.git:
+        raise Code.BAD_REQUEST.error("git goes back only with the files, so a conversation-only rewind takes no `git`.")
+    if request.only and request.what != "files":
+        raise Code.BAD_REQUEST.error(
+            "`only` restores some files and leaves the conversation, so `what` must be `files`."
+        )
+    workspace = await journal_of(recovery, request.session_id)
+    return await _serve(recovery, workspace, request.request_id, partial(_rewind, recovery, request, progress))
+
+
+async def revert(recovery: Recovery, request: RevertRequest, progress: Progress | None = None) -> Outcome:
+    workspace = await journal_of(recovery, request.session_id)
+    return await _serve(recovery, workspace, request.request_id, partial(_revert, recovery, request, progress))
+
+
+async def undo(recovery: Recovery, request: UndoRequest, progress: Progress | None = None) -> Outcome:
+    workspace = await in_thread(workspaces_of(recovery).of_operation, request.rewind_id)
+    return await _serve(recovery, workspace, request.request_id, partial(_undo, recovery, workspace, request, progress))
+
+
+async def _serve(
+    recovery: Recovery, workspace: Workspace, request_id: str | None, act: Callable[[], Awaitable[Outcome]]
+) -> Outcome:
+    async def act_and_announce() -> Outcome:
+        outcome = await act()
+        await announce(recovery, workspace, outcome.rewind_id)
+        return outcome
+
+    return await once(recovery, workspace, request_id, act_and_announce)
+
+
+async def _rewind(recovery: Recovery, request: RewindRequest, progress: Progress | None) -> Outcome:
+    source, turn, moving = request.session_id, request.turn, request.what != "files"
+    point = request.point(revert=False)
+    async with leased(recovery, [source], "rewind", point, force=request.force) as workspace:
+        conversation = await current(recovery, source)
+        language = recovery.language(request.text or conversation.last_prompt)
+        record, target = _on_files(request, point), None
+        missed: list[str] = []
+        if moving:
+            earlier = await in_thread(workspace.restores.all)
+            fork = await in_thread(_fork, recovery.sessions, earlier, conversation, request, language)
+            missed = notes_after(earlier, {source, *dict(conversation.lineage.ancestors)}, point, fork.cut_at)
+            record = Record(what=request.what, step=point.step, leaves=source, fork=fork)
+        if request.what == "conversation":
+            changed_files = await changed_since(recovery, conversation, point)
+        else:
+            workspace, target = await target_of(recovery, conversation, point, request.scope, only=request.only)
+
+        def note(plan: Plan) -> str:
+            if not moving:
+                return notes.sentence("rewound", language, notes.files(plan.changes), turn, point.step)
+            left = notes.left(language, notes.not_taken_back(plan) if target else changed_files())
+            return "\n".join(filter(None, [*missed, left]))
+
+        order = Order(
+            workspace=workspace,
+            kind="rewind",
+            session=source,
+            turn=turn,
+            record=record,
+            target=target,
+            choices=request.choices(request.leftovers),
+            plan_id=request.plan_id,
+            note=note,
+            progress=progress,
+        )
+        outcome = await _run(recovery, order, conversation.session, language, request.request_id)
+    if not moving:
+        return outcome
+    question = None if point.step else conversation.question(turn)  # inside a turn, the question stays asked
+    return replace(outcome, new_session_id=outcome.session_id, question=question)
+
+
+async def _revert(recovery: Recovery, request: RevertRequest, progress: Progress | None) -> Outcome:
+    point = request.point(revert=True)
+    async with leased(recovery, [request.session_id], "revert", point, force=request.force):
+        conversation = await current(recovery, request.session_id)
+        language = recovery.language(conversation.last_prompt)
+        workspace, target = await target_of(recovery, conversation, point, revert=True, only=request.only)
+        order = Order(
+            workspace=workspace,
+            kind="revert",
+            session=request.session_id,
+            turn=request.turn,
+            record=_on_files(request, point),
+            target=target,
+            choices=request.choices(),
+            plan_id=request.plan_id,
+            note=lambda plan: notes.reverted(language, plan, point),
+            progress=progress,
+        )
+        return await _run(recovery, order, conversation.session, language, request.request_id)
+
+
+async def _undo(recovery: Recovery, workspace: Workspace, request: UndoRequest, progress: Progress | None) -> Outcome:
+    await catch_up(recovery, workspace)
+    undone = await in_thread(undoable, workspace.restores, request.rewind_id)
+    record = record_of(undone).reversed()
+    async with leased(recovery, record.sessions, "undo", point_of(undone), force=request.force):
+        undone = await in_thread(undoable, workspace.restores, request.rewind_id)  # again, now that we hold the leases
+        conversation = await current(recovery, record.sessions[0])
+        language = recovery.language(conversation.last_prompt)
+        later_turns = conversation.turns_since(undone.at)
+        changed_files: Callable[[], list[str]] = list
+        if later_turns and record.needs_dsh:  # these turns are archived with their session, but their files stay
+            changed_files = await changed_since(recovery, conversation, Point(later_turns[0]))
+
+        def note(plan: Plan) -> str:
+            if not record.needs_dsh:
+                return notes.sentence("undone", language, notes.files(plan.changes))
+            return notes.left(language, {*changed_files(), *notes.not_taken_back(plan)} - notes.fully_restored(plan))
+
+        order = Order(
+            workspace=workspace,
+            kind="undo",
+            session=undone.session,
+            turn=undone.turn,
+            undoes=undone.id,
+            record=record,
+            target=Undo(undone.id) if undone.changeset else None,
+            choices=Choices(on_conflict=request.on_conflict),
+            plan_id=request.plan_id,
+            note=note,
+            progress=progress,
+        )
+        return await _run(recovery, order, conversation.session, language, request.request_id)
+
+
+def undoable(restores: Restores, name: str) -> Operation:
+    """The operation with this id. Raises if it cannot be undone now."""
+    operation = restores.get(name)
+    if not record_of(operation).sessions:
+        raise Code.UNKNOWN_REWIND.error(f"Restore {name} belongs to no session.")
+    if operation.undone_by:
+        raise Code.ALREADY_UNDONE.error(f"Rewind {name} has already been undone, by {operation.undone_by}.")
+    if operation.state != "done":
+        raise Code.BUSY.error(f"Rewind {name} has not finished yet. If dsh is down, start it.")
+    if later := in_the_way(restores.all(), name):
+        raise Code.REWOUND_AGAIN.error(f"That conversation has been rewound again. Undo {later} first.")
+    return operation
+
+
+async def _run(
+    recovery: Recovery, order: Order, session: Session, language: Language, request_id: str | None
+) -> Outcome:
+    working = await check_free(recovery, order.record, session)
+    # From the command line, the conversation's part is left to dsh, which must not announce the operation again.
+    record = replace(order.record, request_id=request_id, announced=not recovery.in_dsh)
+
+    def note(plan: Plan) -> str:
+        return notes.with_git(order.note(plan), language, plan, conversation_moves=record.needs_dsh)
+
+    outcome = await carry_out(recovery, dataclasses.replace(order, record=record, note=note), session, working=working)
+    return outcome if record.leaves else replace(outcome, jobs=await running_jobs(recovery, session))
+
+
+def _on_files(request: RevertRequest, point: Point) -> Record:
+    """The record of an operation that leaves the conversation as it is."""
+    return Record(step=point.step, only=sample(request.only) if request.only else None, opens=request.session_id)
+
+
+def _fork(
+    sessions: Sessions, earlier: list[Operation], conversation: Conversation, request: RewindRequest, language: Language
+) -> Fork:
+    point, turn = request.point(revert=False), conversation.turn(request.turn)
+    before_seq, cut_at = turn.start_seq, turn.started_at
+    if point.step:
+        log = turn_at(sessions, conversation.session, point)
+        before_seq, cut_at = log.seq_before(point.step), log.step(point.step).at
+    asking = request.text is not None and point.step is None  # in place of the question
+    attachments = conversation.attachments(request.turn) if asking and request.keep_attachments else []
+    attachments = [part for index, part in enumerate(attachments) if index not in request.drop_attachments]
+    if request.text is not None and not (request.text.strip() or attachments):
+        raise Code.BAD_REQUEST.error("The new question is empty.")
+    title = sessions.title(conversation.session) or shorten(conversation.last_prompt, 40)
+    taken = [fork.title for each in earlier if (fork := record_of(each).fork)]
+    return Fork(
+        before_seq=before_seq,
+        title=notes.fork_title(title, taken, language),
+        text=request.text,
+        attachments=attachments,
+        time_zone=request.time_zone,
+        cut_at=cut_at,
+    )

@@ -1,0 +1,1 @@
+"""Answers what an operation would do. Nothing here changes a file or a session."""

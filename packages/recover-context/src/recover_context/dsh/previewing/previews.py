@@ -1,0 +1,225 @@
+"""Answers what a rewind would do, and what can be undone. Nothing here changes a file or a session."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from dsh_recovery_core import Intent, Recovery, RecoveryError, Session, Sessions
+from recover_context.config import Config
+from recover_context.dsh.context import in_thread, require_on, tracked, workspaces_of
+from recover_context.dsh.operations import notes
+from recover_context.dsh.operations.record import operations_of
+from recover_context.dsh.previewing import offers
+from recover_context.dsh.previewing.losses import losses, running_jobs
+from recover_context.dsh.previewing.offers import Undoable
+from recover_context.dsh.previewing.review import needs_review
+from recover_context.dsh.reading.conversation import Conversation, read_conversation, root_session
+from recover_context.dsh.reading.steps import turn_at
+from recover_context.dsh.recording.events import Captures
+from recover_context.dsh.requests import About, DiffRequest, Objection, Preview, PreviewRequest, Question, Verb
+from recover_context.engine import (
+    Choices,
+    Diff,
+    Lineage,
+    LoggedTurn,
+    Plan,
+    Point,
+    Revert,
+    Rewind,
+    Scope,
+    Workspace,
+    Workspaces,
+)
+
+
+class SessionState(Struct, frozen=True):
+    tracking: str
+    reason: dict[str, str] | None
+    undo: Undoable | None
+    redo: Undoable | None
+    successor: str | None  # the session that has taken this one's place
+    changing: bool  # whether an operation on the session is under way
+
+
+def state(recovery: Recovery, request: About) -> SessionState:
+    """Takes no lock, so it answers during a long capture."""
+    session = root_session(recovery.sessions, request.session_id)
+    workspace = workspaces_of(recovery).journal_of(session.cwd)
+    saved, operations = workspace.restores.all(), operations_of(recovery, workspace)
+    return SessionState(
+        *_tracking(recovery, session),
+        undo=offers.undo_offer(saved, session),
+        redo=offers.redo_offer(saved, session),
+        successor=offers.successor(operations, session),
+        changing=offers.is_changing(operations, session),
+    )
+
+
+def _tracking(recovery: Recovery, session: Session) -> tuple[str, dict[str, str] | None]:
+    try:
+        require_on(recovery)
+        workspace = tracked(workspaces_of(recovery), session)
+    except RecoveryError as error:
+        return "off", {"code": error.code, "message": error.message}
+    trouble = recovery.instance(Captures).failures.get(session.cwd or "") or workspace.tracking.shortfall
+    if trouble:
+        return "partial", {"code": trouble.code, "message": trouble.message}
+    return "full", None
+
+
+async def preview(recovery: Recovery, request: PreviewRequest) -> Preview:
+    conversation = await current(recovery, request.session_id)
+    session = conversation.session
+    running = await is_working(recovery, session)
+    point = request.point(revert=request.revert)
+    if request.what == "conversation" and not request.revert:
+        await in_thread(started_at, recovery.sessions, conversation, point)
+        plan = Plan("", [], [], [], [], [])
+    else:
+        workspace, target = await _target_for(recovery, conversation, request)
+        plan = await in_thread(workspace.previews.plan, target, Choices(git=request.git), working=running)
+    known = _has(conversation, request.turn)
+    moving = known and request.what != "files" and not request.revert
+    cut_at = await in_thread(started_at, recovery.sessions, conversation, point) if moving else 0
+    found = Preview(
+        **asdict(plan),
+        running=running,
+        queued=await queued(recovery, session),
+        leftovers_ticked=recovery.config(Config).cleanup_previous_artifacts,
+        question=conversation.question(request.turn) if known else Question("", 0),
+        jobs=await running_jobs(recovery, session),
+        losses=await losses(recovery, session, cut_at) if moving else [],
+        veto=await objection(recovery, session, "revert" if request.revert else "rewind", point),
+    )
+    return replace(found, needs_review=needs_review(found))
+
+
+async def diffs(recovery: Recovery, request: DiffRequest) -> list[Diff]:
+    conversation = await current(recovery, request.session_id)
+    workspace, target = await _target_for(recovery, conversation, request)
+    return await in_thread(workspace.previews.diffs, target, request.paths)
+
+
+def briefing(recovery: Recovery, intent: Intent) -> list[str]:
+    session = intent.session
+    if session.last_turn and session.is_cut:
+        with suppress(RecoveryError):  # with no snapshot there is nothing to say
+            paths = tracked(workspaces_of(recovery), session).history.changed_in_turn(
+                Lineage(session.id), session.last_turn.number
+            )
+            return [notes.sentence("cut", intent.language, paths)] if paths else []
+    return []
+
+
+class CutTurns:
+    """What a call changed just before a crash is in no snapshot until the next capture. This makes that capture."""
+
+    def __init__(self, recovery: Recovery) -> None:
+        self._recovery = recovery
+        self._captured: set[Session] = set()  # an open tab asks every few seconds
+
+    def capture(self, session: Session) -> None:
+        if session.last_turn and session.is_cut and session not in self._captured:
+            with suppress(RecoveryError):
+                workspace = tracked(workspaces_of(self._recovery), session)
+                if workspace.access.folder.is_dir() and not workspace.access.is_busy():  # make no store, and never wait
+                    workspace.history.changed_in_turn(Lineage(session.id), session.last_turn.number)
+                    self._captured.add(session)
+
+
+async def current(recovery: Recovery, session_id: str) -> Conversation:
+    """The conversation, with its log and its captures up to date."""
+    if recovery.in_dsh:
+        require_on(recovery)
+        await recovery.host.flush(session_id)
+        await recovery.caught_up(session_id)
+    return await in_thread(read_conversation, recovery.sessions, session_id)
+
+
+def restorable_turns(workspaces: Workspaces, conversation: Conversation) -> dict[int, LoggedTurn]:
+    turns, owner = tracked(workspaces, conversation.session).history.turns(), conversation.lineage.owner
+    return {each.turn: each for each in turns if each.restorable and each.session == owner(each.turn)}
+
+
+async def target_of(
+    recovery: Recovery,
+    conversation: Conversation,
+    point: Point,
+    scope: Scope = "agent",
+    *,
+    revert: bool = False,
+    only: tuple[str, ...] = (),
+) -> tuple[Workspace, Rewind | Revert]:
+    turn, step = point.turn, point.step
+    if step or not _has(conversation, turn - 1):  # an imported snapshot can show the files after the last turn
+        await in_thread(started_at, recovery.sessions, conversation, point)
+    workspace = await in_thread(tracked, workspaces_of(recovery), conversation.session)
+    if revert:
+        return workspace, Revert(conversation.lineage, turn, step, only)
+    last_turn = conversation.turns[-1].number if conversation.turns else 0
+    first = conversation.is_first_question(turn) and not (step or only)
+    busy = await _busy_neighbours(recovery, workspace) if first else frozenset[str]()
+    return workspace, Rewind(conversation.lineage, turn, scope, first, busy, last_turn, step, only)
+
+
+async def _target_for(
+    recovery: Recovery, conversation: Conversation, request: PreviewRequest
+) -> tuple[Workspace, Rewind | Revert]:
+    point = request.point(revert=request.revert)
+    return await target_of(recovery, conversation, point, request.scope, revert=request.revert, only=request.only)
+
+
+def started_at(sessions: Sessions, conversation: Conversation, point: Point) -> int:
+    """When that turn or step began. Raises if the conversation has no such point."""
+    turn = conversation.turn(point.turn)
+    return turn_at(sessions, conversation.session, point).step(point.step).at if point.step else turn.started_at
+
+
+async def is_working(recovery: Recovery, session: Session) -> bool:
+    """Whether a turn, job or subagent of the session is running. For a session in another dsh, only its logs tell."""
+    if await recovery.held_elsewhere(session):
+        family = [session, *await in_thread(recovery.sessions.subagents, session)]
+        return any(recovery.sessions.is_running(each) for each in family)
+    return recovery.in_dsh and bool(await recovery.host.activity(session.id))
+
+
+async def queued(recovery: Recovery, session: Session) -> int:
+    return sum(message.source == "user" for message in (await in_thread(recovery.sessions.tail, session)).inbox)
+
+
+async def objection(recovery: Recovery, session: Session, operation: Verb, point: Point) -> Objection | None:
+    veto = await recovery.veto(Intent("rewind", session, operation=operation, turn=point.turn, step=point.step))
+    return Objection(veto.plugin, veto.reason) if veto else None
+
+
+async def changed_since(recovery: Recovery, conversation: Conversation, point: Point) -> Callable[[], list[str]]:
+    """A function that lists the files which the conversation changed from `point` on. It lists `.` if nobody knows."""
+    try:
+        workspace, target = await target_of(recovery, conversation, point)
+    except RecoveryError:
+        return lambda: ["."]
+
+    def paths() -> list[str]:
+        try:
+            plan = workspace.previews.plan(target)
+        except RecoveryError:
+            return ["."]
+        return notes.files(plan.changes) + notes.not_taken_back(plan)
+
+    return paths
+
+
+def _has(conversation: Conversation, turn: int) -> bool:
+    return any(each.number == turn for each in conversation.turns)
+
+
+async def _busy_neighbours(recovery: Recovery, workspace: Workspace) -> frozenset[str]:
+    sessions = recovery.sessions
+
+    def held() -> list[Session]:
+        known = {turn.session for turn in workspace.history.turns()}
+        return [each for each in sessions.all() if each.id in known and sessions.is_held(each)]
+
+    return frozenset([session.id for session in await in_thread(held) if await is_working(recovery, session)])

@@ -1,0 +1,1 @@
+"""Reads a session's turns and steps from dsh's log, and joins them with the store."""

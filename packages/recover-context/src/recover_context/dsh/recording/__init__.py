@@ -1,0 +1,1 @@
+"""Turns dsh's events into captures."""

@@ -1,0 +1,218 @@
+"""A capture: look at the files, store the new contents, and add what changed to the timeline under its author."""
+
+import os
+import time
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from recover_context.config import MIB, Config
+from recover_context.engine.capture.arrivals import mark_arrivals
+from recover_context.engine.capture.authors import attribute, git_author
+from recover_context.engine.capture.git import GitRecorder
+from recover_context.engine.capture.ingest import Ingest
+from recover_context.engine.capture.rescue import HeldFiles
+from recover_context.engine.model import Author, Change, Entry, Kind, Progress, Via, Window, parents, split
+from recover_context.engine.store import Store
+from recover_context.engine.store.activity import Activity
+from recover_context.engine.worktree.content import digest_of, read_chunks
+from recover_context.engine.worktree.rules import FolderRules, Rules, affected_by_git_add
+from recover_context.engine.worktree.scan import Scan
+from recover_context.engine.worktree.stamps import DISTRUSTED
+from recover_context.engine.worktree.watcher import Watcher, can_watch
+from recover_context.errors import Code
+
+
+class Shared(Struct, frozen=True):
+    """What all workspaces of a process share."""
+
+    config: Config
+    watch: bool
+    activity: Activity
+    private: tuple[Path, ...]  # the real paths of folders that are never captured, such as the stores' own
+
+
+def portable(path: str | os.PathLike[str]) -> bytes:
+    """An absolute path with `/` between names: the form in which workspaces compare paths."""
+    return os.fsencode(Path(path).as_posix())
+
+
+class Capturer:
+    """Use it only under the workspace lock. Close it after any failure: its watcher may be ahead of the store."""
+
+    def __init__(self, root: Path, store: Store, shared: Shared) -> None:
+        self.root, self.place = os.fsencode(root), portable(root)
+        self.rules = Rules(self.root, shared.config, [os.fsencode(path) for path in shared.private])
+        self.config, self.held = shared.config, HeldFiles(self.root, shared.config)
+        self.git = GitRecorder(store, self.rules)
+        self._store, self._activity = store, shared.activity
+        self._still_ignored = b""  # as the store has it
+        self._may_watch = shared.watch
+        self._watcher: Watcher | None = None
+        self._rules_key = self._tracked_key = b""
+
+    def capture(self, *, thorough: bool = False, progress: Progress | None = None) -> None:
+        """Capture the whole tree. With `thorough`, scan every file instead of trusting the watcher."""
+        if not os.path.isdir(self.root):
+            raise Code.WORKSPACE_MISSING.error(f"The folder {os.fsdecode(self.root)} no longer exists.")
+        store, clock, outer = self._store, self._activity.clock(), self.rules.outer()
+        # The inode is part of the key, because moving a parent can put another folder at this path.
+        rules_key = self.rules.unwatched_key(outer) + b"%d" % os.stat(self.root).st_ino
+        tracked_key = self.rules.tracked_key(outer)
+        touched = self._watcher.drain() if self._watcher else None
+        written = store.blobs.written
+        with store.transaction():
+            if touched is None or rules_key != self._rules_key:
+                self._start_watching()
+                self._attribute_with_git(self._scan(outer, progress).everything(), clock)
+            else:
+                if tracked_key != self._tracked_key:
+                    touched.update(affected_by_git_add(store.index.load()))
+                self._attribute_with_git(self._scan(outer, progress).only(touched), clock)
+                if thorough:
+                    self._attribute_missed(self._scan(outer, progress).everything(watched=True), clock)
+            self._save()
+        if store.blobs.written - written > MIB:
+            store.db.shrink()  # or the write-ahead log would hold a second copy
+        self._rules_key, self._tracked_key = rules_key, tracked_key
+        if self._watcher and self._watcher.exhausted:
+            self._may_watch = False
+            self._stop_watching()  # the user's other programs need watches too
+
+    def capture_path(self, path: bytes, *, rescue: bool = False) -> None:
+        """Capture one file, and make sure that the store holds its content. With `rescue`, even if it is ignored."""
+        store = self._store
+        if b"" not in store.index.load().folders:
+            self.capture()
+        self._activity.clock()
+        with store.transaction():
+            self._attribute(self._scan(self.rules.outer()).only([path]), None)
+            entry, cap = store.index.load().get(path), self.config.blob_size_cap
+            if entry and (cap is None or entry.size <= cap) and entry.size < store.blobs.allowance():
+                if entry.digest and not store.blobs.is_intact(entry.digest):
+                    self.back_up(path)  # the stored copy is damaged or was left out, and a tool is about to change it
+                elif rescue and entry.kind is Kind.IGNORED and not entry.digest:
+                    with suppress(PermissionError, FileNotFoundError):
+                        store.index.load().set_entry(path, replace(entry, digest=self.back_up(path)))
+            self._save()
+
+    def look_again(self, paths: Iterable[bytes]) -> bool:
+        """After a capture that trusted the watcher, look at `paths` themselves. Returns whether any had changed."""
+        if self._watcher is None:
+            return False
+        with self._store.transaction():
+            changes = self._scan(self.rules.outer()).only(paths)
+            self._attribute_missed(changes, None)
+            self._save()
+        return bool(changes)
+
+    def distrust(self, paths: Iterable[bytes]) -> None:
+        """Have the next scan read `paths` and their neighbours again. A mapped file can change and keep its stamp."""
+        index = self._store.index.load()
+        with self._store.transaction():
+            for path in {split(path)[0] for path in paths} & index.folders.keys():
+                folder = index.folders[path]
+                index.put(path, replace(folder, stamps=DISTRUSTED * len(folder.kinds())))
+            self._save()
+
+    def hold_ignored(self) -> None:
+        """Read small ignored files into memory, in case the command that is about to run destroys them."""
+        self.held.refresh(self._store.index.load())
+
+    def absorb(self, written: Mapping[bytes, Entry | None]) -> Collection[Change]:
+        """Update the index for the paths that a restore wrote, and return what changed. Needs an open transaction."""
+        scan = self._scan(self.rules.outer(), None, written)
+        # If an ignore file has changed, look at everything now, while we know that it was not the user who changed it.
+        changes = scan.everything() if any(split(path)[1] == b".gitignore" for path in written) else scan.only(written)
+        self._save()
+        return changes
+
+    def back_up(self, path: bytes) -> bytes:
+        """Store the present content of `path`, whatever the rules and caps say, unless it is forgotten.
+
+        Returns its digest either way.
+        """
+        absolute, blobs = self.root + b"/" + path, self._store.blobs
+        stat = os.lstat(absolute)
+        if not self._store.forgotten.is_empty():
+            digest = digest_of(read_chunks(absolute, stat))
+            if blobs.keep_out_if_barred(path, digest):
+                return digest
+        return blobs.put_stream(read_chunks(absolute, stat))
+
+    def close(self) -> None:
+        self.held.drop()
+        self._stop_watching()
+
+    def _stop_watching(self) -> None:
+        if self._watcher:
+            self._watcher.close()
+        self._watcher = None
+
+    def _scan(
+        self, outer: FolderRules, progress: Progress | None = None, written: Mapping[bytes, Entry | None] | None = None
+    ) -> Scan:
+        read = Ingest(self.root, self.config, self._store.blobs, progress).read
+        watch = self._watcher.watch if self._watcher else lambda _: None
+        if (saved := self._store.db.meta("still-ignored") or b"") != self._still_ignored:
+            self._still_ignored, self.rules.still_ignored = saved, set(saved.split(b"\0"))
+        by_agent = written is not None or any(window.kind != "job" for window in self._windows())
+        index = self._store.index.load()
+        return Scan(self.root, self.config, self.rules, outer, index, read, watch, written or {}, by_agent)
+
+    def _save(self) -> None:
+        self._store.index.save()
+        if (paths := b"\0".join(sorted(self.rules.still_ignored))) != self._still_ignored:
+            self._store.db.set_meta("still-ignored", paths)
+            self._still_ignored = paths
+
+    def _windows(self) -> list[Window]:
+        return self._activity.since(self._store.db.meta("seen"), self.place)
+
+    def _attribute(self, changes: list[Change], clock: int | None) -> None:
+        """Add `changes` to the timeline under their authors.
+
+        Pass `clock` after looking at the whole tree. Later captures then ignore the windows closed by that time.
+        """
+        store, windows = self._store, self._windows()
+        calls = [each for each in windows if each.kind == "shell" and not each.over]
+        if calls:
+            changes = mark_arrivals(
+                [self.held.rescue(each, store.blobs) for each in changes], calls, self.root, store.index.load()
+            )
+        for author, group in attribute(changes, self.place, windows, time.time()).items():
+            store.timeline.append(author, group)
+        for each in windows if clock is not None else ():
+            if each.kind == "capture-gap" and each.over and each.workspace == self.place:  # its `after_tool` failed too
+                gap = Change.marker(b".", Kind.CAPTURE_GAP)
+                store.timeline.append(Author("agent", Via.CAPTURE_GAP, each.session, each.turn), [gap])
+        if clock is not None and (changes or any(window.over for window in windows)):
+            self._store.db.set_meta("seen", clock)
+
+    def _attribute_missed(self, changes: list[Change], clock: int | None) -> None:
+        """Add the changes that only a second look found. The watcher missed them, unless they happened just now."""
+        if not changes:
+            return
+        touched = self._watcher.peek() if self._watcher else None
+        recent: list[Change] = []
+        missed: list[Change] = []
+        for change in changes:
+            is_recent = touched is None or not touched.isdisjoint([change.path, *parents(change.path)])
+            (recent if is_recent else missed).append(change)
+        self._attribute(recent, clock)
+        if missed:
+            self._store.timeline.append(Author("uncertain", Via.UNWATCHED), missed)
+
+    def _attribute_with_git(self, changes: list[Change], clock: int) -> None:
+        """Call it after a scan, which finds the nested repositories."""
+        self.git.record(lambda: git_author(self.place, self._windows()))
+        self._attribute(changes, clock)
+
+    def _start_watching(self) -> None:
+        if self._watcher is None and self._may_watch:
+            self._may_watch = can_watch(self.root)
+            with suppress(OSError):
+                self._watcher = Watcher(self.root) if self._may_watch else None

@@ -1,0 +1,240 @@
+"""Captures around turns and tool calls, which give every change its author."""
+
+import logging
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dsh_recovery_core import RecoveryError
+from recover_context.config import Config
+from recover_context.engine.access import Access
+from recover_context.engine.capture import trouble
+from recover_context.engine.capture.capturer import Capturer, portable
+from recover_context.engine.capture.commands import commits_elsewhere
+from recover_context.engine.landmarks import is_version_control
+from recover_context.engine.model import Author, Change, Kind, Window, WindowKind, join, within
+from recover_context.engine.store import Store
+from recover_context.engine.store.activity import Activity
+from recover_context.engine.store.database import DatabaseError
+from recover_context.engine.upkeep.gc import collect
+from recover_context.engine.worktree.dependencies import fingerprints
+from recover_context.engine.worktree.spelling import real_path
+from recover_context.engine.worktree.stamps import stamp, stat_of
+
+
+class Call(Struct):
+    """A running tool call or job. `error` says why no capture could be made before it."""
+
+    window: Window
+    announced: float  # when we heard of it
+    step: int = 0  # of the root session
+    stamp: bytes = b""  # of an edit tool's file, for when no capture covers it
+    dependencies: dict[bytes, int] | None = None  # fingerprints of the dependency folders before a shell
+    error: RecoveryError | None = None
+
+
+class Tracking:
+    """`session` is always the root session, and `turn` its turn: a subagent's work counts as its root's."""
+
+    def __init__(self, access: Access, activity: Activity, config: Config) -> None:
+        self._root, self._place = access.root, portable(access.root)
+        self._access, self._activity, self._config = access, activity, config
+        self.shortfall: RecoveryError | None = None  # why snapshots were incomplete, as of the last turn's end
+        self._may_have_failed = True  # an earlier process may have left a note of its failure
+
+    def warm_up(self) -> None:
+        """Make the first, slow capture before a turn has to wait for it."""
+
+        def capture(store: Store, capturer: Capturer) -> None:
+            capturer.capture()
+            self._review(store, capturer)
+
+        with self._noting_failure():
+            self._access.record(capture)
+
+    def turn_started(self, session: str, turn: int) -> None:
+        """A full scan, since the turn may destroy an edit of the user's that the watcher has missed."""
+
+        def mark(store: Store, capturer: Capturer) -> None:
+            capturer.capture(thorough=True)
+            with store.transaction():
+                store.timeline.start_turn(session, turn)
+                store.step_marks.start(session, turn, 0, store.timeline.last())
+
+        with self._noting_failure():
+            self._access.record(mark)
+
+    def turn_ended(self, session: str, turn: int) -> None:
+        """A full scan, then gc if it is due. Nothing needs to wait for this."""
+
+        def mark(store: Store, capturer: Capturer) -> None:
+            capturer.capture(thorough=True)
+            capturer.held.rest()
+            store.timeline.end_turn(session, turn)
+            collect(store, self._config, force=False)
+            self._review(store, capturer)
+
+        with self._noting_failure():
+            self._access.record(mark)
+
+    def before_tool(
+        self, session: str, turn: int, path: str | None = None, *, step: int = 0, command: str = "", cwd: str = ""
+    ) -> Call:
+        """Capture an edit tool's `path` or, with none, the tree. Never raises; always follow with `after_tool`.
+
+        For a shell, give its `command` and the folder that it runs in.
+        """
+        if path is None:
+            call = self._call("shell", self._place, session, turn, command, cwd)
+        else:
+            call = self._call("edit", portable(real_path(self._root / path.replace("\0", ""))), session, turn)
+        call.step = step
+
+        def start(store: Store, capturer: Capturer) -> None:
+            with store.flushing_once(wait=True):  # what the tool destroys must be on the disk by then
+                self._prepare(store, capturer, call)
+                _mark_step(store, call, store.timeline.last())
+            self._activity.open(call.window)
+
+        try:
+            with self._noting_failure():
+                self._access.record(start, keep_caches=True)
+        except RecoveryError as error:
+            call.error = error
+            self._open_anyway(replace(call.window, kind="capture-gap"))
+        return call
+
+    def job_started(self, session: str, turn: int, command: str = "") -> Call:
+        """Call this before `after_tool` of the call that started the job, and `after_tool` on the result at its end."""
+        call = self._call("job", self._place, session, turn, command)
+        self._open_anyway(call.window)
+        return call
+
+    def awaiting_approval(self, call: Call) -> None:
+        """From now on changes are uncertain, since the user is free to make them."""
+        if call.error is None:
+            with self._access.locked():
+                self._activity.open(replace(call.window, kind="approval"))
+
+    def approved(self, call: Call) -> None:
+        """Make the call the author again. Only sound if the tool is held back until this returns."""
+        if call.error is None:
+            with self._access.locked() as (store, capturer):
+                with store.flushing_once(wait=True):
+                    self._prepare(store, capturer, call)
+                self._activity.open(call.window)
+
+    def after_tool(self, call: Call, *, released_early: bool = False) -> None:
+        """`released_early` says that the tool was let go before `before_tool` had returned."""
+        window, settled = call.window, False
+        author = Author("agent", window.kind, window.session, window.turn)
+
+        def end(store: Store, capturer: Capturer) -> None:
+            if released_early or call.error:
+                self._activity.open(replace(window, kind="capture-gap"))
+                with store.transaction():
+                    store.timeline.doubt_since(call.announced)
+                    _mark_step(store, call, store.timeline.last_before(call.announced))
+                    store.timeline.append(author, [Change.marker(b".", Kind.CAPTURE_GAP)])
+            with store.flushing_once(wait=False):  # the next tool waits for the disk, if it is still busy then
+                self._capture(capturer, call)
+                if markers := self._uncaptured(store, capturer, call):
+                    store.timeline.append(author, markers)
+            self._activity.close(window, settled=True)  # under the lock, or the next capture would blame it
+
+        try:
+            with self._noting_failure():
+                self._access.record(end, keep_caches=window.kind != "job")  # a job may end after its turn
+            settled = True
+        finally:
+            if not settled:
+                self._activity.close(window, settled=False)
+
+    def tests_ran(self, session: str, turn: int, step: int, passed: bool) -> None:
+        with self._access.locked() as (store, _):
+            store.step_marks.tests_ran(session, turn, step, passed)
+
+    def probe(self) -> list[RecoveryError]:
+        """What would make a capture fail now. For a process other than the one that captures."""
+        return trouble.probe(self._root, self._access.folder)
+
+    def _call(self, kind: WindowKind, place: bytes, session: str, turn: int, command: str = "", cwd: str = "") -> Call:
+        folder = portable(real_path(self._root / cwd.replace("\0", ""))) if cwd else self._place
+        window = Window(secrets.token_hex(8), self._place, place, kind, session, turn, command=command, cwd=folder)
+        return Call(window, time.time())
+
+    def _prepare(self, store: Store, capturer: Capturer, call: Call) -> None:
+        """Make sure that whatever the call is about to destroy can be had again."""
+        self._capture(capturer, call, rescue=self._config.rescue_ignored)
+        call.stamp = _stamp(call.window.path)
+        if call.window.kind == "shell":
+            call.dependencies = fingerprints(capturer.root, store.index.load())
+        call.window = replace(call.window, began=time.time())
+
+    def _capture(self, capturer: Capturer, call: Call, *, rescue: bool = False) -> None:
+        if call.window.path == self._place:
+            capturer.capture()
+            if rescue:
+                capturer.hold_ignored()
+        elif within(call.window.path, self._place):
+            capturer.capture_path(call.window.path[len(self._place) + 1 :], rescue=rescue)
+
+    def _uncaptured(self, store: Store, capturer: Capturer, call: Call) -> list[Change]:
+        """Markers for what the call did, or may have done, where no capture looks."""
+        window, index = call.window, store.index.load()
+        if window.kind != "edit":
+            markers = [] if within(window.cwd, self._place) else [Change.marker(window.cwd, Kind.RAN_OUTSIDE)]
+            if (before := call.dependencies) is not None:
+                differing = {path for path, _ in before.items() ^ fingerprints(capturer.root, index).items()}
+                markers += [Change.marker(path, Kind.OUT_OF_STEP) for path in sorted(differing)]
+            if commits_elsewhere(window):
+                others = (name for name in index.names(b"") if is_version_control(name) and name != b".git")
+                markers += [Change.marker(name, Kind.NEVER_ENTERED) for name in others]
+            return markers
+        if _stamp(window.path) == call.stamp:
+            return []
+        if not within(window.path, self._place):
+            return [Change.marker(window.path, Kind.OUTSIDE)]
+        path = window.path[len(self._place) + 1 :]
+        entry = index.get(path)
+        is_unseen = entry and (entry.kind is Kind.NEVER_ENTERED or join(*index.nearest(path)) != path)
+        return [Change.marker(path, entry.kind)] if entry and is_unseen else []
+
+    def _open_anyway(self, window: Window) -> None:
+        """Open a window even if the disk is failing: `Activity` then keeps it in memory, and writes it later."""
+        with suppress(RecoveryError, OSError, DatabaseError):
+            self._activity.open(window)
+
+    def _review(self, store: Store, capturer: Capturer) -> None:
+        found = next(iter(trouble.of_snapshots(store, capturer)), None)
+        if found and self.shortfall is None:
+            logging.getLogger("recover-context").warning(found.message)
+        self.shortfall = found
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except RecoveryError as error:
+            self._may_have_failed = True
+            trouble.note_failure(self._access.folder, error)
+            raise
+        if self._may_have_failed:
+            self._may_have_failed = False
+            trouble.note_failure(self._access.folder, None)
+
+
+def _mark_step(store: Store, call: Call, started: int) -> None:
+    if call.step:
+        store.step_marks.start(call.window.session, call.window.turn, call.step, started)
+
+
+def _stamp(path: bytes) -> bytes:
+    try:
+        return stamp(stat_of(path))
+    except OSError:
+        return b""

@@ -1,0 +1,80 @@
+"""Why a workspace's snapshots are incomplete, or failing. Previews, the web UI, `status` and `doctor` all say this."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from dsh_recovery_core import RecoveryError, write_atomic
+from recover_context.engine.capture.capturer import Capturer
+from recover_context.engine.store import STORE_FILE, Store
+from recover_context.engine.store.space import room
+from recover_context.engine.worktree.git import failure_in
+from recover_context.errors import Code
+
+_FAILURE_FILE = "failure.json"
+
+
+class _Failure(msgspec.Struct):
+    code: str
+    message: str
+    version: Literal[1] = 1
+
+
+def of_snapshots(store: Store, capturer: Capturer) -> list[RecoveryError]:
+    """What the latest capture could not cover, the most serious first."""
+    root, config, rules, index = os.fsdecode(capturer.root), capturer.config, capturer.rules, store.index.load()
+    found = [*_of_disk(store.folder), *(_git_failed(root, failure) for failure in rules.git_failures())]
+    if index.past_max_files:
+        message = f"{root} has more than {config.max_files} files (`max_files`), so its snapshots are incomplete."
+        found.append(Code.MAX_FILES.error(message))
+    if rules.ignores(rules.in_folder(b"", {}), b"any-new-file", False):  # as in a home folder that ignores `*`
+        found.append(Code.ALL_IGNORED.error(f"The ignore rules for {root} cover new files, so these are not stored."))
+    postponed = store.blobs.postponed() if room(store.folder) else set()
+    if postponed and any(entry.digest in postponed for _, entry in index.walk()):
+        message = (
+            f"Some files of {root} are not stored: the disk that holds {store.folder.parent} has no room for them."
+        )
+        found.append(Code.DISK_SHORT.error(message))
+    left_out, cap = store.blobs.all_left_out(), config.blob_size_cap
+    if left_out and any(entry.digest in left_out and (cap is None or entry.size <= cap) for _, entry in index.walk()):
+        found.append(Code.STORE_FULL.error(f"Some files of {root} are not stored: there was no room for them."))
+    return found
+
+
+def probe(root: Path, folder: Path) -> list[RecoveryError]:
+    """What would make a capture fail now. It takes no lock and opens no store, so it works when nothing else does."""
+    found = _of_disk(folder)
+    if not all(os.access(path, os.W_OK) for path in (folder, folder / STORE_FILE) if path.exists()):
+        found.append(Code.STORE_FAILED.error(f"Snapshots of {root} cannot be stored: {folder} is read-only."))
+    elif failure := _read_failure(folder):
+        found.append(RecoveryError(failure.code, f"The latest capture failed. {failure.message}"))
+    if reason := failure_in(os.fsencode(root)):
+        found.append(_git_failed(str(root), reason))
+    return found
+
+
+def note_failure(folder: Path, error: RecoveryError | None) -> None:
+    """Tell other processes that a capture has failed or, with None, that one has worked again."""
+    with suppress(OSError):  # on a full or read-only disk, `probe` finds the cause by itself
+        if error:
+            write_atomic(folder / _FAILURE_FILE, msgspec.json.encode(_Failure(error.code, error.message)))
+        else:
+            (folder / _FAILURE_FILE).unlink()
+
+
+def _read_failure(folder: Path) -> _Failure | None:
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode((folder / _FAILURE_FILE).read_bytes(), type=_Failure)
+    return None
+
+
+def _of_disk(folder: Path) -> list[RecoveryError]:
+    message = f"The disk that holds {folder.parent} is nearly full, so new versions of files are not stored."
+    return [] if room(folder) else [Code.DISK_SHORT.error(message)]
+
+
+def _git_failed(root: str, reason: str) -> RecoveryError:
+    return Code.GIT_FAILED.error(f"git fails in {root}, so files that it tracks may be taken for ignored: {reason}")

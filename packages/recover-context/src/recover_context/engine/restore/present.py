@@ -1,0 +1,117 @@
+"""Answers the planner's questions about the workspace as it is now."""
+
+import os
+import sys
+from contextlib import suppress
+from functools import cached_property
+from itertools import takewhile
+
+from recover_context.config import BUILD_OUTPUT
+from recover_context.engine.landmarks import SQLITE_HEADER
+from recover_context.engine.model import Entry, Kind, is_folder, join, parents, split
+from recover_context.engine.plan.reasons import Reason
+from recover_context.engine.restore.merge import merge
+from recover_context.engine.store import Store
+from recover_context.engine.worktree.content import digest_of, read_chunks
+from recover_context.engine.worktree.databases import could_be_sqlite, is_sqlite
+from recover_context.engine.worktree.processes import OpenFiles
+from recover_context.engine.worktree.rules import FolderRules, Rules
+from recover_context.engine.worktree.stamps import mtime
+from recover_context.errors import DamagedBlob
+
+
+class PresentTree:
+    """Implements `plan.verdicts.Present`. Make one for each plan, just after a capture."""
+
+    def __init__(self, store: Store, root: bytes, rules: Rules) -> None:
+        self._store, self._root, self._rules = store, root, rules
+        self._folder_rules: dict[bytes, FolderRules] = {}
+        self.index = store.index.load()
+        self._only_ignored: dict[bytes, bool] = {}
+
+    def get(self, path: bytes) -> Entry | None:
+        return self.index.get(path)
+
+    def names(self, folder: bytes) -> list[bytes]:
+        return self.index.names(folder)
+
+    def left_out(self, digest: bytes) -> bool:
+        return self._store.blobs.left_out(digest)
+
+    def is_forgotten(self, path: bytes) -> bool:
+        forgotten = self._store.forgotten
+        if forgotten.is_empty() or (entry := self.get(path)) is None or is_folder(entry):
+            return False
+        digest = entry.digest
+        if entry.kind is Kind.IGNORED and not digest and (stat := self._lstat(path)):  # no capture has read it
+            with suppress(OSError):
+                digest = digest_of(read_chunks(self._root + b"/" + path, stat))
+        return forgotten.has_path(path) or forgotten.has_content(digest)
+
+    def merge(self, base: Entry, ours: Entry, theirs: Entry, *, force: bool = False) -> Entry | Reason:
+        return merge(self._store.blobs, self._store.folder, base, ours, theirs, force=force)
+
+    def tracked_by_git(self, path: bytes) -> bool:
+        return self._rules_at(path).tracks(path)
+
+    def ignored_folder(self, path: bytes) -> bytes | None:
+        folders = self.index.folders
+        ignored = [folder for folder in parents(path) if folder in folders and folders[folder].ignored]
+        if not ignored or not BUILD_OUTPUT.isdisjoint(path.split(b"/")):
+            return None
+        rules = self._rules_at(path)
+        in_worktree = rules.repository_skip > len(ignored[-1])
+        return None if in_worktree or rules.tracks(path) else ignored[-1]
+
+    def output_folder(self, path: bytes) -> bytes | None:
+        start = [path] if path in self.index.folders else []
+        found = list(takewhile(self._holds_only_ignored, [*start, *parents(path)]))
+        return found[-1] if found else None
+
+    def _holds_only_ignored(self, folder: bytes) -> bool:
+        """A cache such as `.ruff_cache` is not ignored itself. A `.gitignore` in it ignores all that it holds."""
+        if folder not in self._only_ignored:
+            known, paths = self.index.folders.get(folder), [join(folder, name) for name in self.names(folder)]
+            self._only_ignored[folder] = bool(
+                known and (known.ignored or (paths and all(map(self._is_ignored, paths))))
+            )
+        return self._only_ignored[folder]
+
+    def _is_ignored(self, path: bytes) -> bool:
+        entry, folder = self.get(path), self.index.folders.get(path)
+        return folder.ignored if folder else entry is not None and entry.kind is Kind.IGNORED
+
+    def is_sqlite(self, path: bytes, versions: list[Entry]) -> bool:
+        candidates = [entry for entry in versions if could_be_sqlite(entry.size)]
+        if candidates and is_sqlite(self._root + b"/" + path):
+            return True
+        with suppress(DamagedBlob):
+            starts = (next(self._store.blobs.chunks(entry.digest), b"") for entry in candidates if entry.digest)
+            return any(start.startswith(SQLITE_HEADER) for start in starts)
+        return False
+
+    def holders(self, path: bytes, *, database: bool = False) -> tuple[str, ...]:
+        return self._open_files.users(path) if database else self._open_files.writers(path)
+
+    def mtime(self, path: bytes) -> int | None:
+        return mtime(stat) if (stat := self._lstat(path)) else None
+
+    def shared_inode(self, path: bytes) -> tuple[int, int] | None:
+        return (stat.st_dev, stat.st_ino) if (stat := self._lstat(path)) and stat.st_nlink > 1 else None
+
+    def is_another_users(self, path: bytes) -> bool:
+        stat = self._lstat(path)
+        return sys.platform != "win32" and stat is not None and stat.st_uid != os.geteuid()
+
+    @cached_property
+    def _open_files(self) -> OpenFiles:
+        return OpenFiles(self._root)
+
+    def _rules_at(self, path: bytes) -> FolderRules:
+        return self._rules.in_folder(split(path)[0], self._folder_rules)
+
+    def _lstat(self, path: bytes) -> os.stat_result | None:
+        try:
+            return os.lstat(self._root + b"/" + path)
+        except OSError:
+            return None

@@ -1,0 +1,211 @@
+"""Works out what a restore would do: it gathers the facts, and hands them to the planner in `plan/`."""
+
+import os
+from collections.abc import Collection, Iterable
+
+from msgspec import json
+from msgspec.structs import replace
+
+from dsh_recovery_core import RecoveryError
+from recover_context.engine.access import Access
+from recover_context.engine.capture import trouble
+from recover_context.engine.capture.capturer import Capturer
+from recover_context.engine.history.diff import Diff, diff
+from recover_context.engine.model import Author, Change, Kind, Progress, display, parents
+from recover_context.engine.plan import narrowing, units
+from recover_context.engine.plan.copies import moved, spare_only_copies, with_origins
+from recover_context.engine.plan.in_use import hold_back
+from recover_context.engine.plan.plan_ids import PlanId, short_hash
+from recover_context.engine.plan.planner import plan, tidy
+from recover_context.engine.plan.reasons import Reason
+from recover_context.engine.plan.terms import NO_CHOICES, Choices, Draft, Notice, Plan, Revert, Rewind, Target
+from recover_context.engine.plan.verdicts import Verdict, by_path, judge, leftover
+from recover_context.engine.restore.git import GitPart
+from recover_context.engine.restore.present import PresentTree
+from recover_context.engine.restore.selection import select
+from recover_context.engine.restore.suggestions import did_you_mean, similar_path
+from recover_context.engine.store import Store
+from recover_context.engine.store.blobs import Blobs
+from recover_context.engine.store.timeline import Timeline
+from recover_context.errors import Code, DamagedBlob
+
+
+class Previews:
+    """Pass `working` if the session is still changing files: the plan's id then stays valid while it goes on."""
+
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
+    def plan(
+        self, target: Target, choices: Choices = NO_CHOICES, progress: Progress | None = None, *, working: bool = False
+    ) -> Plan:
+        with self._access.locked() as (store, capturer):
+            capturer.capture(thorough=True, progress=progress)
+            result = _draft(store, capturer, target, choices, None, working)
+            _check_content(store.blobs, result.moves)
+            return result.plan
+
+    def check(
+        self,
+        target: Target,
+        choices: Choices,
+        plan_id: str | None = None,
+        progress: Progress | None = None,
+        *,
+        working: bool = False,
+    ) -> Plan:
+        """Raise whatever `Restores.apply` would raise now. Call it before stopping a session for a rewind."""
+        with self._access.locked() as (store, capturer):
+            return accepted(store, capturer, target, choices, plan_id, progress, working=working).plan
+
+    def diffs(self, target: Target, paths: list[str]) -> list[Diff]:
+        """What restoring each of `paths` would do to it, whether it is a change, kept, a conflict or a leftover."""
+        with self._access.locked() as (store, capturer):
+            capturer.capture()
+            draft = _draft(store, capturer, target, NO_CHOICES)
+            offers = {display(move.path): move for move in draft.offers}
+            whole = {item.path for item in draft.plan.items() if item.unit in ("database", "folder")}
+            if unknown := [path for path in paths if path not in offers and path not in whole]:
+                raise _not_in_plan(unknown[0], [*offers, *whole])
+            return [
+                Diff(path, reason=Reason.BINARY) if path in whole else diff(store.blobs, offers[path]) for path in paths
+            ]
+
+
+def accepted(
+    store: Store,
+    capturer: Capturer,
+    target: Target,
+    choices: Choices,
+    plan_id: str | None,
+    progress: Progress | None,
+    *,
+    working: bool = False,
+    checked: bool = False,
+) -> Draft:
+    """Capture, and plan. Raises if there is any reason not to carry the plan out.
+
+    The watcher misses some writes, so a restore needs one full scan. If a preview or a check has made that, it is
+    enough to ask the watcher, and to look at the paths that would be written.
+    """
+    scanned = checked or plan_id is not None
+    capturer.capture(thorough=not scanned, progress=progress)
+    result = _draft(store, capturer, target, choices, plan_id, working)
+    if scanned and capturer.look_again(move.path for move in result.moves + result.conflicts):
+        result = _draft(store, capturer, target, choices, plan_id, working)
+    unknown = set(map(tidy, choices.include | choices.exclude))
+    if unknown:
+        unknown -= _nameable(result)
+    if unknown:  # a folder may have been listed only for the sake of a file that is now excluded
+        unknown -= _nameable(_draft(store, capturer, target, NO_CHOICES))
+    if unknown and plan_id:  # a kept file may have gone since the preview
+        unknown -= {display(each.path) for changeset in select(store, target)[0] for each in changeset.changes}
+    if unknown:  # a typo in an exclusion would overwrite the file that was meant to stay
+        raise _not_in_plan(min(unknown), _nameable(result))
+    if conflicts := result.plan.conflicts:
+        names = ", ".join(item.path for item in conflicts[:5]) + (", ..." if conflicts[5:] else "")
+        holders = ", ".join(sorted({holder for item in conflicts for holder in item.holders}))
+        turns = {item.later_turn for item in conflicts}
+        who = "Someone else" if 0 in turns else "Later turns" if len(turns) > 1 else f"Turn {min(turns)}"
+        cause = f"Process {holders} is using {names}" if holders else f"{who} also changed {names}"
+        raise Code.CONFLICT.error(f"{cause}. Choose to keep or overwrite.")
+    _check_content(store.blobs, result.moves)
+    return result
+
+
+def _draft(
+    store: Store,
+    capturer: Capturer,
+    target: Target,
+    choices: Choices,
+    plan_id: str | None = None,
+    working: bool = False,
+) -> Draft:
+    """Plan against the latest capture. With the `plan_id` of a preview, raise unless that preview still holds."""
+    previewed = PlanId.parse(plan_id) if plan_id else None
+    changesets, selection = select(store, target)
+    changesets = list(changesets)
+    histories, present = by_path(changesets), PresentTree(store, capturer.root, capturer.rules)
+    with store.transaction():  # merged files are stored
+        judged = {path: judge(path, history, selection, present) for path, history in histories.items()}
+    only = target.only if isinstance(target, Rewind | Revert) else ()
+    git = GitPart(store, capturer.rules.repositories(), target, changesets, selection, not only and choices.git)
+    verdicts = spare_only_copies({path: verdict for path, verdict in judged.items() if verdict}, histories, present)
+    verdicts = {each.move.path: each for each in git.spare_only_copies(verdicts.values())}
+    verdicts = _blind_spots(present) | units.bind(verdicts, histories, selection, present)
+    verdicts = with_origins(verdicts, changesets)
+    if isinstance(target, Rewind) and target.first_question:
+        verdicts = _leftovers(store.timeline, target, present) | verdicts
+    if only:
+        _check_known(only, histories, present)
+        verdicts = narrowing.narrowed(verdicts, only)
+    draft = plan(hold_back(list(verdicts.values()), selection, present, previewed or ()), choices, present)
+    if not only:  # git's state goes back whole or not at all
+        draft = git.added_to(draft)
+
+    fresh = PlanId(store.timeline.last(), _key(store, target), working, frozenset(map(short_hash, draft.in_use)))
+    if plan_id is not None and (
+        previewed is None
+        or previewed.target != fresh.target
+        or git.changed_since(previewed)
+        or previewed.is_stale(
+            store.timeline.changesets(previewed.changeset), draft.moves + draft.conflicts, selection, choices
+        )
+    ):
+        raise Code.PLAN_CHANGED.error("Files have changed since the preview. Preview again.")
+    warnings = [Notice(each.code, each.message) for each in trouble.of_snapshots(store, capturer)]
+    return replace(draft, plan=replace(draft.plan, plan_id=str(fresh), warnings=warnings))
+
+
+def _not_in_plan(name: str, known: Iterable[str]) -> RecoveryError:
+    return Code.UNKNOWN_PATH.error(f"The plan has no change to {name}.{did_you_mean(name, known)}")
+
+
+def _check_known(only: tuple[str, ...], changed: Collection[bytes], present: PresentTree) -> None:
+    """A misspelt path must not pass for one that has not changed."""
+    if missing := [name for name in narrowing.unknown(only, changed) if not present.get(os.fsencode(name))]:
+        problem = f"There is no {min(missing)} in the workspace, and no change to it is stored."
+        raise Code.UNKNOWN_PATH.error(problem + similar_path(min(missing), map(display, changed)))
+
+
+def _key(store: Store, target: Target) -> str:
+    if isinstance(target, Rewind):  # these fields change as sessions work, and do not say what to go back to
+        target = replace(target, busy=frozenset(), last_turn=0)
+    return short_hash(json.encode([store.db.meta("id"), type(target).__name__, target]))
+
+
+def _blind_spots(present: PresentTree) -> dict[bytes, Verdict]:
+    """The paths that no capture could see, so that the agent may have changed them unnoticed."""
+    found = dict.fromkeys(present.index.of_kind(Kind.UNREADABLE), Reason.UNREADABLE)
+    if present.index.past_max_files:
+        found[b"."] = Reason.MAX_FILES
+    return {path: Verdict("not-restorable", Change(path, None, None), None, why) for path, why in found.items()}
+
+
+def _check_content(blobs: Blobs, moves: list[Change]) -> None:
+    """Raise unless everything that `moves` would write can be read back from the store."""
+    needed = (m.after.digest for m in moves if m.after and not (m.before and m.before.digest == m.after.digest))
+    # In the order of the paths, since neighbours share a pack.
+    if not all(blobs.is_intact(digest) for digest in dict.fromkeys(needed) if digest):
+        raise DamagedBlob
+
+
+def _nameable(draft: Draft) -> set[str]:
+    """What a choice may name: a row, a member of a unit, or a folder above either."""
+    paths = {path for move in draft.offers for path in (move.path, *parents(move.path))}
+    return {item.path for item in draft.plan.items()} | set(map(display, paths))
+
+
+def _leftovers(timeline: Timeline, target: Rewind, present: PresentTree) -> dict[bytes, Verdict]:
+    """The untracked files that other, idle conversations created here. Part of a unit is never a leftover."""
+    spared = {target.lineage.session, *(session for session, _ in target.lineage.ancestors), *target.busy}
+
+    def eligible(author: Author) -> bool:
+        return author.kind == "agent" and author.session not in spared
+
+    changesets = timeline.since_damage()
+    histories = by_path(changesets)
+    precious = moved(changesets) | units.database_paths(histories, present)
+    found = (leftover(path, history, eligible, present) for path, history in histories.items() if path not in precious)
+    created = {each.move.path: each for each in found if each and not present.tracked_by_git(each.move.path)}
+    return {path: each for path, each in created.items() if not present.is_forgotten(path)}

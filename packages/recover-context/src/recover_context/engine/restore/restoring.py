@@ -1,0 +1,229 @@
+"""Changes the files, wholly or not at all. Each operation has a row in the journal, which passes through these states:
+
+    begun       `begin`    The intent is on the disk. No file has changed.
+    writing     `apply`    What will be replaced is backed up, and files are being written, and then git's state.
+    committed   `apply`    All files are written, and the timeline says so. From here on, the operation stands.
+    done        `finish`   The caller has done its own part too. The operation can be undone.
+
+A failure or a crash while `writing` puts the files back, and returns the row to `begun`: see `rollback.py`.
+"""
+
+import secrets
+import time
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from dsh_recovery_core import RecoveryError
+from recover_context.engine.access import Access
+from recover_context.engine.capture.capturer import Capturer
+from recover_context.engine.model import Author, Change, GitChange, Progress, Via, Window, display, same
+from recover_context.engine.plan.reasons import Reason
+from recover_context.engine.plan.terms import NO_CHOICES, Choices, Plan, Rewind, Snapshot, Target, Undo
+from recover_context.engine.restore import git as git_restoring
+from recover_context.engine.restore.preview import accepted
+from recover_context.engine.restore.rollback import roll_back_unfinished
+from recover_context.engine.store import Store
+from recover_context.engine.store.activity import Activity
+from recover_context.engine.store.blobs import Blobs
+from recover_context.engine.store.journal import Journal, Operation, OperationKind, OperationState
+from recover_context.engine.worktree.writer import Writer
+from recover_context.errors import Code
+
+
+class Restores:
+    """The operations of one workspace. Call `begin`, then `apply` or `commit`, and always `finish`."""
+
+    def __init__(self, access: Access, activity: Activity) -> None:
+        self._access, self._activity = access, activity
+
+    def begin(
+        self,
+        kind: OperationKind,
+        *,
+        session: str = "",
+        turn: int = 0,
+        payload: object = None,
+        undoes: str | None = None,
+    ) -> Operation:
+        """`payload` is the caller's own record. The journal keeps it as JSON, and the engine never reads it."""
+        name = f"{self._access.folder.name}-{secrets.token_hex(4)}"
+        operation = Operation(id=name, kind=kind, at=time.time(), session=session, turn=turn, undoes=undoes)
+        operation = operation.with_payload(payload)
+
+        def save(store: Store, _: Capturer) -> None:
+            _check_undoable(store.journal, operation)
+            self._save(store, operation)
+
+        self._access.record(save)
+        return operation
+
+    def apply(
+        self,
+        name: str,
+        target: Target,
+        choices: Choices = NO_CHOICES,
+        plan_id: str | None = None,
+        progress: Progress | None = None,
+        *,
+        checked: bool = False,
+    ) -> Plan:
+        """Scan, plan, back up, write and commit. If this raises, the files are as they were.
+
+        `checked` says that `Previews.check` has just run, which spares a full scan.
+        """
+        with self._access.locked() as (store, capturer):
+            operation = _begun(store.journal, name)
+            draft = accepted(store, capturer, target, choices, plan_id, progress, checked=checked)
+            with store.transaction():
+                moves = [_backed_up(store.blobs, capturer, move) for move in draft.moves]
+                store.journal.save(replace(operation, state="writing"), self._activity.owner)
+                store.journal.set_moves(name, moves)
+                store.git.set_move(name, draft.git)
+            # The window tells enclosing and nested workspaces that these writes are not their user's.
+            window = Window(name, capturer.place, capturer.place, "restore", operation.session, operation.turn)
+            writer = Writer(capturer.root, store.blobs.chunks, name)
+            try:
+                self._activity.open(window)
+                skipped = writer.write(moves, progress)
+                if draft.git:
+                    git_restoring.write(capturer.rules.repositories(), draft.git, name)
+                written = [move for move in moves if move.path not in skipped]
+                self._commit(store, capturer, operation, written, draft.git)
+            except BaseException as error:
+                roll_back_unfinished(store, capturer.root, writer)
+                if isinstance(error, RecoveryError) and error.code == Code.PLAN_CHANGED:
+                    capturer.distrust(move.path for move in moves if move.before)  # or the next try may fail alike
+                raise
+            finally:
+                self._activity.close(window, settled=True)
+            return _without(draft.plan, set(map(display, skipped)))
+
+    def commit(self, name: str) -> None:
+        """Commit an operation that changes no file."""
+        with self._access.locked() as (store, capturer):
+            self._commit(store, capturer, _begun(store.journal, name), [], None)
+
+    def update(self, name: str, payload: object) -> None:
+        with self._access.locked() as (store, _):
+            self._save(store, store.journal.get(name).with_payload(payload))
+
+    def finish(self, name: str) -> None:
+        """Mark a committed operation as done. One that never committed is removed from the journal."""
+        with self._access.locked() as (store, _):
+            operation = store.journal.get(name)
+            if operation.state == "begun":
+                store.journal.delete(name)
+            else:
+                self._save(store, replace(operation, state="done"))
+
+    def run(
+        self,
+        target: Target,
+        choices: Choices = NO_CHOICES,
+        plan_id: str | None = None,
+        progress: Progress | None = None,
+    ) -> tuple[str, Plan]:
+        """A whole operation, for a caller with no part of its own. Returns its id and the plan that was carried out."""
+        if isinstance(target, Snapshot):
+            operation = self.begin("restore")
+        elif isinstance(target, Undo):
+            operation = self.begin("undo", undoes=target.operation)
+        else:
+            kind: OperationKind = "rewind" if isinstance(target, Rewind) else "revert"
+            operation = self.begin(kind, session=target.lineage.session, turn=target.turn)
+        try:
+            return operation.id, self.apply(operation.id, target, choices, plan_id, progress)
+        finally:
+            with suppress(RecoveryError):  # the files are right either way, and the next start finishes the row
+                self.finish(operation.id)
+
+    # Reading the journal
+
+    def get(self, name: str) -> Operation:
+        """Takes the lock, so the writes of an operation that was cut short are rolled back first."""
+        with self._access.locked() as (store, _):
+            return store.journal.get(name)
+
+    def changed_paths(self, name: str) -> list[str]:
+        with self._access.locked() as (store, _):
+            return [display(move.path) for move in store.journal.moves(name)]
+
+    def all(self) -> list[Operation]:
+        """Oldest first. Takes no lock and loads no index, so it is cheap and answers during a long capture."""
+        return [operation for operation, _ in self._peek("begun", "writing", "committed", "done")]
+
+    def unfinished(self) -> list[Operation]:
+        """The operations that are not done, except those that another living process is working on."""
+        found = self._peek("begun", "writing", "committed")
+        return [each for each, owner in found if owner == self._activity.owner or not self._activity.is_alive(owner)]
+
+    def _peek(self, *states: OperationState) -> list[tuple[Operation, str]]:
+        # A store that cannot be read says why when it is next used.
+        with suppress(RecoveryError), self._access.reading() as store:
+            return store.journal.in_state(*states)
+        return []
+
+    def _save(self, store: Store, operation: Operation) -> None:
+        self._activity.announce()
+        with store.transaction():
+            store.journal.save(operation, self._activity.owner)
+
+    def _commit(
+        self, store: Store, capturer: Capturer, operation: Operation, moves: list[Change], git: GitChange | None
+    ) -> None:
+        journal, owner = store.journal, self._activity.owner
+        with store.transaction():
+            changeset = _add_to_timeline(store, capturer, operation, moves) if moves or git else 0
+            if git:
+                store.git.add(changeset, git)
+                capturer.git.absorb()
+            journal.set_moves(operation.id, moves)
+            journal.save(replace(operation, state="committed", changeset=changeset), owner)
+            if operation.undoes:
+                journal.save(replace(journal.get(operation.undoes), undone_by=operation.id), owner)
+
+
+def _begun(journal: Journal, name: str) -> Operation:
+    operation = journal.get(name)
+    if operation.state != "begun":
+        raise Code.ALREADY_APPLIED.error(f"Rewind {name} has already been carried out.")
+    _check_undoable(journal, operation)
+    return operation
+
+
+def _check_undoable(journal: Journal, operation: Operation) -> None:
+    if operation.undoes is None:
+        return
+    undone = journal.get(operation.undoes)
+    if undone.undone_by:
+        raise Code.ALREADY_UNDONE.error(f"Rewind {undone.id} has already been undone, by {undone.undone_by}.")
+    if undone.state not in ("committed", "done"):
+        raise Code.BUSY.error(f"Rewind {undone.id} has not finished yet.")
+
+
+def _backed_up(blobs: Blobs, capturer: Capturer, move: Change) -> Change:
+    """Store the content that `move` destroys, unless the store has it. Returns the move with that content's digest."""
+    now = move.before
+    if now is None or not (now.opaque or now.digest) or blobs.is_intact(now.digest):
+        return move
+    digest = capturer.back_up(move.path)
+    if now.digest not in (b"", digest) or not blobs.has(digest):
+        raise Code.PLAN_CHANGED.error(f"{display(move.path)} changed while it was being backed up.")
+    return replace(move, before=replace(now, digest=digest))
+
+
+def _without(plan: Plan, skipped: set[str]) -> Plan:
+    """`plan` as it was carried out: the changes that were skipped are listed as kept."""
+    left = [replace(item, reason=Reason.CHANGED_MEANWHILE) for item in plan.changes if item.path in skipped]
+    return replace(plan, changes=[item for item in plan.changes if item.path not in skipped], kept=left + plan.kept)
+
+
+def _add_to_timeline(store: Store, capturer: Capturer, operation: Operation, moves: list[Change]) -> int:
+    """Record the moves, and after them any change that someone made to those paths in the meantime."""
+    changeset = store.timeline.append(Author("rewind", operation.id, operation.session, operation.turn), moves)
+    written = {move.path: move.after for move in moves}
+    found = [replace(change, before=written.get(change.path, change.before)) for change in capturer.absorb(written)]
+    if meanwhile := [change for change in found if not same(change.before, change.after)]:
+        store.timeline.append(Author("uncertain", Via.CONCURRENT), meanwhile)
+    return changeset

@@ -1,0 +1,86 @@
+"""Turns a target, such as "before turn 3", into the changesets since then and the choice of which to take back."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from recover_context.engine.model import USER, Author, Change, Changeset, Kind, Via
+from recover_context.engine.plan.terms import Revert, Rewind, Snapshot, Target, Undo
+from recover_context.engine.plan.verdicts import Selection
+from recover_context.engine.points import EXPIRED, Locator, Point, turn_mark
+from recover_context.engine.store import Store
+from recover_context.engine.store.timeline import Timeline, TurnMark
+from recover_context.engine.upkeep import imported
+from recover_context.errors import Code
+
+
+def select(store: Store, target: Target) -> tuple[Iterable[Changeset], Selection]:
+    timeline = store.timeline
+    if isinstance(target, Snapshot):
+        if target.store != store.db.meta("id"):
+            raise Code.NO_SNAPSHOT.error("That snapshot is not in this workspace's store.")
+        _check_not_expired(timeline, target.step)
+        return timeline.changesets(target.step), Selection(lambda _: False, everything=True)
+    if isinstance(target, Undo):
+        undone = store.journal.get(target.operation)
+        changeset = Changeset(undone.changeset, Author("rewind", undone.id), store.journal.moves(undone.id))
+        return [changeset], Selection(lambda _: True, undoing=True)
+    known = timeline.turn(target.lineage.owner(target.turn), target.turn)
+    if not known and target.step is None and (older := imported.history(store, target.lineage, target.turn)):
+        return _select_imported(timeline, target, older)
+    locator, point = Locator(store, target.lineage), Point(target.turn, target.step)
+    mark = replace(turn_mark(timeline, target.lineage, target.turn), started=locator.start(point))
+    if isinstance(target, Revert):
+        last = locator.end(point)
+
+        def takes_back(changeset: Changeset) -> bool:
+            return target.takes_back(changeset) and changeset.id <= last
+
+        listed = min(last, timeline.last() if mark.ended is None else mark.ended)
+        selection = Selection(takes_back, False, listed, target.may_have_made, later_turn=target.later_turn)
+        return timeline.changesets(mark.started), selection
+    selection = Selection(target.takes_back, target.scope == "everything", may_have_made=target.may_have_made)
+    return _with_gaps(timeline, target, mark), selection
+
+
+def _with_gaps(timeline: Timeline, target: Rewind, first: TurnMark) -> list[Changeset]:
+    """The changesets since the turn `first`, corrected for later turns that ran while nothing was captured.
+
+    The next capture found such a turn's changes with no tool running, and so credited them to the user.
+    """
+    changesets, owner = list(timeline.changesets(first.started)), target.lineage.owner
+    marks = {turn: timeline.turn(owner(turn), turn) for turn in range(first.turn + 1, target.last_turn + 1)}
+    previous = first
+    for turn, mark in marks.items():
+        if mark:
+            previous = mark
+            continue
+        start = previous.ended or previous.started
+        end = next((each.started for each in marks.values() if each and each.turn > turn), timeline.last())
+        doubted = Author("uncertain", Via.CAPTURE_GAP, during=((owner(turn), turn),))
+        changesets = [
+            replace(each, author=doubted) if each.author == USER and start < each.id <= end else each
+            for each in changesets
+        ]
+        gap = Change.marker(b".", Kind.CAPTURE_GAP)
+        changesets.append(Changeset(end, Author("agent", Via.CAPTURE_GAP, owner(turn), turn), [gap]))
+    return changesets
+
+
+def _check_not_expired(timeline: Timeline, changeset: int) -> None:
+    if changeset < timeline.horizon():
+        raise Code.SNAPSHOT_EXPIRED.error(EXPIRED)
+
+
+def _select_imported(
+    timeline: Timeline, target: Rewind | Revert, changesets: list[Changeset]
+) -> tuple[list[Changeset], Selection]:
+    if isinstance(target, Revert):
+        return changesets, Selection(target.takes_back, listed_until=-1)
+    if target.scope == "everything":
+        return changesets, Selection(lambda _: False, everything=True)
+    owner = target.lineage.owner
+    later = [mark for mark in timeline.turns() if mark.turn > target.turn and mark.session == owner(mark.turn)]
+    if later:  # the session went on under this plugin
+        changesets += timeline.changesets(turn_mark(timeline, target.lineage, later[0].turn).started)
+    return changesets, Selection(target.takes_back)

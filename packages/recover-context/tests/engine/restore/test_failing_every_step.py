@@ -1,0 +1,236 @@
+"""Fail the first write, then the second, and so on: recovery leaves all old or all new, and a sound store."""
+
+import errno
+import itertools
+import os
+import random
+import shutil
+import sqlite3
+import subprocess
+from contextlib import suppress
+
+import pytest
+from support.git_bench import HISTORY, git_state
+from support.platform_limits import has
+from support.rewind_bench import LINES, Bench, die, in_child, permissions_enforced, refused
+
+from dsh_recovery_core import RecoveryError
+from recover_context.engine.plan.terms import Choices, Lineage, Rewind
+from recover_context.engine.store.database import Database
+
+FILE_WRITES = ("replace", "unlink", "mkdir", "rmdir", "chmod", "symlink", "fsync", "utime")
+GIT_WRITES = {"update-index", "update-ref", "symbolic-ref", "add", "store", "drop"}
+TARGET = Rewind(Lineage("s"), 1)
+
+
+class Fault:
+    """Strikes at the write numbered `point`. A full disk stays full; a denial happens once."""
+
+    def __init__(self, kind, point):
+        self.kind, self.left = kind, point
+
+    def install(self, patch):
+        for name in FILE_WRITES:
+            patch.setattr(os, name, self._guard(getattr(os, name), lambda *_: True, OSError))
+        patch.setattr(os, "open", self._guard(os.open, lambda _, flags, *__: flags & os.O_EXCL, OSError))
+        run_git = self._guard(subprocess.run, lambda command: not GIT_WRITES.isdisjoint(command), OSError)
+        patch.setattr(subprocess, "run", run_git)
+        writes = ("INSERT", "UPDATE", "DELETE", "COMMIT")
+        run = self._guard(Database.run, lambda _, sql, *__: sql.startswith(writes), sqlite3.OperationalError)
+        patch.setattr(Database, "run", run)
+        patch.setattr(Database, "shrink", self._guard(Database.shrink, lambda _: True, sqlite3.OperationalError))
+
+    def _guard(self, real, is_write, error):
+        def guarded(*arguments, **options):
+            if is_write(*arguments):
+                self.left -= 1
+                if self.left == -1 and self.kind == "kill":
+                    die()
+                if self.left == -1 or (self.left < 0 and self.kind == "full disk"):
+                    code = errno.ENOSPC if self.kind == "full disk" else errno.EACCES
+                    raise error(code, os.strerror(code))
+            return real(*arguments, **options)
+
+        return guarded
+
+
+def strike(bench, kind, point, action):
+    """Run `action` with the fault, and say whether it got as far as the fault."""
+    fault = Fault(kind, point)
+
+    def run():
+        with pytest.MonkeyPatch.context() as patch, suppress(RecoveryError):
+            fault.install(patch)
+            action(bench)
+
+    if kind == "kill":
+        return in_child(run)
+    run()
+    return fault.left < 0
+
+
+def prepare(bench):
+    def given(feature, command):
+        return command if has(feature) else "true"
+
+    bench.write("merged", LINES)
+    bench.sh(f"echo old | tee edited deleted mode swap; {given('symbolic links', 'ln -s old link')}")
+    with bench.turn(1):
+        bench.shell(
+            f"{given('file modes', 'chmod +x mode')}; {given('symbolic links', 'ln -sf new link')};"
+            "sed -i 1d merged; echo new > edited; rm deleted swap; mkdir swap; echo new | tee swap/inner run.log"
+        )
+    bench.sh(given("git", "echo user >> merged"))
+
+
+def capture(bench):
+    bench.workspace.capture()
+
+
+def rewind(bench):
+    operation = bench.workspace.restores.begin("rewind", payload="before the fork")
+    bench.workspace.restores.apply(operation.id, TARGET)
+    bench.workspace.restores.update(operation.id, "forked")
+    bench.workspace.restores.finish(operation.id)
+
+
+def gc(bench):
+    bench.workspace.upkeep.gc(force=True)
+
+
+@pytest.mark.parametrize("kind", ["kill", "full disk", "denied"])
+@pytest.mark.parametrize("action", [capture, rewind, gc])
+def test_every_step_can_fail(tmp_path, action, kind, record_property):
+    bench = Bench(tmp_path / "live", watch=False, max_total_blob_bytes=50_000)
+    if action is gc:
+        for number in range(4):
+            bench.write("bulk", random.Random(number).randbytes(20_000))
+            bench.workspace.capture()
+        bench.config["max_total_blob_bytes"] = 1 << 20
+        bench.restart()
+    prepare(bench)
+    if action is capture:
+        bench.write("fresh/large", bytes(1_500_000))
+    bench.restart(max_total_blob_bytes=50_000)
+    shutil.copytree(tmp_path / "live", tmp_path / "saved", symlinks=True)
+    old = bench.tree()
+    bench.restore(TARGET)
+    new = bench.tree()
+    for point in itertools.count():
+        bench.restart()
+        shutil.rmtree(tmp_path / "live")
+        shutil.copytree(tmp_path / "saved", tmp_path / "live", symlinks=True)
+        struck = strike(bench, kind, point, action)
+        bench.restart()
+        for operation in bench.workspace.restores.unfinished():
+            bench.workspace.restores.finish(operation.id)
+        committed = bench.workspace.restores.all()
+        assert [each.state for each in committed] in ([], ["done"])
+        assert bench.tree() == (new if committed else old), point
+        assert bench.workspace.upkeep.verify().problems == [], point
+        if committed:
+            bench.last = committed[0].id
+            bench.undo()
+            assert bench.tree() == old, point
+        elif action is not rewind or point % 5 == 0:
+            bench.restore(TARGET)
+            assert bench.tree() == new, point
+        if not struck:
+            break
+    bench.engine.close()
+    assert point > 5
+    record_property("points", point)
+    print(f"{action.__name__}, {kind}: {point} points")
+
+
+@pytest.mark.parametrize("kind", ["kill", "denied"])
+def test_every_step_with_git_can_fail(tmp_path, kind):
+    def everything():
+        return git_state(bench.root), bench.read("b")
+
+    bench = Bench(tmp_path / "live", watch=False)
+    bench.sh(f"git init -q --template=; {HISTORY} echo x > intended; git add -N intended; git pack-refs --all")
+    new = everything()
+    with bench.turn(1):
+        bench.shell("echo x > b; git commit -qam x; git branch -D old; git switch -qc new; git stash drop stash@{1}")
+    bench.restart()
+    shutil.copytree(tmp_path / "live", tmp_path / "saved")
+    old = everything()
+    for point in itertools.count():
+        struck = strike(bench, kind, point, lambda _: bench.workspace.restores.run(TARGET, Choices(git=True)))
+        bench.restart()
+        for operation in bench.workspace.restores.unfinished():
+            bench.workspace.restores.finish(operation.id)
+        committed = bench.workspace.restores.all()
+        assert everything() == (new if committed else old), point
+        if not struck:
+            break
+        bench.restart()
+        shutil.rmtree(tmp_path / "live")
+        shutil.copytree(tmp_path / "saved", tmp_path / "live")
+    bench.engine.close()
+    assert committed
+    assert point > 15
+    print(f"rewind with git, {kind}: {point} points")
+
+
+def test_recovery_spares_a_file_edited_since_the_crash(bench):
+    bench.sh("echo old | tee a b c")
+    with bench.turn(1):
+        bench.shell("echo new | tee a b c")
+    bench.restart()
+
+    def crash():
+        operation = bench.workspace.restores.begin("rewind", payload={"queue": [1]})
+        bench.workspace.restores.apply(operation.id, TARGET, progress=lambda *now: now == ("write", 2, 3) and die())
+
+    assert in_child(crash)
+    assert [bench.read(name) for name in "abc"] == ["old\n", "old\n", "new\n"]
+    bench.write("a", "user")
+    bench.restart()
+    operation = bench.workspace.restores.get(bench.workspace.restores.unfinished()[0].id)
+    assert (operation.state, operation.payload_as(dict)) == ("begun", {"queue": [1]})
+    assert [bench.read(name) for name in "abc"] == ["user", "new\n", "new\n"]
+
+
+def test_a_living_owners_operation_is_not_adopted(bench, tmp_path):
+    bench.workspace.restores.begin("rewind")
+    other = Bench(tmp_path)
+    assert other.workspace.restores.unfinished() == []
+    other.engine.close()
+
+
+def test_a_file_edited_during_the_restore_is_not_overwritten(bench):
+    with bench.turn(1):
+        bench.shell("touch a b")
+    with refused("plan-changed"):
+        bench.workspace.restores.run(TARGET, progress=lambda phase, *_: phase == "write" and bench.write("a", "user"))
+    assert (bench.read("a"), bench.read("b")) == ("user", "")
+
+
+def test_a_write_that_the_kernel_denies_rolls_everything_back(bench):
+    bench.write("locked/file", "old")
+    with bench.turn(1):
+        bench.shell("touch created; echo new > locked/file")
+    bench.sh("chmod 555 locked")
+    tree = bench.tree()
+    with permissions_enforced(), refused("write-failed"):
+        bench.rewind(1)
+    assert bench.tree() == tree
+
+
+def test_a_store_that_the_kernel_will_not_grow_fails_cleanly(bench):
+    resource = pytest.importorskip("resource")
+    before = bench.workspace.capture()
+    bench.write("big", os.urandom(3_000_000))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    bench.restart()
+
+    def capture_without_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, limits[1]))
+        with refused("store-failed"):
+            bench.workspace.capture()
+
+    assert not in_child(capture_without_room)
+    bench.restore(before)
+    assert (bench.tree(), bench.workspace.upkeep.verify().problems) == ({}, [])

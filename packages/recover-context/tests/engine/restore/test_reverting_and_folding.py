@@ -1,0 +1,44 @@
+"""What a revert does where a later turn clashes with it, and how ignored output is listed."""
+
+from support.rewind_bench import refused
+
+from recover_context.dsh.operations import notes
+from recover_context.engine import Lineage, Point, Revert
+from recover_context.surfaces.wording import plan_lines
+
+
+def test_overwriting_in_a_revert_gives_up_only_the_clashing_lines(bench):
+    lines = "{}\nb\nc\nd\ne\n{}\n".format
+    bench.write("file", lines("a", "f"))
+    with bench.turn(2):
+        bench.edit("file", lines("two", "f"))
+    with bench.turn(3):
+        bench.edit("file", lines("three", "three"))
+    revert = Revert(Lineage("s"), 2)
+    assert "  file: turn 3 changed it too" in plan_lines(bench.workspace.previews.plan(revert))
+    with refused("conflict") as refusal:
+        bench.restore(revert)
+    assert "Turn 3 also changed file" in refusal.value.message
+
+    plan = bench.restore(revert, on_conflict="overwrite")
+    assert bench.read("file") == lines("a", "three")
+    assert "clashed with later changes, which were overwritten there: file." in notes.reverted("en", plan, Point(2))
+    bench.undo()
+    assert bench.read("file") == lines("three", "three")
+
+
+def test_ignored_output_is_one_line_a_folder(bench):
+    bench.write("code.py")
+    with bench.turn(1):
+        bench.shell(
+            "echo formatted > code.py; mkdir -p .ruff_cache/0.9 pkg/.mypy_cache; echo '*' > .ruff_cache/.gitignore;"
+            "touch .ruff_cache/TAG .ruff_cache/0.9/1 .ruff_cache/0.9/2 pkg/new.py pkg/.mypy_cache/1 pkg/.mypy_cache/2"
+        )
+    lines = [line.split(" (changed")[0].strip() for line in plan_lines(bench.preview(1))[1:]]
+    assert lines == [
+        "rewrite code.py",
+        "delete  pkg/",
+        "delete  pkg/new.py",
+        "delete  .ruff_cache/ (4 ignored files)",
+        "delete  pkg/.mypy_cache/ (2 ignored files)",
+    ]

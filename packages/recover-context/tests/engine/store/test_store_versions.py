@@ -1,0 +1,95 @@
+"""Stores of every released format open whole. `store-v1-rewound` was written by the first release's own code."""
+
+import itertools
+import sqlite3
+from contextlib import suppress
+
+import pytest
+from support.platform_limits import needs
+from support.rewind_bench import Bench, die, in_child, refused
+from support.store_samples import load
+from support.store_tools import fill, mount, small_disk, sql, turn_states
+from support.write_store_sample import texts
+
+from dsh_recovery_core import RecoveryError
+
+TABLES = "SELECT name FROM sqlite_master ORDER BY name"
+
+
+def assert_whole(bench, expected):
+    needs("file modes")  # the samples hold some
+    assert (bench.workspace.upkeep.verify().problems, turn_states(bench)) == ([], ["kept"] * 3)
+    operations = bench.workspace.restores.all()
+    assert [each.kind for each in operations] == ["rewind", "undo", "rewind"]
+    bench.workspace.upkeep.gc(force=True)
+    bench.last = operations[-1].id
+    bench.undo()
+    assert texts(bench) == expected["undone"]
+    for turn in (3, 2, 1):
+        bench.rewind(turn)
+        assert texts(bench) == expected["before"][str(turn)]
+
+
+@pytest.mark.parametrize("name", ["store-v1-rewound", "store-v2"])
+def test_a_sample_store_undoes_and_rewinds(bench, name):
+    bench.workspace.capture()
+    tables = sql(bench, TABLES)
+    assert_whole(bench, load(bench, name))
+    assert sql(bench, TABLES) == tables, "a released format changes only by a new version"
+
+
+def test_a_kill_at_any_statement_of_the_upgrade_leaves_one_version_or_the_other(bench):
+    def upgrade(point):
+        real, count = sqlite3.connect, itertools.count()
+
+        def connect(*arguments, **options):
+            connection = real(*arguments, **options)
+            connection.set_trace_callback(lambda _: next(count) == point and die())
+            return connection
+
+        pytest.MonkeyPatch().setattr(sqlite3, "connect", connect)
+        with bench.workspace.access.locked():
+            pass
+
+    expected, seen = load(bench, "store-v1-rewound"), set()
+    for point in itertools.count():
+        killed = in_child(lambda point=point: upgrade(point))
+        seen.add((*sql(bench, "PRAGMA user_version")[0], len(sql(bench, TABLES))))
+        if not killed:
+            break
+    assert [version for version, _ in sorted(seen)] == [1, 2]
+    assert_whole(bench, expected)
+
+
+@pytest.mark.parametrize("disk", ["sound", "full", "read-only"])
+def test_looking_at_a_version_1_store_leaves_it_as_it_is(tmp_path, disk):
+    with small_disk(tmp_path / "store", 4) as folder:
+        bench = Bench(tmp_path)
+        expected = load(bench, "store-v1-rewound")
+        before = bench.database.read_bytes()
+        if disk == "full":
+            fill(folder)
+        if disk == "read-only":
+            mount("-o", "remount,ro", folder)
+        assert (bench.workspace.upkeep.verify().problems, turn_states(bench)) == ([], ["kept"] * 3)
+        assert bench.workspace.upkeep.usage().turns == 3
+        if disk != "sound":
+            with refused("store-failed"):
+                bench.preview(1)
+        assert bench.database.read_bytes() == before
+        mount("-o", "remount,rw,size=20m", folder)
+        assert_whole(bench, expected)
+        bench.engine.close()
+
+
+def test_a_newer_store_is_neither_read_nor_repaired(bench):
+    bench.workspace.capture()
+    bench.restart()
+    sql(bench, "PRAGMA user_version = 3")
+    before = bench.database.read_bytes()
+    for action in (bench.workspace.upkeep.verify, bench.workspace.upkeep.repair, bench.workspace.history.turns):
+        with refused("store-newer"):
+            action()
+    with suppress(RecoveryError):
+        bench.workspace.upkeep.tidy()
+    assert bench.database.read_bytes() == before
