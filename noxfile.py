@@ -152,5 +152,5 @@ def screenshots(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """Time snapshots against git and jj: see docs/performance.md."""
+    """Time snapshots against git and jj: see docs/measurements.md."""
     session.run(sys.executable, f"{INTEGRATION}/bench", *session.posargs)

@@ -1,4 +1,4 @@
-"""Times recover-context against git and jj, and the plugins on a real dsh. docs/performance.md has the method."""
+"""Times recover-context against git and jj, and the plugins on a real dsh. docs/measurements.md has the method."""
 
 import argparse
 import os

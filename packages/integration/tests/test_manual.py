@@ -47,6 +47,11 @@ def test_the_readme_lists_every_page():
     assert [page for page in PAGES if page.startswith("docs/") and f"({page})" not in PAGES["README.md"]] == []
 
 
+def test_the_manual_stays_short():
+    pages = [text for page, text in PAGES.items() if page == "README.md" or page.startswith("docs/")]
+    assert sum(len(text.split()) for text in pages) < 22_000
+
+
 def test_every_public_name_hook_and_key_is_described(dsh):
     names = {name for module in PUBLIC for name in getattr(importlib.import_module(module), "__all__", ())}
     names |= {name.removeprefix("recovery_") for name in vars(hookspecs) if name.startswith("recovery_")}

@@ -6,7 +6,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[4]
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
-    for pattern in ("README*.md", "docs/*.md", "packages/*/README.md")
+    for pattern in ("README*.md", "CHANGELOG.md", "docs/*.md", "packages/*/README.md")
     for path in sorted(ROOT.glob(pattern))
 }
 
