@@ -21,7 +21,7 @@ from recover_context import plugin
 from recover_context.config import NAME
 from recover_context.dsh.context import workspaces_of
 from recover_context.dsh.reading.history import HistoryRequest, read_page
-from recover_context.engine.plan.terms import Lineage, Rewind
+from recover_context.engine.model.targets import Lineage, Rewind
 from recover_context.engine.workspace import Workspace
 
 _AGES = (100, 1_000)

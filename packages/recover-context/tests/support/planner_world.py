@@ -3,12 +3,10 @@
 from stat import S_IFDIR, S_IFREG
 
 from recover_context.engine import Author, Choices, Entry, Kind, Lineage, Reason, Rewind
-from recover_context.engine.model import USER, Change, Changeset, display, parents, split
-from recover_context.engine.plan import units
-from recover_context.engine.plan.copies import spare_only_copies
-from recover_context.engine.plan.in_use import hold_back
-from recover_context.engine.plan.planner import plan
-from recover_context.engine.plan.verdicts import Selection, by_path, judge
+from recover_context.engine.model.changes import USER, Change, Changeset
+from recover_context.engine.model.files import display, parents, split
+from recover_context.engine.model.targets import Selection
+from recover_context.engine.plan import decide
 
 FOLDER = Entry(Kind.FOLDER, S_IFDIR | 0o750)
 EDIT, SHELL = Author("agent", "edit", "s", 1), Author("agent", "shell", "s", 1)
@@ -50,15 +48,9 @@ class World:
     def user(self, states):
         return self.change(USER, states)
 
-    def verdicts(self, *, previewed=(), **selection):
-        histories = by_path(self.changesets)
-        selection = Selection(REWIND.takes_back, may_have_made=REWIND.may_have_made, **selection)
-        judged = {path: verdict for path, each in histories.items() if (verdict := judge(path, each, selection, self))}
-        bound = units.bind(spare_only_copies(judged, histories, self), histories, selection, self)
-        return hold_back(list(bound.values()), selection, self, previewed)
-
-    def draft(self, choices=None, **selection):
-        return plan(self.verdicts(**selection), Choices(**choices or {}), self)
+    def draft(self, choices=None, *, previewed=(), **selection):
+        selection = Selection(REWIND.takes_back, may_have_made=REWIND.may_have_made, was_in_use=previewed, **selection)
+        return decide(self.changesets, selection, self, Choices(**choices or {}))
 
     def rows(self, choices=None, **selection):
         """Each row of the plan, as its group and its reason or action."""
@@ -70,6 +62,14 @@ class World:
         return {display(move.path): move.after for move in self.draft(choices, **selection).moves}
 
     # What the planner asks
+
+    git = None
+
+    def blind_spots(self):
+        return {}
+
+    def tracked_by_git(self, path):
+        return False
 
     def get(self, path):
         return self.tree.get(path)

@@ -14,7 +14,7 @@ from support.platform_limits import needs
 from dsh_recovery_core import RecoveryError
 from recover_context.config import Config
 from recover_context.engine.capture import ingest
-from recover_context.engine.plan.terms import Choices, Lineage, Rewind, Undo
+from recover_context.engine.model.targets import Choices, Lineage, Rewind, Undo
 from recover_context.engine.workspaces import Workspaces
 from recover_context.engine.worktree.watcher import can_watch
 

@@ -7,8 +7,8 @@ from typing import get_args, get_type_hints
 import recover_context
 from recover_context.dsh.requests import Loss
 from recover_context.engine import Reason
-from recover_context.engine.plan.reasons import GitReason
-from recover_context.engine.plan.terms import UnitKind
+from recover_context.engine.model.plans import UnitKind
+from recover_context.engine.model.reasons import GitReason
 from recover_context.errors import Code
 
 UI = Path(recover_context.__file__).parent / "ui"

@@ -17,16 +17,15 @@ from recover_context.engine.history.diff import Diff
 from recover_context.engine.history.outline import TurnOutline
 from recover_context.engine.history.queries import LoggedTurn, Patch
 from recover_context.engine.history.trees import Tree, differences
-from recover_context.engine.model import Author, Entry, Kind, Progress, Via
-from recover_context.engine.plan.reasons import GitReason, Reason
-from recover_context.engine.plan.terms import (
+from recover_context.engine.model.changes import Author, Via
+from recover_context.engine.model.files import Entry, Kind, Progress
+from recover_context.engine.model.plans import GitItem, Item, Plan
+from recover_context.engine.model.reasons import GitReason, Reason
+from recover_context.engine.model.targets import (
     Choices,
     GitChoice,
-    GitItem,
-    Item,
     Lineage,
     OnConflict,
-    Plan,
     Revert,
     Rewind,
     Scope,

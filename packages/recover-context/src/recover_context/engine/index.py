@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recover_context.engine.model import Entry, Kind, is_folder, join, split
+from recover_context.engine.model.files import Entry, Kind, is_folder, join, split
 
 STAMP = struct.Struct("<qqQQH")  # mtime, ctime, size, inode and mode: see `worktree/stamps.py`
 STAMP_SIZE = STAMP.size

@@ -7,8 +7,8 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from recover_context.engine.model import Changeset
-from recover_context.engine.plan.terms import Lineage
+from recover_context.engine.model.changes import Changeset
+from recover_context.engine.model.targets import Lineage
 from recover_context.engine.store import Store
 from recover_context.engine.store.step_marks import StepMark
 from recover_context.engine.store.timeline import Timeline, TurnMark

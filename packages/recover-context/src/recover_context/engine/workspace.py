@@ -7,8 +7,8 @@ from recover_context.engine.access import Access
 from recover_context.engine.capture.capturer import Capturer, Shared
 from recover_context.engine.capture.tracking import Tracking
 from recover_context.engine.history.queries import History
-from recover_context.engine.model import Progress
-from recover_context.engine.plan.terms import Snapshot
+from recover_context.engine.model.files import Progress
+from recover_context.engine.model.targets import Snapshot
 from recover_context.engine.restore.preview import Previews
 from recover_context.engine.restore.restoring import Restores
 from recover_context.engine.store import Store

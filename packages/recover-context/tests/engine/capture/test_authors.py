@@ -10,7 +10,7 @@ from support.rewind_bench import Bench, advance_clock, die, in_child, paths, per
 
 from dsh_recovery_core import RecoveryError
 from recover_context.engine.capture.capturer import Capturer
-from recover_context.engine.plan.terms import Lineage, Rewind
+from recover_context.engine.model.targets import Lineage, Rewind
 from recover_context.engine.worktree.scan import Scan
 from recover_context.surfaces.wording import plan_lines
 

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from support.planner_world import EDIT, FOLDER, SHELL, SUSPECT, World, file, ignored
 
 from recover_context.engine import Author, Choices, Entry, Item, Kind
-from recover_context.engine.model import USER, Change
+from recover_context.engine.model.changes import USER, Change, by_path
 from recover_context.engine.plan import units
-from recover_context.engine.plan.planner import plan
-from recover_context.engine.plan.verdicts import by_path, leftover
+from recover_context.engine.plan.choosing import plan
+from recover_context.engine.plan.leftovers import leftover
 
 HUGE = Entry(Kind.TOO_LARGE, 0o100644, 99, 5)
 REPOSITORY = Entry(Kind.NEVER_ENTERED)

@@ -8,7 +8,7 @@ from support.real_programs import as_root
 from support.rewind_bench import LINES, paths, permissions_enforced, reasons, refused
 
 from recover_context.engine.capture import ingest
-from recover_context.engine.plan.terms import Lineage, Revert, Rewind
+from recover_context.engine.model.targets import Lineage, Revert, Rewind
 from recover_context.engine.worktree import scan
 
 

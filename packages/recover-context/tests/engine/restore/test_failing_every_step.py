@@ -15,7 +15,7 @@ from support.platform_limits import has
 from support.rewind_bench import LINES, Bench, die, in_child, permissions_enforced, refused
 
 from dsh_recovery_core import RecoveryError
-from recover_context.engine.plan.terms import Choices, Lineage, Rewind
+from recover_context.engine.model.targets import Choices, Lineage, Rewind
 from recover_context.engine.store.database import Database
 
 FILE_WRITES = ("replace", "unlink", "mkdir", "rmdir", "chmod", "symlink", "fsync", "utime")

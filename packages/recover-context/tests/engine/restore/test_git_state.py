@@ -10,7 +10,7 @@ from support.git_bench import HISTORY, WORK_UNDER_WAY, git_state, rows, use_git_
 from support.platform_limits import needing
 from support.rewind_bench import Bench, advance_clock, paths, reasons, refused, tree_of
 
-from recover_context.engine.plan.terms import Choices, Lineage, Revert, Rewind
+from recover_context.engine.model.targets import Choices, Lineage, Revert, Rewind
 from recover_context.engine.upkeep.gc import collect
 from recover_context.surfaces.language import Say
 from recover_context.surfaces.wording import plan_lines

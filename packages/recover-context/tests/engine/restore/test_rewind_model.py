@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 from support.platform_limits import has
 from support.rewind_bench import LINES, Bench
 
-from recover_context.engine.plan.terms import Lineage, Revert, Rewind
+from recover_context.engine.model.targets import Lineage, Revert, Rewind
 
 PATHS = st.sampled_from(["a", "b", "d", "d/a", "d/e/f"])
 VERBS = st.sampled_from(["create", "prepend", "append", "delete", "rename", "chmod", "symlink", "folder"])

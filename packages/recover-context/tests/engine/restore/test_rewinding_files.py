@@ -8,7 +8,7 @@ import pytest
 from support.platform_limits import needing
 from support.rewind_bench import LINES, paths, permissions_enforced, reasons, refused, tree_of
 
-from recover_context.engine.plan.terms import Choices, Lineage, Revert, Rewind, Undo
+from recover_context.engine.model.targets import Choices, Lineage, Revert, Rewind, Undo
 from recover_context.engine.worktree import scan
 
 

@@ -9,7 +9,8 @@ from support.rewind_bench import advance_clock, reasons
 from support.store_tools import DAY, sql, turn_states
 
 from recover_context.engine import ImportedPoint
-from recover_context.engine.model import Author, Change, Changeset, Entry, Kind
+from recover_context.engine.model.changes import Author, Change, Changeset
+from recover_context.engine.model.files import Entry, Kind
 from recover_context.engine.store.eviction import Inventory, choose, downloads
 
 

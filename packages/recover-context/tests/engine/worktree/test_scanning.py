@@ -12,7 +12,7 @@ from support.platform_limits import has, needing
 from support.rewind_bench import advance_clock
 
 from recover_context.config import Config
-from recover_context.engine.model import Kind
+from recover_context.engine.model.files import Kind
 from recover_context.engine.workspaces import Workspaces
 from recover_context.engine.worktree.scan import Scan
 from recover_context.engine.worktree.watcher import can_watch, is_local

@@ -6,7 +6,7 @@ import os
 import pytest
 from support.rewind_bench import LINES, advance_clock, die, in_child, paths, reasons, refused
 
-from recover_context.engine.plan.terms import Lineage, Revert
+from recover_context.engine.model.targets import Lineage, Revert
 
 
 def test_a_given_ignore_list_replaces_the_default_but_never_opens_git_or_dependencies(bench):

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from recover_context.config import BUILD_OUTPUT
 from recover_context.engine.capture.commands import moves_files, unshelves
 from recover_context.engine.index import Index
-from recover_context.engine.model import Change, Kind, Window, is_folder
+from recover_context.engine.model.changes import Change, Window
+from recover_context.engine.model.files import Kind, is_folder
 
 _CLOCK_TICK = 0.01  # seconds by which a file's time can lag behind the clock
 

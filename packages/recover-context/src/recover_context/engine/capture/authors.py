@@ -3,7 +3,8 @@
 from msgspec.structs import replace
 
 from recover_context.engine.capture.commands import names, names_git
-from recover_context.engine.model import USER, Author, Change, Via, Window, is_folder, parents, within
+from recover_context.engine.model.changes import USER, Author, Change, Via, Window
+from recover_context.engine.model.files import is_folder, parents, within
 
 _BRIEF_SECONDS = 2  # in a command this short, the user is very unlikely to have saved a file
 

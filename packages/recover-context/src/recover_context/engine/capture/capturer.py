@@ -15,7 +15,8 @@ from recover_context.engine.capture.authors import attribute, git_author
 from recover_context.engine.capture.git import GitRecorder
 from recover_context.engine.capture.ingest import Ingest
 from recover_context.engine.capture.rescue import HeldFiles
-from recover_context.engine.model import Author, Change, Entry, Kind, Progress, Via, Window, parents, split
+from recover_context.engine.model.changes import Author, Change, Via, Window
+from recover_context.engine.model.files import Entry, Kind, Progress, parents, split
 from recover_context.engine.store import Store
 from recover_context.engine.store.activity import Activity
 from recover_context.engine.worktree.content import digest_of, read_chunks

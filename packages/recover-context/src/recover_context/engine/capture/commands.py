@@ -9,7 +9,7 @@ import re
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from recover_context.engine.model import Window
+from recover_context.engine.model.changes import Window
 
 _WORD = re.compile(r"""(?:\\ |[^\s"'`;|&<>()=,{}])+""")
 _QUOTED = re.compile(r""""([^"\n]+)"|'([^'\n]+)'""")

@@ -6,8 +6,9 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from recover_context.engine.model import BRANCHES, HEAD, Author, GitChange, GitState, join, within
-from recover_context.engine.plan.git import added, difference, dropped
+from recover_context.engine.model.changes import Author
+from recover_context.engine.model.files import join, within
+from recover_context.engine.model.git import BRANCHES, HEAD, GitChange, GitState, added, difference, dropped
 from recover_context.engine.store import Store
 from recover_context.engine.worktree.git import GitFailed, Repository
 from recover_context.engine.worktree.git_state import asking

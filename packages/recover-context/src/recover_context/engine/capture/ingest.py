@@ -7,7 +7,7 @@ from contextlib import suppress
 from stat import S_ISLNK
 
 from recover_context.config import Config
-from recover_context.engine.model import CHUNK, Entry, Kind, Progress
+from recover_context.engine.model.files import CHUNK, Entry, Kind, Progress
 from recover_context.engine.store.blobs import Blobs, Pack
 from recover_context.engine.store.frames import PACK_SIZE, compress_ahead
 from recover_context.engine.worktree.content import digest_of, read_chunks

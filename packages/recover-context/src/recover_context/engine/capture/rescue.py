@@ -15,7 +15,8 @@ from msgspec.structs import replace
 
 from recover_context.config import MIB, Config
 from recover_context.engine.index import Index
-from recover_context.engine.model import Change, Entry, Kind, join, same
+from recover_context.engine.model.changes import Change
+from recover_context.engine.model.files import Entry, Kind, join, same
 from recover_context.engine.store.blobs import Blobs
 from recover_context.engine.worktree.content import digest_of, read_chunks
 from recover_context.engine.worktree.scan import stat_entry

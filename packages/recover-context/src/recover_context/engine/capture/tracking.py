@@ -16,7 +16,8 @@ from recover_context.engine.capture import trouble
 from recover_context.engine.capture.capturer import Capturer, portable
 from recover_context.engine.capture.commands import commits_elsewhere
 from recover_context.engine.landmarks import is_version_control
-from recover_context.engine.model import Author, Change, Kind, Window, WindowKind, join, within
+from recover_context.engine.model.changes import Author, Change, Window, WindowKind
+from recover_context.engine.model.files import Kind, join, within
 from recover_context.engine.store import Store
 from recover_context.engine.store.activity import Activity
 from recover_context.engine.store.database import DatabaseError

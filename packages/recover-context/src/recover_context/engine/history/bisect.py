@@ -11,10 +11,10 @@ from msgspec import Struct
 from recover_context.engine.access import Access
 from recover_context.engine.history.changes import FileChange, file_changes, is_among
 from recover_context.engine.history.trees import split_writable, tree_after
-from recover_context.engine.model import Changeset, Progress, display
-from recover_context.engine.plan.reasons import Reason
-from recover_context.engine.plan.terms import Lineage
-from recover_context.engine.plan.verdicts import by_path, not_reversed
+from recover_context.engine.model.changes import Changeset, by_path, not_reversed
+from recover_context.engine.model.files import Progress, display
+from recover_context.engine.model.reasons import Reason
+from recover_context.engine.model.targets import Lineage
 from recover_context.engine.points import Locator, Point, reachable_turns
 from recover_context.engine.worktree.scratch import ScratchTree
 from recover_context.errors import Code

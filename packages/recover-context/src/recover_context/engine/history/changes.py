@@ -6,8 +6,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recover_context.engine.model import Changeset, Entry, Kind, display, is_folder, same, within
-from recover_context.engine.plan.verdicts import by_path
+from recover_context.engine.model.changes import Changeset, by_path
+from recover_context.engine.model.files import Entry, Kind, display, is_folder, same, within
 
 
 class FileChange(Struct, frozen=True):

@@ -5,8 +5,9 @@ import io
 
 from msgspec import Struct
 
-from recover_context.engine.model import Change, display
-from recover_context.engine.plan.reasons import Reason
+from recover_context.engine.model.changes import Change
+from recover_context.engine.model.files import display
+from recover_context.engine.model.reasons import Reason
 from recover_context.engine.store.blobs import Blobs
 
 _MAX_DIFF = 1 << 20

@@ -7,8 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from recover_context.engine.history.changes import FileChange, file_changes
-from recover_context.engine.model import Author, Changeset
-from recover_context.engine.plan.terms import Lineage
+from recover_context.engine.model.changes import Author, Changeset
+from recover_context.engine.model.targets import Lineage
 from recover_context.engine.points import Locator, Point
 from recover_context.engine.store import Store
 from recover_context.engine.store.timeline import Timeline, TurnMark

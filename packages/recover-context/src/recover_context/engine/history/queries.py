@@ -16,10 +16,10 @@ from recover_context.engine.history.outline import TurnOutline, TurnState, outli
 from recover_context.engine.history.patches import Version, patch
 from recover_context.engine.history.touched import Touched
 from recover_context.engine.history.trees import Tree, split_writable, tree_after, why_withheld
-from recover_context.engine.model import Change, Entry, Progress, Via, display, is_folder, parents, same
-from recover_context.engine.plan.reasons import Reason
-from recover_context.engine.plan.terms import Lineage
-from recover_context.engine.plan.verdicts import by_path
+from recover_context.engine.model.changes import Change, Via, by_path
+from recover_context.engine.model.files import Entry, Progress, display, is_folder, parents, same
+from recover_context.engine.model.reasons import Reason
+from recover_context.engine.model.targets import Lineage
 from recover_context.engine.points import EXPIRED, Locator, Point, turn_mark
 from recover_context.engine.store.blobs import Blobs
 from recover_context.engine.upkeep import imported

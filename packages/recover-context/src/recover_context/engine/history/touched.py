@@ -1,9 +1,9 @@
 """The files that a conversation has changed. This is asked often, so only new changesets are read each time."""
 
 from recover_context.engine.history.changes import FileChange, as_file
-from recover_context.engine.model import Changeset, Via, display, same
-from recover_context.engine.plan.terms import Lineage
-from recover_context.engine.plan.verdicts import PathHistory, not_reversed
+from recover_context.engine.model.changes import Changeset, PathHistory, Via, not_reversed
+from recover_context.engine.model.files import display, same
+from recover_context.engine.model.targets import Lineage
 from recover_context.engine.points import reachable_turns
 from recover_context.engine.store import Store
 

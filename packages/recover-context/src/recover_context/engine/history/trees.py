@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from recover_context.engine.history.changes import FileChange, as_file, is_among
-from recover_context.engine.model import Entry, Kind, is_folder, parents, same
-from recover_context.engine.plan.reasons import Reason
-from recover_context.engine.plan.verdicts import by_path
+from recover_context.engine.model.changes import by_path
+from recover_context.engine.model.files import Entry, Kind, is_folder, parents, same
+from recover_context.engine.model.reasons import Reason
 from recover_context.engine.store import Store
 from recover_context.engine.store.blobs import Blobs
 

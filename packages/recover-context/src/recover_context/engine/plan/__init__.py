@@ -1,6 +1,5 @@
-"""Decides what a restore would do. Everything here is pure: it reads no file and no database.
+"""Decides what a restore would do. Everything here is pure, and `decide` is the only way in."""
 
-`terms.py` has the questions and answers. `verdicts.py` judges each path alone, and finds the conflicts. Then
-`copies.py`, `units.py` and `in_use.py` hold back what would be unsafe. `planner.py` applies the user's choices, and
-makes the moves fit together. `authors.py` decides who made a change.
-"""
+from recover_context.engine.plan.deciding import decide
+
+__all__ = ["decide"]

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from recover_context.engine.model import Change, Changeset, hides_children, is_folder, same, split
-from recover_context.engine.plan.reasons import Reason
-from recover_context.engine.plan.verdicts import PathHistory, Present, Verdict, not_reversed
+from recover_context.engine.model.changes import Change, Changeset, PathHistory, not_reversed
+from recover_context.engine.model.files import hides_children, is_folder, same, split
+from recover_context.engine.model.reasons import Reason
+from recover_context.engine.plan.present import Present
+from recover_context.engine.plan.verdicts import Verdict
 
 _Sign = tuple[bytes, bytes] | bytes | int  # what a file is recognised by: its digest and name, its digest, or its size
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from recover_context.engine.model import BRANCHES, HEAD, TAGS, GitChange, display
-from recover_context.engine.plan.git import added, dropped
-from recover_context.engine.plan.reasons import GitReason
-from recover_context.engine.plan.terms import GitItem
+from recover_context.engine.model.files import display
+from recover_context.engine.model.git import BRANCHES, HEAD, TAGS, GitChange, added, dropped
+from recover_context.engine.model.plans import GitItem
+from recover_context.engine.model.reasons import GitReason
 
 STASH = "refs/stash"
 INDEX = "index"

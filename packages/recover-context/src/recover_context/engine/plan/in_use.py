@@ -1,17 +1,15 @@
 """Leaves alone what a running program has open. Replacing such a file would lose everything that it writes later."""
 
-from collections.abc import Container
-
 from msgspec.structs import replace
 
-from recover_context.engine.model import is_folder
-from recover_context.engine.plan.reasons import Reason
-from recover_context.engine.plan.verdicts import Present, Selection, Verdict
+from recover_context.engine.model.files import is_folder
+from recover_context.engine.model.reasons import Reason
+from recover_context.engine.model.targets import Selection
+from recover_context.engine.plan.present import Present
+from recover_context.engine.plan.verdicts import Verdict
 
 
-def hold_back(
-    verdicts: list[Verdict], selection: Selection, present: Present, previewed_in_use: Container[bytes]
-) -> list[Verdict]:
+def hold_back(verdicts: list[Verdict], selection: Selection, present: Present) -> list[Verdict]:
     """Keep each row that is in use. One that the preview showed as in use stays kept, even if it is free by now."""
     # An undo happens only once. If it passed over a row, that row could never be undone, so the user must decide.
     group = "conflict" if selection.undoing else "kept"
@@ -24,7 +22,7 @@ def hold_back(
         holders = _holders(members, databases, present)
         if first.group == "not-restorable" or (first.group == "kept" and first.reason is Reason.OTHER_AUTHOR):
             result += (replace(each, holders=holders) for each in members) if holders else members
-        elif holders or row in previewed_in_use:
+        elif holders or row in selection.was_in_use:
             result += (replace(each, group=group, reason=Reason.IN_USE, holders=holders) for each in members)
         elif any(map(present.is_another_users, databases)):  # we cannot see what that user's processes have open
             result += (replace(each, group=group, reason=Reason.OTHER_OWNER) for each in members)

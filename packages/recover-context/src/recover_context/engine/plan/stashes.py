@@ -4,12 +4,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from recover_context.engine.model import Change, Changeset, GitChange, Stashed, display, is_folder, parents
+from recover_context.engine.model.changes import Change, Changeset
+from recover_context.engine.model.files import display, is_folder, parents
+from recover_context.engine.model.git import GitChange, Stashed, added, dropped, with_stash
+from recover_context.engine.model.plans import Plan
+from recover_context.engine.model.reasons import Reason
+from recover_context.engine.model.targets import Selection
 from recover_context.engine.plan.copies import with_later_names
-from recover_context.engine.plan.git import added, dropped, with_stash
-from recover_context.engine.plan.reasons import Reason
-from recover_context.engine.plan.terms import Plan
-from recover_context.engine.plan.verdicts import Selection, Verdict
+from recover_context.engine.plan.verdicts import Verdict
 
 
 def lost_paths(

@@ -9,17 +9,12 @@ from functools import cache
 from msgspec.structs import replace
 
 from recover_context.engine.landmarks import database_of, is_database_folder, is_version_control
-from recover_context.engine.model import Change, Entry, Kind, is_folder, join, parents, same, split, within
-from recover_context.engine.plan.reasons import Reason
-from recover_context.engine.plan.verdicts import (
-    PathHistory,
-    Present,
-    Selection,
-    Unit,
-    Verdict,
-    checked,
-    not_reversed,
-)
+from recover_context.engine.model.changes import Change, PathHistory, not_reversed
+from recover_context.engine.model.files import Entry, Kind, is_folder, join, parents, same, split, within
+from recover_context.engine.model.reasons import Reason
+from recover_context.engine.model.targets import Selection
+from recover_context.engine.plan.present import Present
+from recover_context.engine.plan.verdicts import Unit, Verdict, checked
 
 Verdicts = dict[bytes, Verdict]
 Histories = dict[bytes, PathHistory]
@@ -122,7 +117,7 @@ def _judge_database(
         changeset.id
         for history in histories.values()
         for changeset, _ in not_reversed(history)
-        if selection.takes_back(changeset) or selection.may_have_made(changeset.author)
+        if selection.concerns(changeset)
     ]
     start = 0 if selection.everything else min(own, default=0)
     members = []

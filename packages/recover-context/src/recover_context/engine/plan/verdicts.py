@@ -1,68 +1,32 @@
 """Judges each changed path alone, before the user's choices: restore it, keep it, or report a conflict."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
-from typing import Literal, Protocol
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recover_context.engine.landmarks import is_version_control
-from recover_context.engine.model import Author, Change, Changeset, Entry, Kind, Via, same
-from recover_context.engine.plan.reasons import Reason
-from recover_context.engine.plan.terms import UnitKind
+from recover_context.engine.model.changes import (
+    Author,
+    Change,
+    PathHistory,
+    Via,
+    not_reversed,
+)
+from recover_context.engine.model.files import (
+    Entry,
+    Kind,
+    same,
+)
+from recover_context.engine.model.plans import UnitKind
+from recover_context.engine.model.reasons import Reason
+from recover_context.engine.model.targets import (
+    Selection,
+)
+from recover_context.engine.plan.present import Present
 
-PathHistory = list[tuple[Changeset, Change]]
 _Merge = Callable[[Entry, Entry, Entry], Entry | Reason]
-
-
-class Present(Protocol):
-    """What the planner may ask about the workspace as it is now."""
-
-    def get(self, path: bytes) -> Entry | None: ...
-
-    def names(self, folder: bytes) -> list[bytes]: ...
-
-    def left_out(self, digest: bytes) -> bool: ...
-
-    def is_forgotten(self, path: bytes) -> bool:
-        """Whether `files forget` bars the file's present content from the store, so that it cannot be backed up."""
-
-    def mtime(self, path: bytes) -> int | None: ...
-
-    def merge(self, base: Entry, ours: Entry, theirs: Entry, *, force: bool = False) -> Entry | Reason:
-        """`ours` with the difference from `base` to `theirs` applied, or the reason why that cannot be done.
-
-        With `force`, lines that both changed are taken from `theirs`.
-        """
-
-    def output_folder(self, path: bytes) -> bytes | None:
-        """The outermost folder at or above `path` that holds nothing but ignored files."""
-
-    def ignored_folder(self, path: bytes) -> bytes | None:
-        """The outermost ignored folder above `path`, unless that is build output or git tracks `path`."""
-
-    def is_sqlite(self, path: bytes, versions: list[Entry]) -> bool:
-        """Whether any of these versions of `path` is an SQLite database."""
-
-    def holders(self, path: bytes, *, database: bool = False) -> tuple[str, ...]:
-        """The processes that have `path`, or anything below it, open for writing. For a database, open at all."""
-
-    def shared_inode(self, path: bytes) -> tuple[int, int] | None:
-        """What identifies the file, if it has other hard links."""
-
-    def is_another_users(self, path: bytes) -> bool: ...
-
-
-class Selection(Struct, frozen=True):
-    """Which changesets a restore takes back."""
-
-    takes_back: Callable[[Changeset], bool]
-    everything: bool = False  # take back every author's changes, with no merging
-    listed_until: float = float("inf")  # others' changes after this changeset are not worth listing as kept
-    may_have_made: Callable[[Author], bool] = lambda _: False  # whether an uncertain author could be the session
-    undoing: bool = False  # it takes back one restore, and the user cannot tick single rows
-    later_turn: Callable[[Author], int] | None = None  # for a revert: see `Revert.later_turn`
 
 
 class Unit(Struct, frozen=True):
@@ -93,32 +57,6 @@ class Verdict(Struct, frozen=True):
     def row(self) -> bytes:
         """The path under which the preview lists it."""
         return self.unit.path if self.unit else self.move.path
-
-
-def by_path(changesets: Iterable[Changeset]) -> dict[bytes, PathHistory]:
-    histories: dict[bytes, PathHistory] = {}
-    for changeset in changesets:
-        for change in changeset.changes:
-            histories.setdefault(change.path, []).append((changeset, change))
-    # Release 0.1.0 entered the folders of every version control system but git, so its stores hold such paths.
-    return {path: history for path, history in histories.items() if not _is_version_control(path, history[-1][1])}
-
-
-def _is_version_control(path: bytes, change: Change) -> bool:
-    """Whether `path` is part of a version control system's own state. A new or deleted repository is still reported."""
-    *folders, name = path.split(b"/")
-    if change.is_marker or not (any(map(is_version_control, folders)) or is_version_control(name)):
-        return False
-    return any(entry and entry.kind is not Kind.NEVER_ENTERED for entry in (change.before, change.after))
-
-
-def not_reversed(history: PathHistory) -> PathHistory:
-    """`history` without the changes that a rewind, revert or undo has taken back."""
-    cancelled: set[int] = set()
-    for changeset, change in reversed(history):
-        if changeset.id not in cancelled:
-            cancelled.update(change.reverses)
-    return [(changeset, change) for changeset, change in history if changeset.id not in cancelled]
 
 
 def judge(path: bytes, history: PathHistory, selection: Selection, present: Present) -> Verdict | None:
@@ -192,21 +130,6 @@ def _with_evidence(verdict: Verdict, mine: PathHistory, selection: Selection) ->
     if is_rescued and not selection.everything and any(change.before and change.after for change in unnamed):
         return replace(verdict, group="kept", reason=Reason.MAYBE_YOURS)
     return verdict
-
-
-def leftover(path: bytes, history: PathHistory, eligible: Callable[[Author], bool], present: Present) -> Verdict | None:
-    """A file that only `eligible` authors have touched since one of them created it."""
-    history = not_reversed(history)
-    created = max((n for n, (_, change) in enumerate(history) if change.before is None), default=None)
-    if created is None or not all(eligible(changeset.author) for changeset, _ in history[created:]):
-        return None
-    now = present.get(path)
-    if any(change.moved_in for _, change in history[created:]):
-        return None
-    if now is None or now.kind not in (Kind.FILE, Kind.LINK, Kind.IGNORED) or not same(now, history[-1][1].after):
-        return None
-    move = Change(path, now, None, tuple(changeset.id for changeset, _ in history[created:]))
-    return Verdict("leftover", move, history[created][0].author)
 
 
 def _linked(history: PathHistory, now: Entry | None) -> PathHistory:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from recover_context.engine.model import Entry
-from recover_context.engine.plan.reasons import Reason
+from recover_context.engine.model.files import Entry
+from recover_context.engine.model.reasons import Reason
 from recover_context.engine.store.blobs import Blobs
 from recover_context.engine.worktree.git import GitFailed, GitMissing, merge_texts
 

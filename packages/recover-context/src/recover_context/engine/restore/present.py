@@ -8,8 +8,9 @@ from itertools import takewhile
 
 from recover_context.config import BUILD_OUTPUT
 from recover_context.engine.landmarks import SQLITE_HEADER
-from recover_context.engine.model import Entry, Kind, is_folder, join, parents, split
-from recover_context.engine.plan.reasons import Reason
+from recover_context.engine.model.files import Entry, Kind, is_folder, join, parents, split
+from recover_context.engine.model.reasons import Reason
+from recover_context.engine.restore.git import PresentRepositories
 from recover_context.engine.restore.merge import merge
 from recover_context.engine.store import Store
 from recover_context.engine.worktree.content import digest_of, read_chunks
@@ -21,12 +22,13 @@ from recover_context.errors import DamagedBlob
 
 
 class PresentTree:
-    """Implements `plan.verdicts.Present`. Make one for each plan, just after a capture."""
+    """Implements `plan.Present`. Make one for each plan, just after a capture."""
 
     def __init__(self, store: Store, root: bytes, rules: Rules) -> None:
         self._store, self._root, self._rules = store, root, rules
         self._folder_rules: dict[bytes, FolderRules] = {}
         self.index = store.index.load()
+        self.git = PresentRepositories(store, rules.repositories())
         self._only_ignored: dict[bytes, bool] = {}
 
     def get(self, path: bytes) -> Entry | None:
@@ -34,6 +36,10 @@ class PresentTree:
 
     def names(self, folder: bytes) -> list[bytes]:
         return self.index.names(folder)
+
+    def blind_spots(self) -> dict[bytes, Reason]:
+        found = dict.fromkeys(self.index.of_kind(Kind.UNREADABLE), Reason.UNREADABLE)
+        return found | {b".": Reason.MAX_FILES} if self.index.past_max_files else found
 
     def left_out(self, digest: bytes) -> bool:
         return self._store.blobs.left_out(digest)

@@ -1,7 +1,7 @@
 """Works out what a restore would do: it gathers the facts, and hands them to the planner in `plan/`."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from msgspec import json
 from msgspec.structs import replace
@@ -11,22 +11,18 @@ from recover_context.engine.access import Access
 from recover_context.engine.capture import trouble
 from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.history.diff import Diff, diff
-from recover_context.engine.model import Author, Change, Kind, Progress, display, parents
-from recover_context.engine.plan import narrowing, units
-from recover_context.engine.plan.copies import moved, spare_only_copies, with_origins
-from recover_context.engine.plan.in_use import hold_back
-from recover_context.engine.plan.plan_ids import PlanId, short_hash
-from recover_context.engine.plan.planner import plan, tidy
-from recover_context.engine.plan.reasons import Reason
-from recover_context.engine.plan.terms import NO_CHOICES, Choices, Draft, Notice, Plan, Revert, Rewind, Target
-from recover_context.engine.plan.verdicts import Verdict, by_path, judge, leftover
-from recover_context.engine.restore.git import GitPart
+from recover_context.engine.model.changes import Change, Changeset
+from recover_context.engine.model.files import Progress, display, parents, tidy
+from recover_context.engine.model.plans import Draft, Notice, Plan
+from recover_context.engine.model.reasons import Reason
+from recover_context.engine.model.targets import NO_CHOICES, Choices, Rewind, Target
+from recover_context.engine.plan import decide
+from recover_context.engine.restore.plan_ids import PlanId, short_hash
 from recover_context.engine.restore.present import PresentTree
-from recover_context.engine.restore.selection import select
+from recover_context.engine.restore.selection import select, with_git
 from recover_context.engine.restore.suggestions import did_you_mean, similar_path
 from recover_context.engine.store import Store
 from recover_context.engine.store.blobs import Blobs
-from recover_context.engine.store.timeline import Timeline
 from recover_context.errors import Code, DamagedBlob
 
 
@@ -124,32 +120,17 @@ def _draft(
     """Plan against the latest capture. With the `plan_id` of a preview, raise unless that preview still holds."""
     previewed = PlanId.parse(plan_id) if plan_id else None
     changesets, selection = select(store, target)
-    changesets = list(changesets)
-    histories, present = by_path(changesets), PresentTree(store, capturer.root, capturer.rules)
+    present = PresentTree(store, capturer.root, capturer.rules)
+    _check_known(selection.only, changesets, present)
     with store.transaction():  # merged files are stored
-        judged = {path: judge(path, history, selection, present) for path, history in histories.items()}
-    only = target.only if isinstance(target, Rewind | Revert) else ()
-    git = GitPart(store, capturer.rules.repositories(), target, changesets, selection, not only and choices.git)
-    verdicts = spare_only_copies({path: verdict for path, verdict in judged.items() if verdict}, histories, present)
-    verdicts = {each.move.path: each for each in git.spare_only_copies(verdicts.values())}
-    verdicts = _blind_spots(present) | units.bind(verdicts, histories, selection, present)
-    verdicts = with_origins(verdicts, changesets)
-    if isinstance(target, Rewind) and target.first_question:
-        verdicts = _leftovers(store.timeline, target, present) | verdicts
-    if only:
-        _check_known(only, histories, present)
-        verdicts = narrowing.narrowed(verdicts, only)
-    draft = plan(hold_back(list(verdicts.values()), selection, present, previewed or ()), choices, present)
-    if not only:  # git's state goes back whole or not at all
-        draft = git.added_to(draft)
+        draft = decide(changesets, replace(selection, was_in_use=previewed or ()), present, choices)
 
     fresh = PlanId(store.timeline.last(), _key(store, target), working, frozenset(map(short_hash, draft.in_use)))
     if plan_id is not None and (
         previewed is None
         or previewed.target != fresh.target
-        or git.changed_since(previewed)
         or previewed.is_stale(
-            store.timeline.changesets(previewed.changeset), draft.moves + draft.conflicts, selection, choices
+            with_git(store, store.timeline.changesets(previewed.changeset)), draft, selection, choices
         )
     ):
         raise Code.PLAN_CHANGED.error("Files have changed since the preview. Preview again.")
@@ -161,9 +142,11 @@ def _not_in_plan(name: str, known: Iterable[str]) -> RecoveryError:
     return Code.UNKNOWN_PATH.error(f"The plan has no change to {name}.{did_you_mean(name, known)}")
 
 
-def _check_known(only: tuple[str, ...], changed: Collection[bytes], present: PresentTree) -> None:
+def _check_known(only: tuple[str, ...], changesets: list[Changeset], present: PresentTree) -> None:
     """A misspelt path must not pass for one that has not changed."""
-    if missing := [name for name in narrowing.unknown(only, changed) if not present.get(os.fsencode(name))]:
+    changed = {change.path for each in changesets for change in each.changes} if only else set()
+    unknown = set(map(tidy, only)) - {display(each) for path in changed for each in (path, *parents(path))}
+    if missing := [name for name in unknown if not present.get(os.fsencode(name))]:
         problem = f"There is no {min(missing)} in the workspace, and no change to it is stored."
         raise Code.UNKNOWN_PATH.error(problem + similar_path(min(missing), map(display, changed)))
 
@@ -172,14 +155,6 @@ def _key(store: Store, target: Target) -> str:
     if isinstance(target, Rewind):  # these fields change as sessions work, and do not say what to go back to
         target = replace(target, busy=frozenset(), last_turn=0)
     return short_hash(json.encode([store.db.meta("id"), type(target).__name__, target]))
-
-
-def _blind_spots(present: PresentTree) -> dict[bytes, Verdict]:
-    """The paths that no capture could see, so that the agent may have changed them unnoticed."""
-    found = dict.fromkeys(present.index.of_kind(Kind.UNREADABLE), Reason.UNREADABLE)
-    if present.index.past_max_files:
-        found[b"."] = Reason.MAX_FILES
-    return {path: Verdict("not-restorable", Change(path, None, None), None, why) for path, why in found.items()}
 
 
 def _check_content(blobs: Blobs, moves: list[Change]) -> None:
@@ -194,18 +169,3 @@ def _nameable(draft: Draft) -> set[str]:
     """What a choice may name: a row, a member of a unit, or a folder above either."""
     paths = {path for move in draft.offers for path in (move.path, *parents(move.path))}
     return {item.path for item in draft.plan.items()} | set(map(display, paths))
-
-
-def _leftovers(timeline: Timeline, target: Rewind, present: PresentTree) -> dict[bytes, Verdict]:
-    """The untracked files that other, idle conversations created here. Part of a unit is never a leftover."""
-    spared = {target.lineage.session, *(session for session, _ in target.lineage.ancestors), *target.busy}
-
-    def eligible(author: Author) -> bool:
-        return author.kind == "agent" and author.session not in spared
-
-    changesets = timeline.since_damage()
-    histories = by_path(changesets)
-    precious = moved(changesets) | units.database_paths(histories, present)
-    found = (leftover(path, history, eligible, present) for path, history in histories.items() if path not in precious)
-    created = {each.move.path: each for each in found if each and not present.tracked_by_git(each.move.path)}
-    return {path: each for path, each in created.items() if not present.is_forgotten(path)}

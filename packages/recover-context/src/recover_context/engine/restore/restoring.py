@@ -17,9 +17,12 @@ from msgspec.structs import replace
 from dsh_recovery_core import RecoveryError
 from recover_context.engine.access import Access
 from recover_context.engine.capture.capturer import Capturer
-from recover_context.engine.model import Author, Change, GitChange, Progress, Via, Window, display, same
-from recover_context.engine.plan.reasons import Reason
-from recover_context.engine.plan.terms import NO_CHOICES, Choices, Plan, Rewind, Snapshot, Target, Undo
+from recover_context.engine.model.changes import Author, Change, Via, Window
+from recover_context.engine.model.files import Progress, display, same
+from recover_context.engine.model.git import GitChange
+from recover_context.engine.model.plans import Plan
+from recover_context.engine.model.reasons import Reason
+from recover_context.engine.model.targets import NO_CHOICES, Choices, Rewind, Snapshot, Target, Undo
 from recover_context.engine.restore import git as git_restoring
 from recover_context.engine.restore.preview import accepted
 from recover_context.engine.restore.rollback import roll_back_unfinished

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from recover_context.engine.model import USER, Author, Change, Changeset, Kind, Via
-from recover_context.engine.plan.terms import Revert, Rewind, Snapshot, Target, Undo
-from recover_context.engine.plan.verdicts import Selection
+from recover_context.engine.model.changes import USER, Author, Change, Changeset, Via
+from recover_context.engine.model.files import Kind
+from recover_context.engine.model.targets import Revert, Rewind, Selection, Snapshot, Target, Undo
 from recover_context.engine.points import EXPIRED, Locator, Point, turn_mark
 from recover_context.engine.store import Store
 from recover_context.engine.store.timeline import Timeline, TurnMark
@@ -14,20 +14,39 @@ from recover_context.engine.upkeep import imported
 from recover_context.errors import Code
 
 
-def select(store: Store, target: Target) -> tuple[Iterable[Changeset], Selection]:
+def select(store: Store, target: Target) -> tuple[list[Changeset], Selection]:
     timeline = store.timeline
     if isinstance(target, Snapshot):
         if target.store != store.db.meta("id"):
             raise Code.NO_SNAPSHOT.error("That snapshot is not in this workspace's store.")
         _check_not_expired(timeline, target.step)
-        return timeline.changesets(target.step), Selection(lambda _: False, everything=True)
+        return list(timeline.changesets(target.step)), Selection(lambda _: False, everything=True)
     if isinstance(target, Undo):
         undone = store.journal.get(target.operation)
-        changeset = Changeset(undone.changeset, Author("rewind", undone.id), store.journal.moves(undone.id))
+        moves, git = store.journal.moves(undone.id), store.git.move(undone.id)
+        changeset = Changeset(undone.changeset, Author("rewind", undone.id), moves, git)
         return [changeset], Selection(lambda _: True, undoing=True)
+    changesets, selection = _select_turns(store, target)
+    if isinstance(target, Rewind) and target.first_question:
+        spared = {target.lineage.session, *(session for session, _ in target.lineage.ancestors), *target.busy}
+        selection = replace(
+            selection,
+            earlier=timeline.since_damage(),
+            leaves_leftovers=lambda author: author.kind == "agent" and author.session not in spared,
+        )
+    return changesets, replace(selection, only=target.only)
+
+
+def with_git(store: Store, changesets: Iterable[Changeset]) -> list[Changeset]:
+    known = store.git.changesets()
+    return [replace(each, git=store.git.change(each.id)) if each.id in known else each for each in changesets]
+
+
+def _select_turns(store: Store, target: Rewind | Revert) -> tuple[list[Changeset], Selection]:
+    timeline = store.timeline
     known = timeline.turn(target.lineage.owner(target.turn), target.turn)
     if not known and target.step is None and (older := imported.history(store, target.lineage, target.turn)):
-        return _select_imported(timeline, target, older)
+        return _select_imported(store, target, older)
     locator, point = Locator(store, target.lineage), Point(target.turn, target.step)
     mark = replace(turn_mark(timeline, target.lineage, target.turn), started=locator.start(point))
     if isinstance(target, Revert):
@@ -38,17 +57,18 @@ def select(store: Store, target: Target) -> tuple[Iterable[Changeset], Selection
 
         listed = min(last, timeline.last() if mark.ended is None else mark.ended)
         selection = Selection(takes_back, False, listed, target.may_have_made, later_turn=target.later_turn)
-        return timeline.changesets(mark.started), selection
+        return with_git(store, timeline.changesets(mark.started)), selection
     selection = Selection(target.takes_back, target.scope == "everything", may_have_made=target.may_have_made)
-    return _with_gaps(timeline, target, mark), selection
+    return _with_gaps(store, target, mark), selection
 
 
-def _with_gaps(timeline: Timeline, target: Rewind, first: TurnMark) -> list[Changeset]:
+def _with_gaps(store: Store, target: Rewind, first: TurnMark) -> list[Changeset]:
     """The changesets since the turn `first`, corrected for later turns that ran while nothing was captured.
 
     The next capture found such a turn's changes with no tool running, and so credited them to the user.
     """
-    changesets, owner = list(timeline.changesets(first.started)), target.lineage.owner
+    timeline, owner = store.timeline, target.lineage.owner
+    changesets = with_git(store, timeline.changesets(first.started))
     marks = {turn: timeline.turn(owner(turn), turn) for turn in range(first.turn + 1, target.last_turn + 1)}
     previous = first
     for turn, mark in marks.items():
@@ -73,14 +93,14 @@ def _check_not_expired(timeline: Timeline, changeset: int) -> None:
 
 
 def _select_imported(
-    timeline: Timeline, target: Rewind | Revert, changesets: list[Changeset]
+    store: Store, target: Rewind | Revert, changesets: list[Changeset]
 ) -> tuple[list[Changeset], Selection]:
     if isinstance(target, Revert):
         return changesets, Selection(target.takes_back, listed_until=-1)
     if target.scope == "everything":
         return changesets, Selection(lambda _: False, everything=True)
-    owner = target.lineage.owner
+    timeline, owner = store.timeline, target.lineage.owner
     later = [mark for mark in timeline.turns() if mark.turn > target.turn and mark.session == owner(mark.turn)]
     if later:  # the session went on under this plugin
-        changesets += timeline.changesets(turn_mark(timeline, target.lineage, later[0].turn).started)
+        changesets += with_git(store, timeline.changesets(turn_mark(timeline, target.lineage, later[0].turn).started))
     return changesets, Selection(target.takes_back)

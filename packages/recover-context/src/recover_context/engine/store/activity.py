@@ -11,7 +11,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dsh_recovery_core import RecoveryError, file_lock
-from recover_context.engine.model import Window, within
+from recover_context.engine.model.changes import Window
+from recover_context.engine.model.files import within
 from recover_context.engine.store.database import Database, is_damage, set_aside
 from recover_context.engine.store.schema import ACTIVITY
 from recover_context.errors import Code

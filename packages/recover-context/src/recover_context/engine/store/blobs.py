@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 
-from recover_context.engine.model import CHUNK
+from recover_context.engine.model.files import CHUNK
 from recover_context.engine.store import space
 from recover_context.engine.store.database import Database
 from recover_context.engine.store.forgotten import Forgotten

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec import Struct
 
-from recover_context.engine.model import Changeset, Via
+from recover_context.engine.model.changes import Changeset, Via
 
 _HEADROOM = 0.9  # evict a little more than needed, so that the next turn does not start another sweep
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 
-from recover_context.engine.model import parents
+from recover_context.engine.model.files import parents
 from recover_context.engine.store.database import Database
 
 EMPTY = hashlib.sha256().digest()

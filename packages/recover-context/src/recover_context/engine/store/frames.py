@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from recover_context.engine.model import CHUNK
+from recover_context.engine.model.files import CHUNK
 from recover_context.errors import DamagedBlob
 
 if sys.version_info >= (3, 14):

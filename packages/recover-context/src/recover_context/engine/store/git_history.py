@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from msgspec import DecodeError, msgpack
 
-from recover_context.engine.model import GitChange, GitState
+from recover_context.engine.model.git import GitChange, GitState
 from recover_context.engine.store.database import Database
 
 T = TypeVar("T")

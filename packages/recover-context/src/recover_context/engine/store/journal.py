@@ -7,7 +7,7 @@ from msgspec import Raw, Struct, field, json, msgpack
 from msgspec.structs import replace
 
 from dsh_recovery_core import RecoveryError
-from recover_context.engine.model import Change
+from recover_context.engine.model.changes import Change
 from recover_context.engine.store.database import Database
 from recover_context.engine.store.timeline import CHANGES, UNDECODABLE
 from recover_context.errors import Code, DamagedBlob

@@ -5,7 +5,7 @@ from stat import S_IFDIR
 from msgspec import msgpack
 
 from recover_context.engine.index import STAMP_SIZE, Folder, Index, pack
-from recover_context.engine.model import Entry, Kind, join, parents, split
+from recover_context.engine.model.files import Entry, Kind, join, parents, split
 from recover_context.engine.store.database import Database
 from recover_context.engine.store.timeline import UNDECODABLE
 

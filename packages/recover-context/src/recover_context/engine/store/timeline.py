@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import DecodeError, Struct, json, msgpack
 
-from recover_context.engine.model import Author, Change, Changeset, Via
+from recover_context.engine.model.changes import Author, Change, Changeset, Via
 from recover_context.engine.store.database import Database, skipping_damage
 from recover_context.errors import DamagedBlob
 

@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from recover_context.config import Config
 from recover_context.engine.access import Access
-from recover_context.engine.model import Progress, digests, display
+from recover_context.engine.model.changes import digests
+from recover_context.engine.model.files import Progress, display
 from recover_context.engine.store import ROOT_FILE, STORE_FILE, Store
 from recover_context.engine.store.database import skipping_damage
 from recover_context.engine.store.salvage import salvage

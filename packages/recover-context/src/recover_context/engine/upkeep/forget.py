@@ -10,7 +10,8 @@ from stat import S_ISLNK, S_ISREG
 from msgspec import Struct
 
 from recover_context.engine.access import Access
-from recover_context.engine.model import digests, display, within
+from recover_context.engine.model.changes import digests
+from recover_context.engine.model.files import display, within
 from recover_context.engine.store import Store, space
 from recover_context.engine.store.forgotten import EMPTY
 from recover_context.engine.worktree.content import digest_of, read_chunks

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from recover_context.config import MIB, Config
 from recover_context.engine.capture.ingest import Ingest
-from recover_context.engine.model import digests
+from recover_context.engine.model.changes import digests
 from recover_context.engine.store import Store
 from recover_context.engine.store.eviction import Inventory, choose, downloads
 from recover_context.engine.upkeep import imported

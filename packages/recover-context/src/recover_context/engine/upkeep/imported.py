@@ -12,8 +12,9 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recover_context.engine.model import Author, Change, Changeset, Entry, Kind, Via, same
-from recover_context.engine.plan.terms import Lineage
+from recover_context.engine.model.changes import Author, Change, Changeset, Via
+from recover_context.engine.model.files import Entry, Kind, same
+from recover_context.engine.model.targets import Lineage
 from recover_context.engine.store import Store
 from recover_context.engine.store.journal import Journal, Operation
 from recover_context.errors import DamagedBlob

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from stat import S_ISLNK
 
-from recover_context.engine.model import CHUNK
+from recover_context.engine.model.files import CHUNK
 
 _FLAGS = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 

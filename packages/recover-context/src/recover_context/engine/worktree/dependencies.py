@@ -4,7 +4,7 @@ import glob
 import os
 
 from recover_context.engine.index import Index
-from recover_context.engine.model import Kind
+from recover_context.engine.model.files import Kind
 from recover_context.engine.worktree.stamps import stamp
 
 _FOLDERS = (b"node_modules", b".venv", b"venv")

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
 
-from recover_context.engine.model import parents, split
+from recover_context.engine.model.files import parents, split
 
 _CLASSES = {
     b"alnum": rb"0-9A-Za-z",

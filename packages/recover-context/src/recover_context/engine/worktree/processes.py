@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from recover_context.engine.landmarks import database_of
-from recover_context.engine.model import parents
+from recover_context.engine.model.files import parents
 from recover_context.engine.worktree import windows
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from recover_context.config import Config
 from recover_context.engine.index import Folder, Index
 from recover_context.engine.landmarks import is_version_control
-from recover_context.engine.model import Kind, join, parents, split
+from recover_context.engine.model.files import Kind, join, parents, split
 from recover_context.engine.worktree.content import read_or_empty
 from recover_context.engine.worktree.git import Repository
 from recover_context.engine.worktree.patterns import Patterns

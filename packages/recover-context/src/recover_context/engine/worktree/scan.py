@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from recover_context.config import Config
 from recover_context.engine.index import STAMP_SIZE, Children, Folder, Index, pack, unpack
 from recover_context.engine.landmarks import is_bare_repository
-from recover_context.engine.model import Change, Entry, Kind, hides_children, is_folder, join, parents, same, split
+from recover_context.engine.model.changes import Change
+from recover_context.engine.model.files import Entry, Kind, hides_children, is_folder, join, parents, same, split
 from recover_context.engine.worktree.databases import torn
 from recover_context.engine.worktree.rules import DEPENDENCY_FOLDERS, FolderRules, Rules
 from recover_context.engine.worktree.spelling import unlisted_spellings

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from stat import S_IRWXU, S_ISDIR, S_ISLNK
 
-from recover_context.engine.model import Entry, Progress, is_folder, parents, same
+from recover_context.engine.model.files import Entry, Progress, is_folder, parents, same
 from recover_context.engine.worktree.stamps import stamp
 from recover_context.errors import DamagedBlob
 

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 
-from recover_context.engine.model import join
+from recover_context.engine.model.files import join
 from recover_context.engine.worktree.content import read_or_empty
 from recover_context.engine.worktree.rules import RULE_NAMES
 

@@ -13,7 +13,8 @@ from msgspec.structs import replace
 
 from dsh_recovery_core import RecoveryError
 from recover_context.config import MIB
-from recover_context.engine.model import Change, Entry, Kind, Progress, display, is_folder, join, parents, split
+from recover_context.engine.model.changes import Change
+from recover_context.engine.model.files import Entry, Kind, Progress, display, is_folder, join, parents, split
 from recover_context.engine.worktree.content import digest_of, read_chunks
 from recover_context.engine.worktree.stamps import is_junction, stat_of
 from recover_context.errors import Code, DamagedBlob

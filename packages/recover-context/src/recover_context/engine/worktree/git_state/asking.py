@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Container, Iterable
 from contextlib import suppress
 
-from recover_context.engine.model import BRANCHES, HEAD, INTENT_TO_ADD, TAGS, GitState, Pair, Stashed
+from recover_context.engine.model.git import BRANCHES, HEAD, INTENT_TO_ADD, TAGS, GitState, Pair, Stashed
 from recover_context.engine.worktree.git import GitFailed, Repository, ask_git, git
 
 _OPEN_BY_REF = {b"MERGE_HEAD": b"merge", b"CHERRY_PICK_HEAD": b"cherry-pick", b"REVERT_HEAD": b"revert"}

@@ -3,7 +3,7 @@
 import os
 import tempfile
 
-from recover_context.engine.model import BRANCHES, HEAD, INTENT_TO_ADD, GitChange, Pair, Stashed
+from recover_context.engine.model.git import BRANCHES, HEAD, INTENT_TO_ADD, GitChange, Pair, Stashed
 from recover_context.engine.worktree.git import git
 
 

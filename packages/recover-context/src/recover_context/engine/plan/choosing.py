@@ -4,10 +4,13 @@ from stat import S_IFDIR
 
 from msgspec.structs import replace
 
-from recover_context.engine.model import Change, Entry, Kind, display, is_folder, join, parents, split
-from recover_context.engine.plan.reasons import Reason
-from recover_context.engine.plan.terms import Choices, Draft, Item, Plan
-from recover_context.engine.plan.verdicts import Present, Verdict
+from recover_context.engine.model.changes import Change
+from recover_context.engine.model.files import Entry, Kind, display, is_folder, join, parents, split, tidy
+from recover_context.engine.model.plans import Draft, Item, Plan
+from recover_context.engine.model.reasons import Reason
+from recover_context.engine.model.targets import Choices
+from recover_context.engine.plan.present import Present
+from recover_context.engine.plan.verdicts import Verdict
 
 _NEW_FOLDER = Entry(Kind.FOLDER, S_IFDIR | 0o755)
 
@@ -15,7 +18,6 @@ _Chosen = dict[bytes, Verdict]
 
 
 def plan(verdicts: list[Verdict], choices: Choices, present: Present) -> Draft:
-    """The plan's id is left for the caller to fill in."""
     ticks = _ticks(verdicts, choices)
     chosen = {verdict.move.path: _choose(verdict, ticks.get(verdict.row), choices) for verdict in verdicts}
     while True:
@@ -40,11 +42,6 @@ def plan(verdicts: list[Verdict], choices: Choices, present: Present) -> Draft:
         offers=[each.move for each in ordered if each.group != "not-restorable"],
         in_use=[row for row, leader in leaders.items() if leader.reason is Reason.IN_USE],
     )
-
-
-def tidy(name: str) -> str:
-    """A path from a request, spelt as plans spell it."""
-    return name.removeprefix("./").rstrip("/")
 
 
 def _ticks(verdicts: list[Verdict], choices: Choices) -> dict[bytes, bool]:

@@ -5,7 +5,7 @@ A new reason also needs its words, in `surfaces/wording.py` and `ui/strings/`.
 
 from enum import StrEnum
 
-from recover_context.engine.model import Kind
+from recover_context.engine.model.files import Kind
 
 
 class Reason(StrEnum):

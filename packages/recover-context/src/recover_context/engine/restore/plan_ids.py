@@ -7,9 +7,10 @@ from typing import Self
 
 from msgspec import Struct
 
-from recover_context.engine.model import Change, Changeset, display
-from recover_context.engine.plan.terms import Choices
-from recover_context.engine.plan.verdicts import Selection
+from recover_context.engine.model.changes import Changeset
+from recover_context.engine.model.files import display
+from recover_context.engine.model.plans import Draft
+from recover_context.engine.model.targets import Choices, Selection
 
 _FORM = re.compile(r"(\d{1,18})-([0-9a-f]{8})-(w?)((?:[0-9a-f]{8})*)")
 
@@ -37,12 +38,12 @@ class PlanId(Struct, frozen=True):
         """Whether the preview showed this row as in use."""
         return bool(self.in_use) and isinstance(row, bytes) and short_hash(row) in self.in_use
 
-    def is_stale(
-        self, later: Iterable[Changeset], at_stake: Iterable[Change], selection: Selection, choices: Choices
-    ) -> bool:
-        """Whether a path that would be written has changed since the preview. Any other path is free to change."""
-        paths = {move.path for move in at_stake}
+    def is_stale(self, later: Iterable[Changeset], draft: Draft, selection: Selection, choices: Choices) -> bool:
+        """Whether something that would be written has changed since the preview. Anything else is free to change."""
+        paths, later = {move.path for move in draft.moves + draft.conflicts}, list(later)
+        in_git = [each for each in later if draft.wants_git and each.git is not None and not each.git.repository]
         if self.working:
             paths = {path for path in paths if display(path) in choices.include}
-            later = (changeset for changeset in later if not selection.takes_back(changeset))
-        return any(change.path in paths for changeset in later for change in changeset.changes)
+            later = [each for each in later if not selection.takes_back(each)]
+            in_git = [each for each in in_git if not selection.concerns(each)]
+        return bool(in_git) or any(change.path in paths for changeset in later for change in changeset.changes)

@@ -1,0 +1,147 @@
+"""git's state, and changes to it. Refs, object ids and paths are bytes, and an empty value means that there is none.
+
+A *move* is a `GitChange` from the state as it is now to the state that is wanted.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+Pair = tuple[bytes, bytes]
+"""A value before and after a change."""
+
+HEAD = b"HEAD"
+BRANCHES = b"refs/heads/"
+TAGS = b"refs/tags/"
+INTENT_TO_ADD = b"intent-to-add"
+"""An index entry that `git add -N` made. Any other is `<mode> <object id> <stage>`, with a line for each stage."""
+
+
+class Stashed(Struct, frozen=True, array_like=True):
+    commit: bytes
+    message: bytes
+    at: int
+
+
+class GitState(Struct, frozen=True):
+    """`refs` holds the branches, the tags, `HEAD` (a branch or a commit), and the names of commands left open."""
+
+    refs: dict[bytes, bytes]
+    commit: bytes  # the one that is checked out
+    stash: list[Stashed]  # newest first
+    staged: dict[bytes, Pair]  # where the index differs from `commit`: the commit's entry, and the index's
+    elsewhere: frozenset[bytes]  # the branches that other worktrees have checked out
+
+
+class GitChange(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What changed in one repository. It belongs to a changeset, which gives its author."""
+
+    repository: bytes = b""  # the folder of a nested repository; empty for the workspace's own
+    start: Pair  # `HEAD`, and its commit, before the change
+    refs: dict[bytes, Pair] = {}
+    index: dict[bytes, Pair] = {}
+    stash_before: list[Stashed] = []  # both are empty unless the stash changed
+    stash_after: list[Stashed] = []
+    stashed_paths: dict[bytes, list[bytes]] = {}  # the workspace paths in each stash that came or went; `.` if unknown
+    made: list[bytes] = []  # the commits that were made here, rather than fetched
+    elsewhere: frozenset[bytes] = frozenset()  # those of `refs` that moved in another worktree
+    ran_git: bool = False  # whether the author's command named git
+    reverses: tuple[int, ...] = ()  # the changesets whose change to git it takes back
+
+    def __bool__(self) -> bool:
+        return bool(self.refs or self.index or self.stash_before or self.stash_after)
+
+
+def difference(old: GitState, new: GitState, staged: Mapping[bytes, Pair]) -> GitChange:
+    """What changed between two states. `staged` compares the new index with the *old* commit."""
+    values = ((name, old.refs.get(name, b""), new.refs.get(name, b"")) for name in old.refs | new.refs)
+    refs = {name: (before, after) for name, before, after in values if before != after}
+    index = {path: pair for path, pair in staged.items() if path not in old.staged}
+    for path, (committed, before) in old.staged.items():
+        if before != (after := staged[path][1] if path in staged else committed):
+            index[path] = (before, after)
+    change = GitChange(start=position(old), refs=refs, index=index)
+    change = replace(change, elsewhere=old.elsewhere & new.elsewhere & frozenset(refs))
+    return change if old.stash == new.stash else replace(change, stash_before=old.stash, stash_after=new.stash)
+
+
+def reverse(changes: Sequence[GitChange], now: GitState, entries: Mapping[bytes, bytes]) -> GitChange:
+    """The move that takes `changes` back. `entries` is the index as it is now, for the paths that they touched.
+
+    What someone else has staged or stashed since then stays. Refs go back whoever has moved them: see `moved_since`.
+    """
+    goals: dict[bytes, bytes] = {}
+    others_moved: set[bytes] = set()
+    staged, stash = dict(entries), now.stash
+    for change in reversed(changes):
+        # Going back past a move by someone else would drop their commits, so the ref stops there.
+        others_moved.update(name for name, (_, after) in change.refs.items() if goals.get(name, after) != after)
+        goals |= {name: before for name, (before, _) in change.refs.items() if name not in others_moved}
+        for path, (before, after) in change.index.items():
+            if staged.get(path, b"") == after:
+                staged[path] = before
+        stash = _stash_without(change, stash)
+    move = GitChange(
+        start=position(now),
+        made=[commit for change in changes for commit in change.made],
+        ran_git=True,  # nobody else can be the author of a restore
+        refs={name: (now.refs.get(name, b""), goal) for name, goal in goals.items() if now.refs.get(name, b"") != goal},
+        index={path: (entries.get(path, b""), goal) for path, goal in staged.items() if entries.get(path, b"") != goal},
+    )
+    stashed_paths = {commit: paths for change in changes for commit, paths in change.stashed_paths.items()}
+    return with_stash(replace(move, stashed_paths=stashed_paths), now.stash, stash)
+
+
+def reverse_as_recorded(changes: Sequence[GitChange]) -> GitChange:
+    """As `reverse`, for when git is not asked: it supposes that nothing has happened since `changes`."""
+    refs = {HEAD: changes[-1].start[0]} | {name: new for each in changes for name, (_, new) in each.refs.items()}
+    entries = {path: new for each in changes for path, (_, new) in each.index.items()}
+    stashes = [each.stash_after for each in changes if changes_stash(each)]
+    return reverse(changes, GitState(refs, b"", stashes[-1] if stashes else [], {}, frozenset()), entries)
+
+
+def roll_back(move: GitChange, now: GitState, entries: Mapping[bytes, bytes]) -> GitChange:
+    """The move that takes back as much of `move` as was written. A ref that someone has moved since stays."""
+    back = reverse([move], now, entries)
+    # An intent to add takes two commands to write, and between them the path has no entry.
+    cut_short = {path: (b"", old) for path, (old, new) in move.index.items() if new == INTENT_TO_ADD and old}
+    back = replace(back, index=back.index | {path: pair for path, pair in cut_short.items() if path not in entries})
+    return replace(back, refs={name: pair for name, pair in back.refs.items() if pair[0] == move.refs[name][1]})
+
+
+def with_stash(move: GitChange, now: list[Stashed], goal: list[Stashed]) -> GitChange:
+    return replace(move, stash_before=now if now != goal else [], stash_after=goal if now != goal else [])
+
+
+def changes_stash(change: GitChange) -> bool:
+    return change.stash_before != change.stash_after
+
+
+def added(change: GitChange) -> list[Stashed]:
+    return [each for each in change.stash_after if each not in change.stash_before]
+
+
+def dropped(change: GitChange) -> list[Stashed]:
+    return [each for each in change.stash_before if each not in change.stash_after]
+
+
+def needed_objects(move: GitChange) -> set[bytes]:
+    """The commits and file contents that git must still have."""
+    commits = {goal for _, goal in move.refs.values() if goal and not goal.startswith(BRANCHES)}
+    stages = (stage for _, goal in move.index.values() if goal != INTENT_TO_ADD for stage in goal.splitlines())
+    contents = {stage.split()[1] for stage in stages if not stage.startswith(_SUBMODULE)}
+    return commits | contents | {each.commit for each in added(move)}
+
+
+_SUBMODULE = b"160000 "
+
+
+def _stash_without(change: GitChange, stash: list[Stashed]) -> list[Stashed]:
+    before, after = change.stash_before, change.stash_after
+    others = [each for each in stash if each not in before and each not in after]
+    return others + [each for each in before if each in stash or each not in after]
+
+
+def position(state: GitState) -> Pair:
+    return state.refs[HEAD], state.commit

@@ -1,0 +1,86 @@
+"""What the planner answers."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from recover_context.engine.model.changes import (
+    Author,
+    Change,
+)
+from recover_context.engine.model.git import (
+    GitChange,
+)
+from recover_context.engine.model.reasons import GitReason, Reason
+
+UnitKind = Literal["database", "folder", "links"]
+
+
+class Item(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    """One path in a plan. `action` is what restoring it does, or would do if it were ticked."""
+
+    path: str
+    action: Literal["create", "delete", "rewrite", "merge"] | None = None
+    folder: bool = False
+    reason: Reason | None = None
+    author: Author | None = None
+    unit: UnitKind | None = None  # set if the row stands for several paths that go together
+    files: int = 0  # how many files of the unit would change
+    holders: tuple[str, ...] = ()  # the processes that have it open
+    inferred: bool = False  # it changed during a long command that does not name it, so it may be the user's edit
+    later_turn: int = 0  # for a conflict in a revert: the first later turn that changed it too
+    overwritten: bool = False  # it was a conflict, and the other change gives way
+    ignored_folder: str | None = None  # it is ignored output, and lists show one row for all of this folder
+
+
+class GitItem(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
+    """One change to git's state. Putting it back takes `ref` from `now` to `to`; None means that there is none."""
+
+    ref: str  # a full ref, `HEAD`, `index`, or the name of a command left open, such as `merge`
+    now: str | None = field(name="from")
+    to: str | None
+    restorable: bool
+    put_back: bool  # whether this plan does so
+    reason: GitReason | None = None
+    command: str | None = None  # does by hand what is not put back
+    repository: str | None = None  # the folder of a nested one
+    taken_back: int = 0  # commits
+    brought_back: int = 0
+    files: int = 0  # entries of the index
+    message: str | None = None  # of a stash
+
+
+class Notice(Struct, frozen=True):
+    code: str
+    message: str
+
+
+class Plan(Struct, frozen=True, rename="camel"):
+    """`plan_id` does not depend on the choices, so one preview serves whatever the user then ticks.
+
+    The path `.` stands for the workspace as a whole.
+    """
+
+    plan_id: str
+    changes: list[Item]
+    kept: list[Item]
+    conflicts: list[Item]
+    not_restorable: list[Item]
+    leftovers: list[Item]
+    warnings: list[Notice] = []  # why the snapshots may be incomplete
+    git: list[GitItem] = []
+
+    def items(self) -> list[Item]:
+        return [*self.changes, *self.kept, *self.conflicts, *self.not_restorable, *self.leftovers]
+
+
+class Draft(Struct, frozen=True, kw_only=True):
+    """A plan, with the moves that carry it out."""
+
+    plan: Plan
+    moves: list[Change]
+    conflicts: list[Change]  # those that are still undecided
+    in_use: list[bytes]  # the rows that are kept because a process has them open
+    offers: list[Change]  # what each listed path would undergo, chosen or not
+    git: GitChange | None = None  # the move of git's state
+    wants_git: bool = False  # there is git state to put back and it was asked for, whether or not it can be done

@@ -1,0 +1,104 @@
+"""What a restore does about git. It bears on the plan for the files too, since a stash holds files."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from recover_context.engine.model.changes import (
+    Changeset,
+)
+from recover_context.engine.model.git import (
+    GitChange,
+    GitState,
+    changes_stash,
+    reverse,
+    reverse_as_recorded,
+)
+from recover_context.engine.model.plans import Draft, GitItem, Item
+from recover_context.engine.model.reasons import GitReason, Reason
+from recover_context.engine.model.targets import (
+    GitChoice,
+    Selection,
+)
+from recover_context.engine.plan import git, stashes
+from recover_context.engine.plan.git_rows import rows
+from recover_context.engine.plan.present import PresentGit
+from recover_context.engine.plan.verdicts import Verdict
+
+_GRAVEST_FIRST = (
+    *(GitReason.GIT_FAILED, GitReason.SHARED, GitReason.IN_PROGRESS, GitReason.PUSHED, GitReason.OTHER_WORKTREE),
+    *(GitReason.MOVED_SINCE, GitReason.PRUNED, GitReason.SPARSE, GitReason.LOCKED),
+    *(GitReason.MAYBE_YOURS, GitReason.OUTSIDE),
+)
+
+
+class _Unit(Struct, frozen=True):
+    """The refs, index and stash of the workspace's own repository, which go back together or not at all."""
+
+    move: GitChange
+    reason: GitReason | None = None
+
+
+class GitPart:
+    def __init__(
+        self, changesets: Sequence[Changeset], selection: Selection, present: PresentGit, wanted: GitChoice
+    ) -> None:
+        self._changesets, self._selection, self._present = changesets, selection, present
+        self._wanted = selection.undoing or wanted  # an undo takes back whatever the operation did
+        changes = {each.id: each.git for each in changesets if each.git is not None}
+        found = {each.id: each for each in changesets if each.git is not None}
+        self._ours = {number: change for number, change in changes.items() if selection.concerns(found[number])}
+        self._in_force = changes if selection.undoing else git.not_reversed(changes)
+        self._states = {folder: present.state(folder) for folder in {each.repository for each in changes.values()}}
+        own = {number: each for number, each in self._ours.items() if number in self._in_force and not each.repository}
+        self._unit = _unit(own, self._states[b""], present) if own else None
+        self._author = found[min(own)].author if own else None
+        self._goes_back = self._unit is not None and git.goes_back(self._unit.reason, self._wanted)
+
+    def spare_only_copies(self, verdicts: Iterable[Verdict]) -> list[Verdict]:
+        """Keep the files that came out of a stash which is not put back."""
+        left = {folder: state.stash for folder, state in self._states.items() if state}
+        if self._unit and self._goes_back and changes_stash(self._unit.move):
+            left[b""] = self._unit.move.stash_after
+        return stashes.spare(verdicts, stashes.lost_paths(self._in_force, self._changesets, self._selection, left))
+
+    def added_to(self, draft: Draft) -> Draft:
+        plan, found, move = draft.plan, list[GitItem](), None
+        if self._unit:
+            move, needed = stashes.keep_needed(self._unit.move, plan)
+            found += rows(move, self._distances(move), self._unit.reason, put_back=self._goes_back)
+            found += rows(needed, {}, GitReason.STASH_NEEDED)
+            if git.moves_head(move) and not self._goes_back:  # for programs that know nothing of the `git` list
+                head = Item(".git/HEAD", reason=Reason.GIT_HEAD, author=self._author)
+                plan = replace(plan, not_restorable=[*plan.not_restorable, head])
+        for folder, state in sorted(self._states.items()):
+            changes = [each for each in self._ours.values() if each.repository == folder]
+            for reported, reason in git.only_reported(changes, state) if state and changes else ():
+                found += rows(reported, self._distances(reported), reason)
+        move = move if self._goes_back and move else None
+        return replace(draft, plan=replace(plan, git=found), git=move, wants_git=bool(self._wanted and self._unit))
+
+    def _distances(self, move: GitChange) -> dict[bytes, tuple[int, int]]:
+        return {name: self._present.distance(move.repository, pair) for name, pair in git.between_commits(move).items()}
+
+
+def _unit(own: dict[int, GitChange], now: GitState | None, present: PresentGit) -> _Unit | None:
+    changes = [git.restorable_part(each) for each in own.values()]
+    entries = present.index_entries({path for each in changes for path in each.index})
+    if now is None or entries is None:
+        move = reverse_as_recorded(changes)
+        return _Unit(move, GitReason.GIT_FAILED) if move else None
+    move = replace(reverse(changes, now, entries), reverses=tuple(own))
+    return _Unit(move, _objection(list(own.values()), move, now, present)) if move else None
+
+
+def _objection(changes: list[GitChange], move: GitChange, now: GitState, present: PresentGit) -> GitReason | None:
+    """Why `move` is refused or, failing that, why it is not ticked at first."""
+    found = dict.fromkeys(present.hindrances(move), True) | {
+        GitReason.IN_PROGRESS: git.command_left_open(changes, now),
+        GitReason.OTHER_WORKTREE: git.checked_out_elsewhere(move, now),
+        GitReason.MOVED_SINCE: git.moved_since(changes, move, now),
+        GitReason.MAYBE_YOURS: not all(each.ran_git for each in changes if git.restorable_part(each)),
+    }
+    return next((reason for reason in _GRAVEST_FIRST if found.get(reason)), None)

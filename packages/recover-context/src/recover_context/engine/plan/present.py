@@ -1,0 +1,73 @@
+"""What the planner may ask about the workspace as it is now. `restore/present.py` answers."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from recover_context.engine.model.files import (
+    Entry,
+)
+from recover_context.engine.model.git import (
+    GitChange,
+    GitState,
+    Pair,
+)
+from recover_context.engine.model.reasons import GitReason, Reason
+
+
+class PresentGit(Protocol):
+    """`folder` is that of a nested repository. The workspace's own has the folder `b""`."""
+
+    def state(self, folder: bytes) -> GitState | None: ...
+
+    def index_entries(self, paths: set[bytes]) -> Mapping[bytes, bytes] | None:
+        """None if git does not answer."""
+
+    def hindrances(self, move: GitChange) -> set[GitReason]:
+        """What git itself knows against `move`."""
+
+    def distance(self, folder: bytes, commits: Pair) -> tuple[int, int]:
+        """How many commits a ref loses and gains by going from the first to the second."""
+
+
+class Present(Protocol):
+    @property
+    def git(self) -> PresentGit: ...
+
+    def blind_spots(self) -> Mapping[bytes, Reason]:
+        """The paths that no capture could see, so that the agent may have changed them unnoticed."""
+
+    def tracked_by_git(self, path: bytes) -> bool: ...
+
+    def get(self, path: bytes) -> Entry | None: ...
+
+    def names(self, folder: bytes) -> list[bytes]: ...
+
+    def left_out(self, digest: bytes) -> bool: ...
+
+    def is_forgotten(self, path: bytes) -> bool:
+        """Whether `files forget` bars the file's present content from the store, so that it cannot be backed up."""
+
+    def mtime(self, path: bytes) -> int | None: ...
+
+    def merge(self, base: Entry, ours: Entry, theirs: Entry, *, force: bool = False) -> Entry | Reason:
+        """`ours` with the difference from `base` to `theirs` applied, or the reason why that cannot be done.
+
+        With `force`, lines that both changed are taken from `theirs`.
+        """
+
+    def output_folder(self, path: bytes) -> bytes | None:
+        """The outermost folder at or above `path` that holds nothing but ignored files."""
+
+    def ignored_folder(self, path: bytes) -> bytes | None:
+        """The outermost ignored folder above `path`, unless that is build output or git tracks `path`."""
+
+    def is_sqlite(self, path: bytes, versions: list[Entry]) -> bool:
+        """Whether any of these versions of `path` is an SQLite database."""
+
+    def holders(self, path: bytes, *, database: bool = False) -> tuple[str, ...]:
+        """The processes that have `path`, or anything below it, open for writing. For a database, open at all."""
+
+    def shared_inode(self, path: bytes) -> tuple[int, int] | None:
+        """What identifies the file, if it has other hard links."""
+
+    def is_another_users(self, path: bytes) -> bool: ...
