@@ -227,9 +227,10 @@ def test_config_shows_values_and_sources(cli, dsh_home):
 
 def test_an_installation_record_of_version_1_opens(cli, dsh_home):
     profile = dsh_home / "profiles" / "web"
-    (bundle := profile / "node_modules" / "dsh-recovery-bundle").mkdir(parents=True)
+    profile.mkdir(parents=True)
+    (bundle := dsh_home / "node_modules" / "dsh-recovery-bundle-web").mkdir(parents=True)
     shutil.copy(Path(__file__).parents[1] / "samples" / "installation-v1.json", bundle / "installation.json")
-    (profile / "package.json").write_text('{"dsh": {"profile": {"bundles": ["dsh-recovery-bundle"]}}}')
+    (profile / "package.json").write_text('{"dsh": {"profile": {"bundles": ["dsh-recovery-bundle-web"]}}}')
     assert "Installed in: web" in cli("status").output
     cli("uninstall")
     assert (profile / "package.json").read_text() == '{"dsh":{"profile":{"bundles":[]}}}'

@@ -56,28 +56,15 @@ def test_it_stays_through_dsh_plugin_add_install_and_remove(dsh, tmp_path):
     assert [path for path in files if "dsh-recovery-bundle" in f"{path} {path.read_text(errors='replace')}"] == []
 
 
-def test_a_released_installation_is_upgraded_when_dsh_starts(dsh, tmp_path):
-    add_pnpm(dsh)
-    profile = released_installation(dsh.home)
-    sidecar = dsh.start().bridge()["sidecarPid"]
-    dsh.wait_for(lambda: not (profile / "node_modules").exists(), "the upgrade")
-    dsh_plugin(dsh, "add", other_plugin(tmp_path / "other"))
-    assert loads_shim(dsh.home)
-    assert dsh.bridge()["sidecarPid"] == sidecar
-    assert dsh.cli("doctor").returncode == 0
-
-
 @pytest.mark.parametrize("folder", ["node_modules", "node_modules/.ignored"], ids=["intact", "moved-by-pnpm"])
-def test_install_upgrades_a_released_installation_and_uninstall_undoes_both(cli, dsh_home, folder):
+def test_install_takes_the_place_of_an_installation_of_0_1_0(cli, dsh_home, folder):
     profile = released_installation(dsh_home, folder=folder)
-    assert "Cure: Run `dsh-recovery install`" in cli("doctor").output
+    assert "0.1.0, which `dsh plugin` removes.\n        Cure: Run `dsh-recovery install`" in cli("doctor").output
     cli("install")
-    assert [path.name for path in profile.rglob("*dsh-recovery*")] == []
     assert loads_shim(dsh_home)
+    assert cli("doctor").exit_code == 0
     cli("uninstall")
-    runtime.run_dsh(fresh := dsh_home / "fresh", "--profile", "web", "--dump-config")
-    assert (profile / "package.json").read_bytes() == (fresh / "profiles/web/package.json").read_bytes()
-    assert not list(dsh_home.rglob("node_modules"))
+    assert "dsh-recovery" not in (profile / "package.json").read_text()
 
 
 def test_dsh_that_is_run_by_npx(cli, dsh_home, monkeypatch):

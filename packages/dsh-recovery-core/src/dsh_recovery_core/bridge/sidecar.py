@@ -49,7 +49,7 @@ class Sidecar:
 
     async def _initialize(self, params: dict[str, Any]) -> dict[str, object]:
         # This happens when the packages are upgraded under a running dsh, and the sidecar is then restarted.
-        ours, theirs = version("dsh-recovery-core"), params.get("version", "0.1.0 or older")
+        ours, theirs = version("dsh-recovery-core"), params["version"]
         if theirs != ours:
             raise RecoveryError("version", f"it has version {ours}, but dsh has loaded version {theirs}; restart dsh")
         host = Host(self.peer.request, params["profile"])

@@ -71,6 +71,10 @@ def check_installation(home: Path, profile: Profile, running: list[reports.Repor
         yield Finding("problem", *unknown)
         return
     command = "`dsh-recovery install" + ("`" if profile.name == "web" else f" --profile {profile.name}`")
+    if profile.lists_old_bundle():
+        text = f"The {profile.name} profile has an installation of release 0.1.0, which `dsh plugin` removes."
+        yield Finding("problem", text, f"Run {command}, then restart dsh.")
+        return
     found = profile.installations()
     if not found:
         in_use = any(report.profile == profile.name for report in running)
@@ -106,9 +110,6 @@ def _bundle(profile: Profile, found: Installation, command: str) -> Finding:
     if not _can_import(found.python):
         cure = f"Install dsh-recovery in a virtual environment, not with `--user` or PYTHONPATH. {again}"
         return Finding("problem", f"{found.python} cannot import dsh-recovery in isolated mode.", cure)
-    if profile.has_old_layout():
-        text = f"The next `dsh plugin` command would remove the installation in the {profile.name} profile."
-        return Finding("note", text, f"Run {command} or restart dsh. Either one upgrades it.")
     if Path(found.python).parent != Path(sys.executable).parent:
         text = f"The {profile.name} profile uses the plugins of another environment: {found.python}."
         return Finding("note", text, f"To use this one: {again}")

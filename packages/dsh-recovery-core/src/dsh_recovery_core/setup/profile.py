@@ -5,7 +5,6 @@ import re
 import shutil
 import stat
 from contextlib import suppress
-from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,7 +17,7 @@ from dsh_recovery_core.setup.patch import SHIM, patch_text
 from dsh_recovery_core.setup.runtime import GET_DSH, run_dsh, which_dsh
 from dsh_recovery_core.state.atomic import write_atomic
 
-BUNDLE = "dsh-recovery-bundle"
+_BUNDLE = "dsh-recovery-bundle"  # followed by the profile's name, except in release 0.1.0
 DESKTOP = "desktop"  # the profile of dsh's desktop app, which the `dsh` command refuses to touch
 _SHIPPED = ("acp", "headless", "sdk", "sdk-minimal", "web")  # dsh creates these on first use
 _NAME = re.compile(r"\w[\w.-]*")
@@ -45,10 +44,7 @@ class Profile:
         self._manifest = home / "profiles" / name / "package.json"
         # pnpm clears a profile's `node_modules` of what it did not put there. dsh finds a bundle as Node finds a
         # package, so it also looks in the home's `node_modules`, which pnpm leaves alone.
-        self._bundle = home / "node_modules" / f"{BUNDLE}-{name}"
-        # Where release 0.1.0 put the bundle, and where pnpm moves it from there.
-        modules = self._manifest.parent / "node_modules"
-        self._old_bundles = [modules / BUNDLE, modules / ".ignored" / BUNDLE]
+        self._bundle = home / "node_modules" / f"{_BUNDLE}-{name}"
 
     def exists(self) -> bool:
         return self._manifest.exists()
@@ -72,12 +68,11 @@ class Profile:
 
     def installations(self) -> list[Installation | Package]:
         """What loads the plugins in this profile. All insert a row with the same id, so dsh uses only the last."""
-        found = {folder.name: _read_record([folder]) for folder in (self._bundle, self._old_bundles[0])}
-        by_name = {**found, PACKAGE: read_package(self._manifest.parent)}
+        by_name = {self._bundle.name: self._record(), PACKAGE: read_package(self._manifest.parent)}
         return [each for name in self.bundles() if (each := by_name.get(name))]
 
-    def has_old_layout(self) -> bool:
-        return BUNDLE in self.bundles()
+    def lists_old_bundle(self) -> bool:
+        return _BUNDLE in self.bundles()
 
     def app(self) -> Literal["web", "headless"] | None:
         """Which of these two apps the profile runs, if either. dsh creates its own profiles on first use."""
@@ -89,15 +84,16 @@ class Profile:
     def install(self, python: str) -> None:
         if not self.exists():
             self._create()
-        listed = self.bundles()
+        listed, name = self.bundles(), self._bundle.name
         before = self._manifest_before(listed) or self._manifest.read_bytes()
         record = Installation(python=python, shim=str(SHIM), manifest_before=before)
-        self._write_bundle(patch_text(python, web=_WEB_APP in listed).encode(), record)
-
-    def upgrade(self) -> None:
-        """Move an installation of release 0.1.0 out of pnpm's reach. It goes on naming the same interpreter."""
-        if self.has_old_layout() and (record := _read_record(self._old_bundles[:1])):
-            self._write_bundle((self._old_bundles[0] / "cordis.patch.yml").read_bytes(), record)
+        # The bundle is written before it is listed, so that dsh never loads a part of it.
+        write_atomic(self._bundle / "cordis.patch.yml", patch_text(python, web=_WEB_APP in listed).encode())
+        write_atomic(self._bundle / "package.json", _dump({"name": name, **_PACKAGE}))
+        write_atomic(self._bundle / "installation.json", msgspec.json.encode(record))
+        wanted = [each for each in dict.fromkeys([*listed, name]) if each != _BUNDLE]
+        if wanted != listed:
+            self._write_manifest(_dump(self._manifest_with(wanted)))
 
     def uninstall(self) -> bool:
         """Remove the bundle and the npm package. Returns whether there was anything to remove."""
@@ -117,11 +113,16 @@ class Profile:
 
     def _remove_bundle(self) -> bool:
         listed = self.bundles()
-        others = [name for name in listed if name not in (self._bundle.name, BUNDLE)]
+        others = [name for name in listed if name not in (self._bundle.name, _BUNDLE)]
         if others != listed:
             manifest, before = self._manifest_with(others), self._manifest_before(listed)
             self._write_manifest(before if before and self._parse(before) == manifest else _dump(manifest))
-        return self._remove([self._bundle, *self._old_bundles]) or others != listed
+        if not self._bundle.exists():
+            return others != listed
+        shutil.rmtree(self._bundle)
+        with suppress(OSError):  # other packages live there
+            self._bundle.parent.rmdir()
+        return True
 
     def _create(self) -> None:
         if unknown := self.why_unknown():
@@ -134,35 +135,19 @@ class Profile:
             )
         run_dsh(self._home, "--profile", self.name, "--dump-config")
 
-    def _write_bundle(self, patch: bytes, record: Installation) -> None:
-        """Write the bundle, then list it, then remove the old one. dsh can load one of them at every moment."""
-        name = self._bundle.name
-        write_atomic(self._bundle / "cordis.patch.yml", patch)
-        write_atomic(self._bundle / "package.json", _dump({"name": name, **_PACKAGE}))
-        write_atomic(self._bundle / "installation.json", msgspec.json.encode(record))
-        listed = self.bundles()
-        wanted = list(dict.fromkeys([*(name if each == BUNDLE else each for each in listed), name]))
-        if wanted != listed:
-            self._write_manifest(_dump(self._manifest_with(wanted)))
-        self._remove(self._old_bundles)
+    def _record(self) -> Installation | None:
+        with suppress(OSError, ValueError):
+            return msgspec.json.decode((self._bundle / "installation.json").read_bytes(), type=Installation)
+        return None
 
     def _manifest_before(self, listed: list[str]) -> bytes | None:
-        record = _read_record([folder for folder in (self._bundle, *self._old_bundles) if folder.name in listed])
+        record = self._record() if self._bundle.name in listed else None
         return record.manifest_before if record else None
 
     def _manifest_with(self, bundles: list[str]) -> dict[str, Any]:
         manifest = self._parse(self._manifest.read_bytes())
         _bundles(manifest)[:] = bundles
         return manifest
-
-    def _remove(self, folders: list[Path]) -> bool:
-        found = [folder for folder in folders if folder.exists()]
-        for folder in found:
-            shutil.rmtree(folder)
-            with suppress(OSError):  # other packages live there
-                for parent in takewhile(lambda each: each.name in (".ignored", "node_modules"), folder.parents):
-                    parent.rmdir()
-        return bool(found)
 
     def _parse(self, data: bytes) -> dict[str, Any]:
         try:
@@ -201,14 +186,6 @@ def remove_unused_environments(home: Path) -> None:
     for folder in environments(home).glob("*"):
         if folder.name not in used:
             shutil.rmtree(folder, ignore_errors=True)  # Windows cannot delete the one that is running this command
-
-
-def _read_record(bundles: list[Path]) -> Installation | None:
-    """The record of the first of these bundles that has one."""
-    for bundle in bundles:
-        with suppress(OSError, ValueError):
-            return msgspec.json.decode((bundle / "installation.json").read_bytes(), type=Installation)
-    return None
 
 
 def _bundles(manifest: dict[str, Any]) -> list[str]:

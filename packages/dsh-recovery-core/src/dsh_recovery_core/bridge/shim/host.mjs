@@ -8,7 +8,6 @@ import { Contract } from './contract.mjs'
 import { forwardEvents } from './events.mjs'
 import { Jobs } from './jobs.mjs'
 import { operations } from './operations.mjs'
-import { upgradeInstallation } from './python.mjs'
 import { Report } from './report.mjs'
 import { Roster } from './roster.mjs'
 import { Sidecar } from './sidecar.mjs'
@@ -38,6 +37,5 @@ export function apply(ctx, config) {
     const jobs = new Jobs(ctx, sidecar, report)
     forwardEvents(ctx, sidecar, roster, report, jobs)
     sidecar.start(operations(ctx, jobs, contract))
-    return upgradeInstallation(profile, config?.python)
   })()
 }

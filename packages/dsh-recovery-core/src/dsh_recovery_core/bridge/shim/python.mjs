@@ -72,15 +72,6 @@ export async function findPython(home, report, signal) {
 }
 
 /**
- * Release 0.1.0 put its bundle where the next `dsh plugin` command would remove it, so have Python move it.
- * @param {{name: string, home: string, startedBundles?: string[]} | undefined} profile @param {string | undefined} python
- */
-export async function upgradeInstallation(profile, python) {
-  if (!python || !profile?.startedBundles?.includes('dsh-recovery-bundle')) return
-  await run(python, ['-I', '-m', 'dsh_recovery_core.setup.upgrade', profile.name], { env: environment(profile.home), windowsHide: true })
-}
-
-/**
  * `uv tool install` takes a lock, finishes an interrupted installation, and replaces one whose Python is gone.
  * The wheels are given as files, so that no package of the same name comes from an index.
  * @param {string[]} names @param {string} folder @param {{env: NodeJS.ProcessEnv}} options @param {boolean} isReplacing

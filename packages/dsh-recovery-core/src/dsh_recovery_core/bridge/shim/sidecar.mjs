@@ -234,7 +234,7 @@ export class Sidecar {
 /** The two sides change together, so neither works with another version of the other. @param {Shim.Manifest} manifest */
 function checkVersion(manifest) {
   if (manifest.version === VERSION) return manifest
-  throw new Error(`it has version ${manifest.version ?? '0.1.0 or older'}, but dsh has loaded version ${VERSION}; restart dsh`)
+  throw new Error(`it has version ${manifest.version}, but dsh has loaded version ${VERSION}; restart dsh`)
 }
 
 const cancelled = () => new Refusal('aborted', 'Cancelled.')
