@@ -184,7 +184,10 @@ def test_processes_of_a_dead_dsh_are_found(tmp_path):
     [session] = sessions.all()
     command = [sys.executable, "-c", "print(flush=True); input()"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, env={"DSH_SESSION_ID": session.id}, **pipes) as process:
+    with subprocess.Popen(command, env={"DSH_SESSION_ID": session.id}, **pipes) as the_users:
+        the_users.stdout.readline()
+        assert sessions.orphans(session) == []
+    with subprocess.Popen(command, env={"DSH_SESSION_ID": session.id, "DSH_SHELL": "1"}, **pipes) as process:
         process.stdout.readline()
         assert not sessions.is_held(session)
         started = {

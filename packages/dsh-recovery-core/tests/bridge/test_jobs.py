@@ -15,6 +15,8 @@ from dsh_recovery_core.testing import Dsh, DshError, ScriptedModel, make_environ
 pytestmark = [pytest.mark.xdist_group("jobs"), pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's tools")]
 
 WORK = "echo $BASHPID > agent.pid; until [ -e go ]; do sleep 0.1; done; echo x > late"
+# Stands for a user who types this in dsh's Terminal panel, and then leaves the shell.
+USERS_SHELL = f"#!/bin/sh\ntrap '' HUP TERM\nnohup bash -c {shlex.quote(WORK)} >/dev/null 2>&1 &\n"
 # The PyPI build of dsh has this plugin inside its executable, where the web profile does not look for it.
 ACP_PLUGIN = "/snapshot/node/node_modules/@deepseek-ai/dsh-subagent-acp/lib/index.js"
 # Another dsh plugin, which lets one call through without passing it to the listeners after it.
@@ -44,6 +46,9 @@ def dsh(tmp_path_factory):
     with ScriptedModel() as model, Dsh(folder / "home", model) as dsh:
         dsh.python = make_environment(folder / "env", {"probe": PROBE})
         dsh.env["DSH_RECOVERY_DISABLE"] = OUR_PLUGINS
+        dsh.env["SHELL"] = str(shell := folder / "users-shell")
+        shell.write_text(USERS_SHELL)
+        shell.chmod(0o755)
         dsh.install()
         manifest = json.loads((path := dsh.home / "profiles" / "web" / "package.json").read_text())
         manifest["dsh"]["profile"]["bundles"].append("@deepseek-ai/dsh-experimental-terminal-bundle")
@@ -171,6 +176,16 @@ def test_a_daemon_is_left_alone(dsh, workspace):
     assert last_result(dsh, session)["leftoverJobId"] is None
     host(dsh, "archive", session)
     assert is_alive(worker(dsh, workspace))
+
+
+def test_what_the_user_starts_in_the_terminal_panel_is_left_alone(dsh, workspace):
+    session = dsh.create_session(workspace)
+    dsh.rpc("terminal/create", agentId=session, request={"id": "mine", "cols": 80, "rows": 24})
+    server = worker(dsh, workspace)
+    assert server.environ()["DSH_SESSION_ID"] == session
+    dsh.ask(session, script(bash("true")))
+    assert last_result(dsh, session)["leftoverJobId"] is None
+    assert is_alive(server)
 
 
 def test_a_background_send_lasts_until_its_command_ends(dsh, workspace):

@@ -22,6 +22,8 @@ from typing import Any
 
 import psutil
 
+from dsh_recovery_core.sessions.processes import agent_of
+
 if sys.platform != "win32":
     import termios
 
@@ -89,10 +91,10 @@ def _runs_apart_from_dsh(pid: int) -> bool:
 def _in_posix_session(leader: psutil.Process | None, processes: list[psutil.Process]) -> Iterator[_Leftover]:
     """`processes` are its live members, oldest first, so that a parent is stopped before its children."""
     environments = map(_environment, [leader] if leader else processes)
-    environment = next((each for each in environments if "DSH_SESSION_ID" in each), None)
-    if environment is None:
+    environment = next(filter(agent_of, environments), {})
+    session_id, terminal = agent_of(environment), environment.get("DSH_PTY_SESSION_ID")
+    if session_id is None:
         return
-    session_id, terminal = environment["DSH_SESSION_ID"], environment.get("DSH_PTY_SESSION_ID")
     shell = None
     if leader:
         if not (terminal and _is_child_of_dsh(leader)):

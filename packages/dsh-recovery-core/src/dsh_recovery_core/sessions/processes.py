@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from dsh_recovery_core.sessions.facts import Process
@@ -54,14 +54,19 @@ else:
         return False
 
 
+def agent_of(environment: Mapping[str, str]) -> str | None:
+    """The session whose agent started a process. The user's Terminal panel names a session too, but no `DSH_SHELL`."""
+    return environment.get("DSH_SESSION_ID") if environment.get("DSH_SHELL") == "1" else None
+
+
 def started_for(session_ids: Collection[str]) -> list[tuple[int, Process]]:
-    """The processes that these sessions' shells started, each with its start time."""
+    """The processes that these sessions' agents started, each with its start time."""
     import psutil
 
     found = []
     for process in psutil.process_iter():
         try:
-            if process.pid != os.getpid() and process.environ().get("DSH_SESSION_ID") in session_ids:
+            if process.pid != os.getpid() and agent_of(process.environ()) in session_ids:
                 command = os.fsencode(" ".join(process.cmdline())).decode(errors="replace")
                 found.append((int(process.create_time() * 1000), Process(pid=process.pid, command=command)))
         except (psutil.Error, OSError):
