@@ -94,7 +94,7 @@ def test_doctor_on_another_dsh_version_and_a_stray_section(cli, dsh_home, monkey
     notes = [each for each in json.loads(cli("doctor", "--json").output) if each["level"] == "note"]
     assert "is untested" in notes[0]["text"]
     assert "use dsh 9.9" in notes[0]["cure"]
-    assert "[absent]" in notes[1]["text"]
+    assert "[absent]" in notes[-1]["text"]
 
 
 def test_doctor_finds_a_rival_with_dsh_down(dsh, tmp_path):

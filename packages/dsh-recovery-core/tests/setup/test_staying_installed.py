@@ -2,18 +2,20 @@
 
 import json
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from support.core_helpers import OUR_PLUGINS
+from support.core_helpers import OUR_PLUGINS, bash
 from support.pnpm_helpers import add_pnpm, dsh_plugin, other_plugin
 
 from dsh_recovery_core.bridge import reports
 from dsh_recovery_core.cli import main
 from dsh_recovery_core.setup import runtime
 from dsh_recovery_core.setup.patch import SHIM
+from dsh_recovery_core.testing import script
 
 # What `install` of release 0.1.0 wrote. Only its two paths were changed, to ones under /opt/env.
 RELEASED = Path(__file__).parents[1] / "samples" / "profile-0.1.0"
@@ -65,6 +67,36 @@ def test_install_takes_the_place_of_an_installation_of_0_1_0(cli, dsh_home, fold
     assert cli("doctor").exit_code == 0
     cli("uninstall")
     assert "dsh-recovery" not in (profile / "package.json").read_text()
+
+
+def test_install_protects_a_plain_headless_run(dsh, workspace):
+    (workspace / "notes.txt").write_text("mine")
+    assert dsh.cli("install").returncode == 0
+    task = [runtime.find_dsh(), "headless", script(bash("rm notes.txt"))]
+    subprocess.run(task, cwd=workspace, env=dsh.env, stdin=subprocess.DEVNULL, check=True)
+    assert not (workspace / "notes.txt").exists()
+    [session] = dsh.sessions.all()
+    done = dsh.cli("files", "restore", session.id, "1", "--yes")
+    assert done.returncode == 0, done.stderr
+    assert (workspace / "notes.txt").read_text() == "mine"
+
+
+def test_doctor_names_each_profile_that_is_not_protected(cli, dsh_home, monkeypatch):
+    def unprotected():
+        findings = json.loads(cli("doctor", "--json").output)
+        return {each["text"].split()[1]: each["level"] for each in findings if "not protected" in each["text"]}
+
+    monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
+    for name in ("web", "headless", "mine"):
+        blank_profile(dsh_home, name)
+    cli("install", "--profile", "web")
+    assert unprotected() == {"headless": "problem", "sdk": "note", "mine": "note"}
+    assert "The sdk profile does not exist yet" in cli("install").output
+    blank_profile(dsh_home, "sdk")
+    cli("install")
+    assert unprotected() == {"mine": "note"}
+    cli("install", "--profile", "mine")
+    assert cli("uninstall").output.endswith("Still installed in: mine.\n")
 
 
 def test_dsh_that_is_run_by_npx(cli, dsh_home, monkeypatch):

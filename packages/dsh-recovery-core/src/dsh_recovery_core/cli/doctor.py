@@ -2,40 +2,49 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import click
 
 from dsh_recovery_core.bridge import reports
-from dsh_recovery_core.cli.setup_checks import GET_PYTHON, check_dsh, check_home, check_installation, check_running_dsh
+from dsh_recovery_core.cli.setup_checks import (
+    GET_PYTHON,
+    check_dsh,
+    check_home,
+    check_installation,
+    check_other_profile,
+    check_running_dsh,
+)
 from dsh_recovery_core.cli.shared import dispatcher, gather, profile_option
 from dsh_recovery_core.config import nearest
 from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.plugins.dispatch import Dispatcher
 from dsh_recovery_core.plugins.values import Finding
-from dsh_recovery_core.setup.profile import DESKTOP, Profile
+from dsh_recovery_core.setup.profile import DEFAULT_PROFILES, DESKTOP, Profile, profiles
 from dsh_recovery_core.setup.runtime import GET_DSH, run_dsh, which_dsh
 from dsh_recovery_core.state.log import log_path
 from dsh_recovery_core.terminal import json_option, print_json
 from dsh_recovery_core.text import printable
 
 _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
+_REPAIR = "Repair that file, then run `dsh-recovery install`."
 
 
 @click.command()
 @profile_option
 @json_option
-def doctor(profile: str, as_json: bool) -> None:
+def doctor(profile: str | None, as_json: bool) -> None:
     """Find what is wrong, and name the cure."""
     loaded = dispatcher()
-    target = Profile(loaded.home, profile)
+    target = Profile(loaded.home, "web" if profile is None else profile)
+    existing = [each.name for each in profiles(loaded.home)]
+    others = [] if profile else [name for name in dict.fromkeys([*DEFAULT_PROFILES, *existing]) if name != target.name]
     running = reports.running(loaded.home)
     findings = [
         *_attempt(lambda: check_dsh(loaded.home, target, running), GET_DSH),
-        *_attempt(
-            lambda: check_installation(loaded.home, target, running),
-            "Repair that file, then run `dsh-recovery install`.",
-        ),
+        *_attempt(lambda: check_installation(loaded.home, target, running), _REPAIR),
+        *(each for name in others for each in _attempt(partial(check_other_profile, loaded.home, name), _REPAIR)),
         *check_home(loaded.home),
         *_plugins(loaded),
         *_attempt(lambda: _rivals(loaded, target, running), "dsh cannot read this profile. Repair what it names."),

@@ -16,7 +16,7 @@ from dsh_recovery_core.cli.shared import profile_option
 from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.plugins.loading import installed
 from dsh_recovery_core.setup.patch import patch_text
-from dsh_recovery_core.setup.profile import DESKTOP, Profile, remove_unused_environments
+from dsh_recovery_core.setup.profile import DEFAULT_PROFILES, DESKTOP, Profile, installed_in, remove_unused_environments
 from dsh_recovery_core.setup.runtime import environment, find_dsh, which_dsh
 from dsh_recovery_core.state.atomic import write_atomic
 from dsh_recovery_core.state.paths import core_dir, dsh_home
@@ -39,12 +39,19 @@ def web(dsh_args: tuple[str, ...]) -> None:
 
 @click.command()
 @profile_option
-def install(profile: str) -> None:
+def install(profile: str | None) -> None:
     """Make plain `dsh` load the plugins."""
     home = dsh_home()
-    Profile(home, profile).install(sys.executable)
+    wanted = [Profile(home, name) for name in (DEFAULT_PROFILES if profile is None else [profile])]
+    # Only dsh can create a profile. If it is not on PATH and none exists yet, installing in the first says so.
+    possible = [each for each in wanted if each.exists() or which_dsh()] or wanted[:1]
     names = ", ".join(candidate.name for candidate in installed()) or "no plugins yet"
-    click.echo(f"Installed in the {profile} profile of {home}, with {names}.")
+    for each in wanted:
+        if each in possible:
+            each.install(sys.executable)
+            click.echo(f"Installed in the {each.name} profile of {home}, with {names}.")
+        elif possible[0].exists():
+            click.echo(f"The {each.name} profile does not exist yet. After dsh has run it once, install again.")
     if profile == DESKTOP:
         click.echo("Restart the desktop app.")
     elif which_dsh() is None:
@@ -59,17 +66,18 @@ def install(profile: str) -> None:
 
 @click.command()
 @profile_option
-def uninstall(profile: str) -> None:
-    """Take the plugins out of a profile. Stored data stays."""
-    target = Profile(dsh_home(), profile)
-    removed = target.uninstall()
-    remove_unused_environments(dsh_home())
-    if removed:
-        click.echo(f"Removed from the {profile} profile. Snapshots and checkpoints are kept.")
-        return
-    click.echo(f"Not installed in the {profile} profile.")
-    if unknown := target.why_unknown():
-        click.echo(" ".join(unknown))
+def uninstall(profile: str | None) -> None:
+    """Take the plugins out of dsh. Stored data stays."""
+    home = dsh_home()
+    for name in DEFAULT_PROFILES if profile is None else [profile]:
+        target = Profile(home, name)
+        if target.uninstall():
+            click.echo(f"Removed from the {name} profile. Snapshots and checkpoints are kept.")
+        else:
+            click.echo(" ".join([f"Not installed in the {name} profile.", *(target.why_unknown() or ())]))
+    remove_unused_environments(home)
+    if remaining := installed_in(home):
+        click.echo(f"Still installed in: {', '.join(remaining)}.")
 
 
 @click.command(hidden=True)

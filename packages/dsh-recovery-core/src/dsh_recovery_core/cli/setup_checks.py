@@ -11,7 +11,7 @@ from dsh_recovery_core.bridge import reports
 from dsh_recovery_core.plugins.values import Finding
 from dsh_recovery_core.setup.mounts import network_mounts
 from dsh_recovery_core.setup.package import Package, environments, on_shims_path
-from dsh_recovery_core.setup.profile import DESKTOP, Installation, Profile
+from dsh_recovery_core.setup.profile import DEFAULT_PROFILES, DESKTOP, Installation, Profile
 from dsh_recovery_core.setup.runtime import (
     GET_DSH,
     OLDEST_VERSION,
@@ -88,6 +88,19 @@ def check_installation(home: Path, profile: Profile, running: list[reports.Repor
         winner = "`dsh plugin add`" if isinstance(used, Package) else "`dsh-recovery install`"
         text = f"Installed twice in the {profile.name} profile. dsh loads only the one from {winner}."
         yield Finding("note", text, "To have just one, run `dsh-recovery uninstall` and install again.")
+
+
+def check_other_profile(home: Path, name: str) -> Iterator[Finding]:
+    """One that `doctor` was not asked about. It is a problem only if it is in use and `install` would protect it."""
+    profile = Profile(home, name)
+    if profile.installations() or profile.lists_old_bundle():
+        yield from check_installation(home, profile, [])
+    else:
+        yield Finding(
+            "problem" if name in DEFAULT_PROFILES and profile.exists() else "note",
+            f"The {name} profile is not protected: what its agents do cannot be taken back.",
+            f"Run `dsh-recovery install --profile {name}`.",
+        )
 
 
 def _package(home: Path, profile: Profile, package: Package) -> Finding:

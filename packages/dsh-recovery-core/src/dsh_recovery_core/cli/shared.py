@@ -9,9 +9,10 @@ import click
 
 from dsh_recovery_core.plugins.dispatch import Dispatcher
 from dsh_recovery_core.plugins.loading import load_all
+from dsh_recovery_core.setup.profile import DEFAULT_PROFILES
 from dsh_recovery_core.state.paths import dsh_home
 
-profile_option = click.option("--profile", default="web", show_default=True, help="The dsh profile.")
+profile_option = click.option("--profile", help=f"Only this dsh profile.  [default: {', '.join(DEFAULT_PROFILES)}]")
 
 
 def dispatcher() -> Dispatcher:

@@ -19,6 +19,7 @@ from dsh_recovery_core.state.atomic import write_atomic
 
 _BUNDLE = "dsh-recovery-bundle"  # followed by the profile's name, except in release 0.1.0
 DESKTOP = "desktop"  # the profile of dsh's desktop app, which the `dsh` command refuses to touch
+DEFAULT_PROFILES = ("web", "headless", "sdk")  # those that `install` protects unless it is given one
 _SHIPPED = ("acp", "headless", "sdk", "sdk-minimal", "web")  # dsh creates these on first use
 _NAME = re.compile(r"\w[\w.-]*")
 _WEB_APP = "@deepseek-ai/dsh-web-app"
