@@ -12,7 +12,7 @@ def read(home, line):
     return ConfigFile(home).section(NAME, ConfigSection(Config)).values
 
 
-@pytest.mark.parametrize("key", ["always_store", "never_store"])
+@pytest.mark.parametrize("key", ["always_store", "never_store", "ignore_patterns"])
 @pytest.mark.parametrize(
     ("pattern", "cure"),
     [
@@ -26,6 +26,12 @@ def read(home, line):
 def test_a_pattern_typed_as_a_path_is_refused(tmp_path, key, pattern, cure):
     with pytest.raises(RecoveryError, match=f"`{key}`.*{cure}"):
         read(tmp_path, f'{key} = ["*.pem", {pattern}]')
+
+
+@pytest.mark.parametrize("name", ["./secret.key", "secrets/", "*.pem"])
+def test_a_name_that_no_file_has_is_refused(tmp_path, name):
+    with pytest.raises(RecoveryError, match=r"`ignore_names`.*not a name"):
+        read(tmp_path, f'ignore_names = ["{name}"]')
 
 
 def test_gits_own_forms_are_accepted(tmp_path):

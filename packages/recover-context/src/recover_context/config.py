@@ -5,6 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from recover_context.roles import IGNORED_NAMES
+
 NAME = "recover-context"
 MIB = 1 << 20
 Size = Annotated[int, Meta(ge=0)]
@@ -21,10 +23,7 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     enabled: bool = True
     enable_gitignore: bool = True
-    ignore_names: tuple[str, ...] = (
-        *(".git", "node_modules", ".pnpm-store", ".venv", "venv", "__pycache__", "dist", "build", ".next", ".nuxt"),
-        *(".idea", ".vscode", ".mypy_cache", ".pytest_cache", ".DS_Store", "coverage", ".turbo", ".cache", "target"),
-    )
+    ignore_names: tuple[str, ...] = IGNORED_NAMES
     ignore_patterns: tuple[str, ...] = ("*.pyc", "*.pyo", "*.log", "*.tmp", "*.swp")
     rescue_ignored: bool = True  # store an ignored file when the agent changes or deletes it
     always_store: tuple[str, ...] = ()  # patterns that are stored although they are ignored
@@ -39,11 +38,10 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     barrier_timeout_ms: Annotated[int, Meta(ge=1, le=86_400_000)] = 30_000  # dsh fires a far longer timer at once
 
     def __post_init__(self) -> None:
-        for pattern in (*self.always_store, *self.never_store):
+        for pattern in (*self.ignore_patterns, *self.always_store, *self.never_store):
             for mistake, cure in _AS_A_PATH.items():
                 if re.search(mistake, pattern):
                     raise ValueError(f"{pattern[:80]!r} looks like a path. {cure}")
-
-
-BUILD_OUTPUT = frozenset(name.encode() for name in Config().ignore_names)
-"""The default `ignore_names`. Whatever the config says, a folder with such a name can be made again."""
+        for name in self.ignore_names:
+            if re.search(r"[/\\*]", name):
+                raise ValueError(f"{name[:80]!r} is not a name. Put a path or a pattern in `ignore_patterns`")

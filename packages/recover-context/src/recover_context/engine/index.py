@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recover_context.engine.model.files import Entry, Kind, is_folder, join, split
+from recover_context.engine.model.files import UNTRACKED, Entry, Kind, is_folder, join, parents, split
+from recover_context.roles import CACHE_TAG, Role, role_of
 
 STAMP = struct.Struct("<qqQQH")  # mtime, ctime, size, inode and mode: see `worktree/stamps.py`
 STAMP_SIZE = STAMP.size
@@ -141,6 +142,21 @@ class Index:
         if entry is None or join(folder, name) == path:
             return entry
         return entry if entry.opaque and entry.kind is not Kind.IGNORED else None
+
+    def role_of(self, path: bytes) -> Role | None:
+        """The role of `path`, given what lies around it. A `build` folder that holds tracked files is a package."""
+        around = [each for each in (path, *parents(path)) if each and each in self.folders]
+        tagged = any(map(self.is_tagged, around))
+        certain, possible = role_of(path, tagged=tagged), role_of(path, ignored=True, tagged=tagged)
+        if certain == possible:
+            return certain
+        if ignored := [self.folders[each] for each in around if self.folders[each].ignored]:
+            return certain if any(Kind.FILE in folder.kinds() for folder in ignored) else possible
+        return possible if (entry := self.get(path)) and entry.kind in UNTRACKED else certain
+
+    def is_tagged(self, folder: bytes) -> bool:
+        found = self.folders.get(folder)
+        return found is not None and CACHE_TAG in found.joined_names and found.get(CACHE_TAG) is not None
 
     def names(self, folder: bytes) -> list[bytes]:
         return self.folders[folder].names() if folder in self.folders else []

@@ -1,11 +1,6 @@
-"""The names by which version control systems and databases are recognised."""
+"""The names by which a database or a bare repository is recognised."""
 
 from collections.abc import Collection
-
-VERSION_CONTROL = frozenset(
-    b".git .jj .hg .sl .svn .bzr _darcs .pijul .fslckout _fossil_ _mtn .bk .dolt .repo .osc .plastic $tf .got".split()
-)
-"""In lower case. Each holds a system's own state, which only that system can change safely."""
 
 SQLITE_HEADER = b"SQLite format 3\0"
 SIDE_FILES = (b"-wal", b"-shm", b"-journal", b".wal")
@@ -27,10 +22,6 @@ _DATABASE_FOLDERS = (
     {b"service.properties", b"seg0"},  # Derby
     {b"chroma.sqlite3"},  # Chroma
 )
-
-
-def is_version_control(name: bytes) -> bool:
-    return name.lower() in VERSION_CONTROL or name == b"CVS"
 
 
 def is_bare_repository(names: Collection[bytes]) -> bool:

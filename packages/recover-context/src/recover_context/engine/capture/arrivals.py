@@ -8,7 +8,6 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from recover_context.config import BUILD_OUTPUT
 from recover_context.engine.capture.commands import moves_files, unshelves
 from recover_context.engine.index import Index
 from recover_context.engine.model.changes import Change, Window
@@ -44,5 +43,5 @@ def mark_arrivals(changes: list[Change], calls: list[Window], root: bytes, index
 
 
 def _has_unseen_data(index: Index) -> bool:
-    unseen = (path for path in index.of_kind(Kind.UNSEEN) if BUILD_OUTPUT.isdisjoint(path.split(b"/")))
+    unseen = (path for path in index.of_kind(Kind.UNSEEN) if not index.role_of(path))
     return bool(index.past_max_files) or any(unseen)

@@ -20,12 +20,12 @@ from recover_context.engine.model.files import Entry, Kind, join, same
 from recover_context.engine.store.blobs import Blobs
 from recover_context.engine.worktree.content import digest_of, read_chunks
 from recover_context.engine.worktree.scan import stat_entry
+from recover_context.roles import Role
 
 MAX_FILE = MIB
 MAX_PER_WORKSPACE = 8 * MIB
 MAX_IN_ALL = 16 * MIB
 _OVERHEAD = 2048  # counted for each file, which also bounds how many are read
-_CACHE_FOLDERS = (".ruff_cache", ".hypothesis", ".tox", ".nox", ".gradle", ".parcel-cache", ".svelte-kit", ".terraform")
 
 
 class HeldFiles:
@@ -36,7 +36,7 @@ class HeldFiles:
 
     def __init__(self, root: bytes, config: Config) -> None:
         self._root = root + b"/"
-        self._skipped = {os.fsencode(name) for name in (*config.ignore_names, *_CACHE_FOLDERS)}
+        self._skipped = {os.fsencode(name) for name in config.ignore_names}
         self._max_file = min(MAX_FILE, MAX_FILE if config.blob_size_cap is None else config.blob_size_cap)
         self._files: dict[bytes, tuple[Entry, bytes]] = {}
         self._size = 0
@@ -83,7 +83,8 @@ class HeldFiles:
         """The files to hold: the shallowest first and, among those, the most recently changed."""
         by_depth: dict[int, list[bytes]] = {}
         for folder in index.folders_with(Kind.IGNORED):
-            if self._skipped.isdisjoint(names := folder.split(b"/")):
+            names = folder.split(b"/")
+            if self._skipped.isdisjoint(names) and index.role_of(folder) not in (Role.CACHE, Role.DEPENDENCIES):
                 by_depth.setdefault(len(names) if folder else 0, []).append(folder)
         wanted, room = [], MAX_PER_WORKSPACE
         for _, folders in sorted(by_depth.items()):

@@ -15,7 +15,6 @@ from recover_context.engine.access import Access
 from recover_context.engine.capture import trouble
 from recover_context.engine.capture.capturer import Capturer, portable
 from recover_context.engine.capture.commands import commits_elsewhere
-from recover_context.engine.landmarks import is_version_control
 from recover_context.engine.model.changes import Author, Change, Window, WindowKind
 from recover_context.engine.model.files import Kind, join, within
 from recover_context.engine.store import Store
@@ -25,6 +24,7 @@ from recover_context.engine.upkeep.gc import collect
 from recover_context.engine.worktree.dependencies import fingerprints
 from recover_context.engine.worktree.spelling import real_path
 from recover_context.engine.worktree.stamps import stamp, stat_of
+from recover_context.roles import is_version_control
 
 
 class Call(Struct):

@@ -6,7 +6,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from recover_context.engine.landmarks import is_version_control
 from recover_context.engine.model.files import (
     Entry,
     Kind,
@@ -14,6 +13,7 @@ from recover_context.engine.model.files import (
 from recover_context.engine.model.git import (
     GitChange,
 )
+from recover_context.roles import is_version_control
 
 
 class Change(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):

@@ -40,6 +40,10 @@ class Kind(IntEnum):
     OUT_OF_STEP = 17
 
 
+UNTRACKED = (Kind.IGNORED, Kind.UNSEEN, Kind.NEVER_ENTERED)
+"""The kinds that the ignore rules give a path."""
+
+
 class Entry(Struct, frozen=True, array_like=True, gc=False):
     """The state of one path at one moment."""
 

@@ -8,13 +8,14 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from recover_context.engine.landmarks import database_of, is_database_folder, is_version_control
+from recover_context.engine.landmarks import database_of, is_database_folder
 from recover_context.engine.model.changes import Change, PathHistory, not_reversed
 from recover_context.engine.model.files import Entry, Kind, is_folder, join, parents, same, split, within
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.model.targets import Selection
 from recover_context.engine.plan.present import Present
 from recover_context.engine.plan.verdicts import Unit, Verdict, checked
+from recover_context.roles import is_version_control
 
 Verdicts = dict[bytes, Verdict]
 Histories = dict[bytes, PathHistory]

@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import takewhile
 
-from recover_context.config import BUILD_OUTPUT
 from recover_context.engine.landmarks import SQLITE_HEADER
 from recover_context.engine.model.files import Entry, Kind, is_folder, join, parents, split
 from recover_context.engine.model.reasons import Reason
@@ -19,6 +18,7 @@ from recover_context.engine.worktree.processes import OpenFiles
 from recover_context.engine.worktree.rules import FolderRules, Rules
 from recover_context.engine.worktree.stamps import mtime
 from recover_context.errors import DamagedBlob
+from recover_context.roles import IGNORED_NAMES
 
 
 class PresentTree:
@@ -63,7 +63,7 @@ class PresentTree:
     def ignored_folder(self, path: bytes) -> bytes | None:
         folders = self.index.folders
         ignored = [folder for folder in parents(path) if folder in folders and folders[folder].ignored]
-        if not ignored or not BUILD_OUTPUT.isdisjoint(path.split(b"/")):
+        if not ignored or any(os.fsdecode(name) in IGNORED_NAMES for name in path.split(b"/")):
             return None
         rules = self._rules_at(path)
         in_worktree = rules.repository_skip > len(ignored[-1])

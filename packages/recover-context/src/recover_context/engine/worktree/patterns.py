@@ -81,6 +81,8 @@ def _translate(glob: bytes) -> bytes:
     """pathspec compiles the line, with a placeholder for each part that it would read differently from git."""
     parts = (_translate_part(part) for part in _DIVERGENT.findall(glob))
     plain = re.sub(rb"\*{3,}", b"**", b"/" + _DIVERGENT.sub(b"\0", glob))
+    if b"//" in plain + b"/":
+        raise ValueError("no path has an empty name")
     # For a last `*` or `**`, pathspec matches only a path's start. It is the entry itself that must match.
     plain = re.sub(rb"/\*\Z", b"/?*", re.sub(rb"/\*\*\Z", b"/**/*", plain))
     regex, _ = GitIgnoreBasicPattern.pattern_to_regex(plain)

@@ -1,4 +1,4 @@
-"""Which paths are ignored: git's rules, and the configured ones on top."""
+"""Which paths are ignored: git's and Mercurial's rules, and the configured ones on top."""
 
 import hashlib
 import os
@@ -11,16 +11,16 @@ from msgspec.structs import replace
 
 from recover_context.config import Config
 from recover_context.engine.index import Folder, Index
-from recover_context.engine.landmarks import is_version_control
 from recover_context.engine.model.files import Kind, join, parents, split
 from recover_context.engine.worktree.content import read_or_empty
 from recover_context.engine.worktree.git import Repository
+from recover_context.engine.worktree.mercurial import MercurialRules
 from recover_context.engine.worktree.patterns import Patterns
 from recover_context.engine.worktree.spelling import as_git_spells
 from recover_context.engine.worktree.stamps import file_version
+from recover_context.roles import SKIPPED_FOLDERS, is_version_control
 
-RULE_NAMES = (b".gitignore", b".git")  # the names in a folder that can change its rules
-DEPENDENCY_FOLDERS = {b"node_modules", b".pnpm-store", b".venv", b"venv", b"__pycache__", b".cache", b".turbo"}
+RULE_NAMES = (b".gitignore", b".git", b".hg")  # the names in a folder that can change its rules
 
 
 class _RuleFile:
@@ -30,13 +30,16 @@ class _RuleFile:
         self._path, self._ignore_case = path, ignore_case
         self.version = version
 
+    def verdict(self, path: bytes, name: bytes, folder: bool) -> bool | None:
+        return self._patterns.verdict(path, name, folder)
+
     @cached_property
-    def patterns(self) -> Patterns:
+    def _patterns(self) -> Patterns:
         return Patterns(read_or_empty(self._path), ignore_case=self._ignore_case)
 
 
 class _Layer(Struct, frozen=True):
-    file: _RuleFile
+    file: _RuleFile | MercurialRules
     skip: int = 0  # bytes to cut from a workspace path, for a file in a subfolder
     prefix: bytes = b""  # or to put before it, for one above the workspace
 
@@ -56,9 +59,7 @@ class FolderRules(Struct, frozen=True):
 
     def key_for(self, folder: Folder) -> bytes:
         """The key to save with `folder`. It covers git's index only if `git add` could change what is ignored there."""
-        depends_on_git = max(folder.kinds(), default=0) > Kind.FOLDER or not DEPENDENCY_FOLDERS.isdisjoint(
-            folder.names()
-        )
+        depends_on_git = max(folder.kinds(), default=0) > Kind.FOLDER or not SKIPPED_FOLDERS.isdisjoint(folder.names())
         return self.key + self.tracked_key if depends_on_git else self.key
 
     def still_hold_for(self, folder: Folder) -> bool:
@@ -83,6 +84,7 @@ class Rules:
         ).encode()
         self._files: dict[bytes, _RuleFile] = {}
         self._nested: dict[bytes, Repository] = {}
+        self._mercurial: dict[bytes, MercurialRules] = {}
         self._upwards = [os.fsencode(folder) for folder in (Path(os.fsdecode(root)), *Path(os.fsdecode(root)).parents)]
         self._top: bytes | None = None
         self._user_excludes = b""
@@ -96,20 +98,22 @@ class Rules:
             self.repository = Repository(top, self._root) if top else None
             self._user_excludes = self.repository.user_exclude_file() if self.repository else b""
         rules = FolderRules(_mix(self._config_key))
+        if hg := next((folder for folder in self._upwards if os.path.isdir(folder + b"/.hg")), None):
+            rules = self._with_mercurial(rules, hg, prefix=self._path_from(hg))
         if top is None or self.repository is None:
             return rules
         rules = replace(rules, repository=self.repository, tracked_key=self.repository.tracked_key())
         above = self._upwards[1 : self._upwards.index(top) + 1]
         files = [(self._user_excludes, top), (self.repository.exclude_file, top)]
         for file, folder in files + [(folder + b"/.gitignore", folder) for folder in reversed(above)]:
-            prefix = (self._root + b"/")[len(folder) :].replace(os.fsencode(os.sep), b"/").lstrip(b"/")
-            rules = self._with_file(rules, file, prefix=prefix)
+            rules = self._with_file(rules, file, prefix=self._path_from(folder))
         return rules
 
     def unwatched_key(self, outer: FolderRules) -> bytes:
         """Changes when rules change in a place that the watcher does not cover."""
         self._nested = {path: each for path, each in self._nested.items() if each.exists()}
-        return _mix(outer.key, *(file_version(each.exclude_file) for each in self._nested.values()))
+        excludes = (file_version(each.exclude_file) for each in self._nested.values())
+        return _mix(outer.key, *excludes, *(each.refresh() for each in self._mercurial.values()))
 
     def tracked_key(self, outer: FolderRules) -> bytes:
         """Changes when any repository in the workspace tracks other files."""
@@ -123,12 +127,14 @@ class Rules:
             if b".git" in names and self.repository and self._nested_at(folder).is_worktree_of(self.repository):
                 return self._inside(rules, folder)
             return rules
-        if b".gitignore" not in names and b".git" not in names:
+        if not any(name in names for name in RULE_NAMES):
             return outside
         rules, absolute, skip = outside, os.path.join(self._root, folder), len(folder) + bool(folder)
         if folder and b".git" in names:
             # The outer rules stay in force: what the user ignores there must not reach the store from here.
             rules = self._with_file(self._inside(rules, folder), self._nested_at(folder).exclude_file, skip=skip)
+        if folder and b".hg" in names:
+            rules = self._with_mercurial(rules, absolute, skip=skip)
         file = os.path.join(absolute, b".gitignore")
         if b".gitignore" in names and not os.path.islink(file):  # git does not follow a linked .gitignore
             rules = self._with_file(rules, file, skip=skip)
@@ -157,7 +163,7 @@ class Rules:
             return True
         git_name = as_git_spells(name)
         for layer in rules.layers:
-            verdict = layer.file.patterns.verdict(as_git_spells(layer.prefix + path[layer.skip :]), git_name, folder)
+            verdict = layer.file.verdict(as_git_spells(layer.prefix + path[layer.skip :]), git_name, folder)
             if verdict is not None:
                 return verdict
         return False
@@ -184,7 +190,7 @@ class Rules:
         name = split(path)[1]
         if is_version_control(name) or path in self._private:
             return True
-        return folder and name in DEPENDENCY_FOLDERS and not rules.tracks(path)
+        return folder and name in SKIPPED_FOLDERS and not rules.tracks(path)
 
     def _nested_at(self, folder: bytes) -> Repository:
         if folder not in self._nested:
@@ -196,6 +202,17 @@ class Rules:
         """`rules`, with the repository nested at `folder` saying which files are tracked."""
         nested, key = self._nested_at(folder), _mix(rules.key, b"nested")
         return FolderRules(key, rules.layers, nested, len(folder) + 1, nested.tracked_key(), rules.ignored)
+
+    def _path_from(self, above: bytes) -> bytes:
+        """What goes before a workspace path to make it start at the folder `above`."""
+        return (self._root + b"/")[len(above) :].replace(os.fsencode(os.sep), b"/").lstrip(b"/")
+
+    def _with_mercurial(self, rules: FolderRules, top: bytes, *, skip: int = 0, prefix: bytes = b"") -> FolderRules:
+        if not self._use_git_rules:
+            return rules
+        found = self._mercurial.setdefault(top, MercurialRules(top))
+        layers = (_Layer(found, skip, prefix), *rules.layers)
+        return replace(rules, key=_mix(rules.key, top, found.refresh()), layers=layers)
 
     def _with_file(self, rules: FolderRules, path: bytes, *, skip: int = 0, prefix: bytes = b"") -> FolderRules:
         version = file_version(path) if self._use_git_rules and os.path.isfile(path) else b""
@@ -212,7 +229,7 @@ class Rules:
 def affected_by_git_add(index: Index) -> Iterator[bytes]:
     """The paths that may start or stop being ignored when git's list of tracked files changes."""
     for path, folder in index.folders.items():
-        if split(path)[1] in DEPENDENCY_FOLDERS:
+        if split(path)[1] in SKIPPED_FOLDERS:
             yield path
         if max(kinds := folder.kinds(), default=0) > Kind.FOLDER:
             yield from (

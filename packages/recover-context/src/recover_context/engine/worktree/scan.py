@@ -14,7 +14,7 @@ from recover_context.engine.landmarks import is_bare_repository
 from recover_context.engine.model.changes import Change
 from recover_context.engine.model.files import Entry, Kind, hides_children, is_folder, join, parents, same, split
 from recover_context.engine.worktree.databases import torn
-from recover_context.engine.worktree.rules import DEPENDENCY_FOLDERS, FolderRules, Rules
+from recover_context.engine.worktree.rules import FolderRules, Rules
 from recover_context.engine.worktree.spelling import unlisted_spellings
 from recover_context.engine.worktree.stamps import (
     DISTRUSTED,
@@ -25,12 +25,12 @@ from recover_context.engine.worktree.stamps import (
     stamps_in,
     stat_of,
 )
+from recover_context.roles import SKIPPED_FOLDERS
 
 IGNORED_BUDGET = 20_000  # entries in ignored folders
 _MAX_DEPTH = 150  # keeps the walk inside Python's recursion limit
 _READ_BATCH = 2_000
 _FOLDER = Kind.FOLDER.value
-_RULE_PREFIX = b".git"  # of each name in `RULE_NAMES`
 _UNKNOWN = Folder()
 _RETRIED = (Kind.UNREADABLE, Kind.MAX_FILES, Kind.BEING_WRITTEN)
 
@@ -166,7 +166,7 @@ class Scan:
                 self._watch(path)
             old, prefix = folders[path], path + b"/"
             names = old.names()
-            if old.ignored or _RULE_PREFIX in old.joined_names:
+            if old.ignored or b".git" in old.joined_names or b".hg" in old.joined_names:  # see `RULE_NAMES`
                 rules = self._rules.enter(rules, path, names, old.ignored)
             if not (old.rules == rules.key or rules.still_hold_for(old)):
                 self._visit(path, rules, names, False)
@@ -306,7 +306,7 @@ def _is_change(path: bytes, old: Entry | None, new: Entry | None, stat: Stat | N
     if same(old, new):
         return False
     if all(entry is None or entry.kind is Kind.NEVER_ENTERED for entry in (old, new)):
-        return split(path)[1] not in DEPENDENCY_FOLDERS
+        return split(path)[1] not in SKIPPED_FOLDERS
     if hides_children(old) and is_folder(new):
         return False
     return not (old and old.opaque and new and stat and old == stat_entry(old.kind, stat))
