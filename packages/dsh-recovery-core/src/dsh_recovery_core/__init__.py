@@ -1,6 +1,8 @@
 """The public API of dsh-recovery-core. Every other module, except `testing`, is private."""
 
 from dsh_recovery_core.claims import Claim
+from dsh_recovery_core.commands.reading import read_command
+from dsh_recovery_core.commands.values import Part, Reading, Write
 from dsh_recovery_core.config import ConfigSection
 from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.host import Host
@@ -45,8 +47,10 @@ __all__ = [
     "Message",
     "Off",
     "OpenCall",
+    "Part",
     "PastTurn",
     "Process",
+    "Reading",
     "Recovery",
     "RecoveryError",
     "Restored",
@@ -58,6 +62,7 @@ __all__ = [
     "ToolCall",
     "ToolResult",
     "Veto",
+    "Write",
     "append_log",
     "dsh_home",
     "file_lock",
@@ -69,6 +74,7 @@ __all__ = [
     "print_table",
     "printable",
     "private_dir",
+    "read_command",
     "shorten",
     "write_atomic",
 ]

@@ -1,0 +1,61 @@
+"""Reads a command once, for every plugin."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import cast
+
+from dsh_recovery_core.commands.bash import BashWalk
+from dsh_recovery_core.commands.values import GitPart, Part, Reading
+from dsh_recovery_core.commands.walk import Place, Script, Step
+from dsh_recovery_core.commands.words import MARKS, START, UNKNOWN, Unreadable, join, plain, public
+
+MAX_LENGTH = 65_536
+_WALKS = {"bash": BashWalk}
+
+
+@lru_cache(maxsize=64)
+def read_command(text: str, *, shell: str = "bash") -> Reading:
+    """What a command of `bash` or `pwsh` does, by its text alone. In any doubt, it may write anything."""
+    if shell not in _WALKS or len(text) > MAX_LENGTH or MARKS.search(text):
+        return Reading()
+    script = Script(_walk)
+    try:
+        _walk(script, text, shell, join(START, "."), Place())
+    except Unreadable:
+        return Reading()
+    effects = [step.effect for step in script.steps]
+    first_slow = next((at for at, effect in enumerate(effects) if effect.slow), -1)
+    parts = [_part(step, early=step.until < first_slow) for step in script.steps]
+    marks = {mark for effect in effects for mark in effect.marks}
+    running = [part.folder for part in parts if part.folder and part.layers and part.layers[0][0] != "cd"]
+    return Reading(
+        only_reads=all(part.only_reads for part in parts),
+        complete=all(part.complete for part in parts),
+        writes=tuple(dict.fromkeys(write for part in parts for write in part.writes)),
+        git_moves=frozenset(cast(GitPart, moved) for effect in effects for moved in effect.moves),
+        git_rewrites_tree="tree" in marks,
+        commits_elsewhere="commits" in marks,
+        unshelves="unshelves" in marks,
+        folders=tuple(dict.fromkeys(running)) or (".",),
+        parts=tuple(parts),
+    )
+
+
+def _walk(script: Script, text: str, shell: str, folder: str, place: Place) -> None:
+    if shell not in _WALKS:
+        raise Unreadable
+    _WALKS[shell](script, text, folder).read(place)
+
+
+def _part(step: Step, *, early: bool) -> Part:
+    effect = step.effect
+    return Part(
+        text=step.text,
+        layers=tuple(tuple(map(plain, words)) for words in effect.layers),
+        folder=None if UNKNOWN in effect.folder else public(effect.folder),
+        proven=step.place.proven,
+        filtered=step.place.filtered,
+        only_reads=effect.only_reads,
+        complete=effect.complete,
+        writes=tuple(replace(write, early=early) for write in effect.writes),
+    )

@@ -1,0 +1,160 @@
+"""What the walks through bash and PowerShell share: the state of a shell, and the steps found so far."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from dsh_recovery_core.commands.effects import Effect
+from dsh_recovery_core.commands.rule import Target
+from dsh_recovery_core.commands.words import HOME, UNKNOWN, Unreadable, Words, is_pattern, join, program_name
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
+
+MAX_STEPS = 2_000
+_MAX_DEPTH = 40
+
+
+@dataclass(frozen=True)
+class Place:
+    """What holds for every command inside one node of the syntax tree."""
+
+    proven: bool = True
+    filtered: bool = False
+    depth: int = 0
+
+    def deeper(self) -> Place:
+        if self.depth >= _MAX_DEPTH:
+            raise Unreadable
+        return replace(self, depth=self.depth + 1)
+
+    def unproven(self) -> Place:
+        return replace(self, proven=False)
+
+
+@dataclass
+class Step:
+    text: str
+    effect: Effect
+    place: Place
+    until: int  # the index of the last step that may run at the same time
+
+
+@dataclass
+class Script:
+    """The steps of a command, those of the shells that it starts included."""
+
+    walk: Callable[[Script, str, str, str, Place], None]  # reads a text, in a shell's language, from a folder
+    steps: list[Step] = field(default_factory=list)
+    visits: int = 0
+
+    @contextmanager
+    def together(self, applies: bool = True, *, detached: bool = False) -> Iterator[None]:
+        """The steps inside overlap in time. If `detached`, they overlap with all that follow too."""
+        start = len(self.steps)
+        yield
+        for step in self.steps[start:] if applies else ():
+            step.until = max(step.until, MAX_STEPS if detached else len(self.steps) - 1)
+
+
+class Walk:
+    """Visits one shell's commands in order."""
+
+    def __init__(self, script: Script, text: str, folder: str) -> None:
+        self.script = script
+        self.source = text
+        self.variables = {"HOME": HOME, "PWD": folder}
+        self.options: set[str] = set()
+        self.may_have_left = False  # the script may have exited with 0 by now, so later commands prove nothing
+        self._pushed: list[str] = []
+
+    @property
+    def folder(self) -> str:
+        return self.variables.get("PWD", UNKNOWN)
+
+    def text(self, node: Node) -> str:
+        return self.source[node.start_byte : node.end_byte]
+
+    def visit(self, place: Place) -> Place:
+        self.script.visits += 1
+        if self.script.visits > 20 * MAX_STEPS:  # loops in loops
+            raise Unreadable
+        return place.deeper()
+
+    def run(self, text: str, words: Words, place: Place) -> Effect:
+        effect = Effect(self.folder)
+        effect.run(words)
+        place = replace(place, proven=place.proven and not self.may_have_left)
+        if effect.script:
+            self._add("", replace(effect, layers=[]), place)
+            self.script.walk(self.script, *effect.script, effect.folder, place.deeper())
+        else:
+            self._add(text, effect, place)
+        return effect
+
+    def redirect(self, text: str, word: str, place: Place) -> None:
+        effect = Effect(self.folder)
+        effect.write(Target(word))
+        if not effect.only_reads:
+            self._add(text, effect, place.unproven())
+
+    def doubt(self, text: str, place: Place) -> None:
+        """Something is here that may write anything."""
+        self._add(text, Effect(self.folder, complete=False), place.unproven())
+
+    def change_folder(self, words: Words) -> None:
+        name = program_name(words[0])
+        if name in ("pushd", "push-location"):
+            self._pushed.append(self.folder)
+        if name in ("popd", "pop-location"):
+            folder = self._pushed.pop() if self._pushed else UNKNOWN
+        else:
+            word = next((word for word in words[1:] if not re.match("-.", word)), HOME)
+            folder = self.variables.get("OLDPWD", UNKNOWN) if word == "-" else join(self.folder, word)
+        self.variables |= {"OLDPWD": self.folder, "PWD": UNKNOWN if is_pattern(folder) else folder}
+
+    @contextmanager
+    def subshell(self, applies: bool = True) -> Iterator[None]:
+        variables, options, pushed = dict(self.variables), set(self.options), list(self._pushed)
+        yield
+        if applies:
+            self.variables, self._pushed = variables, pushed
+            self.options &= options
+
+    @contextmanager
+    def perhaps(self, applies: bool = True) -> Iterator[None]:
+        """The code inside may not run, so what it changes is not known afterwards."""
+        variables, options = dict(self.variables), set(self.options)
+        yield
+        if applies:
+            self.variables = {name: value for name, value in variables.items() if self.variables.get(name) == value}
+            self.options &= options
+
+    def _add(self, text: str, effect: Effect, place: Place) -> None:
+        if len(self.script.steps) >= MAX_STEPS:
+            raise Unreadable
+        self.script.steps.append(Step(text, effect, place, len(self.script.steps)))
+
+
+def parse(grammar: str, text: str) -> Node:
+    from tree_sitter import Parser
+
+    # The parser counts bytes. With every character made ASCII, its offsets are also offsets into `text`.
+    ascii_only = re.sub(r"[^\t\n -~]", lambda found: " " if found[0] == "\r" else "x", text)
+    root = Parser(_language(grammar)).parse(f"{ascii_only}\n".encode()).root_node
+    if root.has_error:
+        raise Unreadable
+    return root
+
+
+@cache
+def _language(grammar: str) -> Language:
+    from tree_sitter import Language
+
+    return Language(import_module(grammar).language())
