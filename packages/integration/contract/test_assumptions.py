@@ -36,7 +36,7 @@ def test_dsh_has_every_part_that_the_shim_and_the_uis_list(dsh, workspace, open_
     ui.open_session(session)
     expect(ui.questions.first.get_by_role("button", name="Edit")).to_be_attached()
     for _ in range(4):  # the page reports what is missing by its third poll
-        ui.page.wait_for_event("response", lambda response: response.url.endswith("dsh-recovery/status"))
+        ui.page.wait_for_event("response", lambda response: "dsh-recovery/status" in response.url)
     assert (dsh.bridge()["turnedOff"], dsh.bridge()["faults"], ui.errors) == ({}, {}, [])
     expect(ui.page.get_by_text("could not load in this page")).to_have_count(0)
 

@@ -1,5 +1,6 @@
 """The public API of dsh-recovery-core. Every other module, except `testing`, is private."""
 
+from dsh_recovery_core.catalogue import Catalogue, Text, say
 from dsh_recovery_core.claims import Claim
 from dsh_recovery_core.commands.reading import read_command
 from dsh_recovery_core.commands.values import Part, Reading, Write
@@ -34,6 +35,7 @@ from dsh_recovery_core.terminal import json_option, local_time, print_json, prin
 from dsh_recovery_core.text import printable, shorten
 
 __all__ = [
+    "Catalogue",
     "Claim",
     "Command",
     "ConfigSection",
@@ -58,6 +60,7 @@ __all__ = [
     "Session",
     "Sessions",
     "Tail",
+    "Text",
     "Tool",
     "ToolCall",
     "ToolResult",
@@ -75,6 +78,7 @@ __all__ = [
     "printable",
     "private_dir",
     "read_command",
+    "say",
     "shorten",
     "write_atomic",
 ]

@@ -1,16 +1,21 @@
 """The one exception that reaches users."""
 
+from dsh_recovery_core.catalogue import Text
+
 
 class RecoveryError(Exception):
     """A refusal or failure with a reason that a user can read.
 
     `code` is a stable kebab-case word for programs, and `status` the HTTP status when a route raises it.
+    If the reason is a `Text`, a route or a slash command shows it in its reader's language. `message` is the English.
     """
 
-    def __init__(self, code: str, message: str, *, status: int = 409) -> None:
-        super().__init__(message)
+    def __init__(self, code: str, message: str | Text, *, status: int = 409) -> None:
+        super().__init__(str(message))
         self.code = code
-        self.message = message
+        self.text = message
+        self.message = str(message)
+        self.params = message.params if isinstance(message, Text) else {}
         self.status = status
 
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import anyio
 import msgspec
 
+from dsh_recovery_core.catalogue import Text, reader, say, words
 from dsh_recovery_core.errors import RecoveryError, describe
 from dsh_recovery_core.plugins.dispatch import Dispatcher, Plugin, run
 from dsh_recovery_core.plugins.values import Command, LiveSession, Route, Tool
@@ -48,21 +49,30 @@ class Surface:
         raise RecoveryError("timeout", fault)
 
     async def command(self, params: dict[str, Any]) -> str:
-        plugin, command = _find(self._commands, params["name"])
-        return str(await self._run(plugin, f"/{command.name}", command.handler, params["text"], _session(params)))
+        reader.set(params.get("language"))  # each request is a task, with a context of its own
+        try:
+            plugin, command = _find(self._commands, params["name"])
+            return str(await self._run(plugin, f"/{command.name}", command.handler, params["text"], _session(params)))
+        except RecoveryError as error:
+            raise RecoveryError(error.code, _said(error.text)) from None
 
     async def route(self, params: dict[str, Any]) -> dict[str, object]:
+        reader.set(params.get("language"))  # each request is a task, with a context of its own
         try:
             plugin, route = _find(self._routes, params["path"])
             if params["method"] != _method(route):
                 raise RecoveryError("method-error", f"Use {_method(route)} for {route.path}.", status=405)
             if route.body is None:
                 return {"status": 200, "body": await self._run(plugin, route.path, route.handler)}
-            value = await self._run(plugin, route.path, route.handler, _decode(params["body"], route.body))
+            body = _decode(params["body"], route.body)
+            value = await self._run(plugin, route.path, route.handler, body)
             return {"status": 200, "body": {"ok": True, "value": value}}
         except RecoveryError as error:
-            body = {"ok": False, "error": {"code": error.code, "message": error.message}}
-            return {"status": error.status, "body": body}
+            refusal = {"code": error.code, "message": error.text} | ({"params": error.params} if error.params else {})
+            return {
+                "status": error.status,
+                "body": {"ok": False, "error": msgspec.to_builtins(refusal, enc_hook=_said)},
+            }
 
     async def _by_name(self, hook: str, kind: type, name_of: Callable[[Any], str]) -> dict[str, tuple[Plugin, Any]]:
         found: dict[str, tuple[Plugin, Any]] = {}
@@ -74,12 +84,22 @@ class Surface:
 
     async def _run(self, plugin: Plugin, what: str, handler: Callable[..., Any], *arguments: object) -> object:
         try:
-            return msgspec.to_builtins(await run(handler, *arguments))
+            return msgspec.to_builtins(await run(handler, *arguments), enc_hook=_encode)
         except RecoveryError:
             raise
         except (Exception, SystemExit) as error:
             fault = self._dispatcher.report(plugin, f"{what} raised {describe(error)}", error)
             raise RecoveryError("internal", fault, status=500) from None
+
+
+def _said(value: object) -> str:
+    return say(value, reader.get() or "en")
+
+
+def _encode(value: object) -> str:
+    if not isinstance(value, Text):
+        raise TypeError(f"Encoding objects of type {type(value).__name__} is unsupported")
+    return _said(value)
 
 
 def _method(route: Route) -> str:
@@ -96,7 +116,7 @@ def _pick(item: object, *names: str) -> dict[str, object]:
 
 def _find(table: dict[str, tuple[Plugin, T]], name: str) -> tuple[Plugin, T]:
     if name not in table:  # it was registered with dsh before the sidecar last restarted
-        raise RecoveryError("plugin-off", f"The plugin behind {name} is off. Run `dsh-recovery doctor`.", status=503)
+        raise RecoveryError("plugin-off", words("error.plugin-off", name=name), status=503)
     return table[name]
 
 

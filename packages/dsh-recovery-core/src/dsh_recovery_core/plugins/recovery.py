@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 import anyio
 import msgspec
 
+from dsh_recovery_core.catalogue import reader, words
 from dsh_recovery_core.claims import Claim, ClaimAction, ClaimStore
 from dsh_recovery_core.config import General
 from dsh_recovery_core.errors import RecoveryError
@@ -80,6 +81,11 @@ class Recovery:
         if chosen != "auto":
             return chosen
         return "zh" if _HAN.search(prompt) and not _KANA.search(prompt) else "en"
+
+    @property
+    def reader_language(self) -> Language | None:
+        """The language of the browser whose route or slash command is being served. None if there is no browser."""
+        return reader.get()
 
     # dsh
 
@@ -224,4 +230,4 @@ class Recovery:
 
 
 def _needs_dsh() -> RecoveryError:
-    return RecoveryError("dsh-down", "This needs a running dsh.", status=503)
+    return RecoveryError("dsh-down", words("error.dsh-down"), status=503)

@@ -6,6 +6,7 @@ import { extname, join } from 'node:path'
 
 const MAX_BODY_BYTES = 4 << 20
 const PREFIX = '/api/dsh-recovery'
+const LANGUAGES = ['en', 'zh']
 /** @type {Record<string, string>} */
 const UI_TYPES = { '.js': 'text/javascript', '.css': 'text/css' }
 
@@ -21,6 +22,8 @@ export function offerSurface(ctx, sidecar, roster, report, contract) {
   const offered = new Set()
   /** Each plugin's `needs.json`. @type {Record<string, DshRecovery.Needs>} */
   const needs = {}
+  /** Of the tab that was last in view, since dsh sends none with a command. @type {string | undefined} */
+  let language
   /** @param {string} service @param {string} name @param {(scope: Shim.Context) => void} register */
   const once = (service, name, register) => {
     if (offered.has(`${service} ${name}`)) return
@@ -47,14 +50,21 @@ export function offerSurface(ctx, sidecar, roster, report, contract) {
       serve(`${PREFIX}/ui/${plugin}/${name.replaceAll('\\', '/')}`, ['GET'], async () =>
         new Response(await fs.promises.readFile(join(folder, name)), { headers }))
     }
+    for (const each of LANGUAGES) {
+      const file = join(folder, '..', 'messages', `${each}.json`)
+      const name = plugin === 'core' ? 'dsh-recovery' : plugin
+      if (fs.existsSync(file)) serve(`${PREFIX}/messages/${name}/${each}.json`, ['GET'], async () =>
+        new Response(await fs.promises.readFile(file), { headers: { 'content-type': 'application/json', 'cache-control': 'no-cache' } }))
+    }
     const declared = join(folder, 'needs.json')
     if (fs.existsSync(declared)) needs[plugin] = JSON.parse(new TextDecoder().decode(fs.readFileSync(declared)))
   })
 
   serveModules('core', join(import.meta.dirname, 'ui'))
-  serve(`${PREFIX}/status`, ['GET'], async () => Response.json({
-    ...report.status, ui: Object.keys(sidecar.manifest?.ui ?? {}), needs,
-  }))
+  serve(`${PREFIX}/status`, ['GET'], async (request) => {
+    if (new URL(request.url).searchParams.has('inView')) language = languageOf(request)
+    return Response.json({ ...report.status, ui: Object.keys(sidecar.manifest?.ui ?? {}), needs })
+  })
   // Only a browser can see what dsh's client lacks. It says so here, so that `doctor` knows too.
   serve(`${PREFIX}/lacking`, ['POST'], async (request) => {
     const lacking = await request.json()
@@ -78,7 +88,7 @@ export function offerSurface(ctx, sidecar, roster, report, contract) {
     for (const { name, description, hint } of commands) once('commands', name, (scope) => scope.commands.register({
       name, description, input: hint.trim() ? { hint } : undefined, // dsh refuses an empty hint
       handler: (/** @type {any} */ { agent, rawInput, signal }) =>
-        sidecar.request('command', { name, text: rawInput.trim(), session: roster.describe(agent.session) }, signal).then(
+        sidecar.request('command', { name, text: rawInput.trim(), language, session: roster.describe(agent.session) }, signal).then(
           (text) => ({ kind: 'success', text }), (error) => ({ kind: 'error', text: error.message })),
     }))
 
@@ -99,12 +109,15 @@ async function answer(sidecar, path, request) {
   try {
     const text = await readBody(request)
     if (text === undefined) return refuse(413, 'bad-request', `The request body is larger than the limit of ${MAX_BODY_BYTES >> 20} MiB.`)
-    const { status, body } = await sidecar.request('route', { path, method: request.method, body: text })
+    const { status, body } = await sidecar.request('route', { path, method: request.method, body: text, language: languageOf(request) })
     return Response.json(body, { status })
   } catch (/** @type {any} */ error) {
     return refuse(error.code === 'sidecar-down' ? 503 : 500, error.code ?? 'internal', error.message)
   }
 }
+
+/** @param {Request} request */
+const languageOf = (request) => LANGUAGES.find((each) => request.headers.get('accept-language')?.startsWith(each))
 
 /** The body as text, or undefined once it is known to be too large. @param {Request} request */
 async function readBody(request) {

@@ -7,6 +7,25 @@ const MAX_UNANSWERED = 3 // of one poll. A slow dsh is not helped by more reques
 export function makeKit(ctx, load) {
   const React = load('react')
 
+  // Python answers in the page's language. dsh's may differ from the browser's, which is what `fetch` would send.
+  const headers = () => ({ 'accept-language': ctx.locale.getSnapshot().active })
+  /** @param {string} path */
+  const get = (path) => call(path, { headers: headers() })
+  /** @param {string} path */
+  const post = async (path, body = {}) => (await call(path, { method: 'POST', headers: headers(), body: JSON.stringify(body) })).value
+
+  /** @type {DshRecovery.Kit['strings']} */
+  function strings(namespace, dictionaries) {
+    ctx.effect(() => ctx.locale.register(namespace, dictionaries))
+    const translate = ctx.locale.bind(namespace)
+    return (key, values) => {
+      const n = values?.n
+      if (typeof n !== 'number') return translate(key, values)
+      const texts = ctx.locale.getSnapshot().active.startsWith('zh') ? dictionaries.zh : dictionaries.en
+      return translate(n === 1 && `${key}.one` in texts ? `${key}.one` : key, { ...values, n: n.toLocaleString('en') })
+    }
+  }
+
   /** @template T @param {T} value @returns {DshRecovery.Store<T>} */
   function store(value) {
     /** @type {Set<() => void>} */
@@ -69,9 +88,11 @@ export function makeKit(ctx, load) {
 
     slot: (options, Component) => ctx.slots.inject(options.name, () => ctx.slots.register(options, Component)),
 
-    strings(namespace, dictionaries) {
-      ctx.effect(() => ctx.locale.register(namespace, dictionaries))
-      return ctx.locale.bind(namespace)
+    strings,
+
+    async words(plugin) {
+      const [en, zh] = await Promise.all(['en', 'zh'].map((language) => get(`dsh-recovery/messages/${plugin}/${language}.json`)))
+      return strings(plugin, { en, zh })
     },
 
     style(url) {
@@ -104,17 +125,11 @@ async function untilListed(sessions, sessionId) {
   }
 }
 
-/** @param {string} path */
-const get = (path) => call(path, {})
-
-/** @param {string} path */
-const post = async (path, body = {}) => (await call(path, { method: 'POST', body: JSON.stringify(body) })).value
-
 /** @param {string} path @param {RequestInit} init */
 async function call(path, init) {
   const response = await fetch(`api/${path}`, init)
   const reply = await response.json().catch(() => undefined)
   if (response.ok && reply !== undefined) return reply
-  const { code, message } = reply?.error ?? { code: 'http', message: `dsh answered ${response.status}.` }
-  throw Object.assign(new Error(message), { code })
+  const { code, message, params } = reply?.error ?? { code: 'http', message: `dsh answered ${response.status}.` }
+  throw Object.assign(new Error(message), { code, params })
 }

@@ -14,7 +14,7 @@ export function start(root, require, onLoaded) {
     /** @type {Set<string>} */
     const activated = new Set()
     const needs = new Needs(kit)
-    showNotice(kit, onLoaded)
+    showNotice(kit, onLoaded).catch((error) => console.error('dsh-recovery: its notice did not load', error))
 
     /** @param {string} plugin */
     async function activate(plugin) {
@@ -31,7 +31,8 @@ export function start(root, require, onLoaded) {
       let stopped = false
       async function poll() {
         /** @type {DshRecovery.Status | undefined} */
-        const status = await kit.get('dsh-recovery/status').catch(() => undefined) // dsh is down, and shows that itself
+        const status = await kit.get(`dsh-recovery/status${document.hasFocus() ? '?inView' : ''}`)
+          .catch(() => undefined) // dsh is down, and shows that itself
         if (stopped) return
         if (status && JSON.stringify(status) !== JSON.stringify(kit.status.get())) kit.status.set(status)
         for (const plugin of status?.ui ?? []) {

@@ -11,7 +11,7 @@ declare namespace DshRecovery {
     /** The state of the Python side and of each plugin; undefined until first known. */
     status: Store<Status | undefined>
     store<T>(initial: T): Store<T>
-    /** Call a route, named without `/api/`. A refusal rejects with an `Error` that has its `code`. */
+    /** Call a route, named without `/api/`. A refusal rejects with an `Error` that has its `code` and `params`. */
     get(path: string): Promise<any>
     post(path: string, body?: object): Promise<any>
     /** A route's latest answer, fetched while any component uses it. With a `body`, by POST. */
@@ -19,6 +19,8 @@ declare namespace DshRecovery {
     slot(options: { name: string; [option: string]: unknown }, Component: (props: any) => any): void
     /** Register texts and get their translator. Give a slot `locale: namespace` to follow language changes. */
     strings(namespace: string, dictionaries: Record<'en' | 'zh', Record<string, string>>): Translate
+    /** The translator of the plugin's `messages/` folder, which lies beside its `ui/`. The namespace is the plugin's name. */
+    words(plugin: string): Promise<Translate>
     /** Add a style sheet: `kit.style(new URL('./style.css', import.meta.url))`. */
     style(url: URL): void
     openSession(sessionId: string): Promise<void>
