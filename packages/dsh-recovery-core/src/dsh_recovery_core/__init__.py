@@ -33,6 +33,7 @@ from dsh_recovery_core.state.log import append_log
 from dsh_recovery_core.state.paths import dsh_home, private_dir
 from dsh_recovery_core.terminal import json_option, local_time, print_json, print_table
 from dsh_recovery_core.text import printable, shorten
+from dsh_recovery_core.tools import ToolUse, tool_use
 
 __all__ = [
     "Catalogue",
@@ -64,6 +65,7 @@ __all__ = [
     "Tool",
     "ToolCall",
     "ToolResult",
+    "ToolUse",
     "Veto",
     "Write",
     "append_log",
@@ -80,5 +82,6 @@ __all__ = [
     "read_command",
     "say",
     "shorten",
+    "tool_use",
     "write_atomic",
 ]

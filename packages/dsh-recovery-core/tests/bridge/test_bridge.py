@@ -50,6 +50,8 @@ def test_a_turn_is_heard_in_order_without_file_contents(dsh, session, workspace)
     where = {"id": session, "rootId": session, "turn": 1, "workspace": str(workspace), "cwd": str(workspace)}
     assert events[2]["call"]["session"] == where | {"step": 1}
     assert len(events[2]["call"]["arguments"]["content"]) <= 4096
+    assert [each["call"]["cut"] for each in heard(dsh, session, "before")] == [["content"], [], []]
+    assert not events[4]["call"]["inPersistentShell"]
     wrote, ran, failed = (each["result"] for each in heard(dsh, session, "after"))
     no_job = {"jobId": None, "leftoverJobId": None}
     assert wrote == {"isError": False, "exitCode": None, "output": "", "releasedEarly": False, **no_job}
@@ -69,6 +71,15 @@ def test_the_persistent_shell_gives_exit_codes(dsh, workspace):
     session = dsh.create_session(workspace, preset="minimal")
     dsh.ask(session, script(*({"tool": "bash", "input": {"command": line}} for line in ("true", "(exit 2)"))))
     assert [each["result"]["exitCode"] for each in heard(dsh, session, "after")] == [0, 2]
+    assert all(each["call"]["inPersistentShell"] for each in heard(dsh, session, "before"))
+
+
+def test_a_long_command_arrives_whole_and_a_huge_one_is_marked_as_cut(dsh, session):
+    long, huge = (f"true #{'x' * size}" for size in (100_000, 1_100_000))
+    dsh.model.when("Run long commands", bash(long), bash(huge))
+    dsh.ask(session, "Run long commands")
+    whole, cut = (each["call"] for each in heard(dsh, session, "before"))
+    assert (whole["arguments"]["command"], whole["cut"], cut["cut"]) == (long, [], ["command"])
 
 
 def test_a_subagents_calls_carry_its_root(dsh, session):

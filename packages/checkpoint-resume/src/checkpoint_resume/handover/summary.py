@@ -8,11 +8,11 @@ from typing import NamedTuple
 from checkpoint_resume.handover.wording import WORDINGS, Wording
 from checkpoint_resume.logs.work import Work
 from checkpoint_resume.masking import excerpt
-from checkpoint_resume.recording.tools import PATH_KEYS
 from checkpoint_resume.store import EDIT_BURST, TEST_PASS, Checkpoint
 from dsh_recovery_core import Language, shorten
 
 MAX_SUMMARY = 500
+_PATH_KEYS = "file_path|filePath|path|target_file|notebook_path"  # we store the first; the original stored any
 CHECKPOINTS_TOLD = 3
 _MAX_BRIEFING = 300  # interrupted-resume cuts a longer line at its end, which would lose the newest checkpoint
 _MAX_FILES_NAMED = 40
@@ -160,7 +160,7 @@ def _describe(checkpoint: Checkpoint, words: Wording) -> str:
 def _paths(checkpoint: Checkpoint) -> list[str]:
     """The paths in its `argSummary`, oldest edit first."""
     text = excerpt(checkpoint.arg_summary, MAX_SUMMARY)
-    return re.findall(rf"(?:^| \| )(?:{'|'.join(PATH_KEYS)})=(.+?)(?= \| |$)", text)[::-1]
+    return re.findall(rf"(?:^| \| )(?:{_PATH_KEYS})=(.+?)(?= \| |$)", text)[::-1]
 
 
 def _name_files(latest: Sequence[str], total: int, words: Wording, limit: int) -> str:

@@ -1,6 +1,5 @@
 """Rebuilds a session's tool calls from its log, in the form that `recovery_after_tool` receives them."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -56,8 +55,7 @@ def finished_calls(sessions: Sessions, session: Session, root_id: str, workspace
         if result:
             cwd = next((folder for moved_at, folder in moves if moved_at < at), session.cwd)
             where = LiveSession(id=session.id, root_id=root_id, turn=data.get("turn", 0), workspace=workspace, cwd=cwd)
-            arguments = _parsed(data.get("arguments"))
-            call = ToolCall(id=call_id, name=data.get("name", ""), arguments=arguments, session=where)
+            call = ToolCall.from_log(call_id, data.get("name", ""), data.get("arguments"), where)
             yield jobs.finish(call, result, at)
 
 
@@ -68,7 +66,7 @@ def unfinished_calls(sessions: Sessions, session: Session, root_id: str, workspa
     cwd = next(moves, session.cwd) if running else None
     where = LiveSession(id=session.id, root_id=root_id, turn=0, workspace=workspace, cwd=cwd)
     return [
-        ToolCall(id=each.id, name=each.name, arguments=_parsed(each.arguments), session=where)
+        ToolCall.from_log(each.id, each.name, each.arguments, where)
         for each in running
         if each.name != "ask_user_question"
     ]
@@ -108,12 +106,3 @@ def _result(at: int, message: dict[str, Any]) -> _Result:
 def _exit_code(text: str) -> int | None:
     found = _EXIT_CODE.search(text)
     return int(found[1]) if found else None
-
-
-def _parsed(arguments: object) -> dict[str, Any]:
-    """A `tool/call` holds the text that the model wrote, which need not be valid JSON."""
-    try:
-        arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
-    except (ValueError, RecursionError):
-        return {}
-    return arguments if isinstance(arguments, dict) else {}

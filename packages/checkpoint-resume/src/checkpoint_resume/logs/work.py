@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from checkpoint_resume.logs.calls import Finished
-from checkpoint_resume.recording import rules, tools
+from checkpoint_resume.recording import rules
 from checkpoint_resume.testruns.scope import Scope
 from checkpoint_resume.testruns.verdict import only_looks, runs_tests
-from dsh_recovery_core import ToolResult
+from dsh_recovery_core import ToolResult, tool_use
 
 # Besides edit tools and shells, these show that a request set the agent to work.
 _WORKING_TOOLS = ("todo_write", "subagent", "subagent_fork", "workflow", "run_code", "terminal_send")
@@ -71,7 +71,8 @@ def add_up(calls: Iterable[Finished], test_commands: Sequence[str]) -> Work:
         Finished
     ] = []  # the calls before `first_worked_at`. Parsing is slow, so they are judged only at need.
     for each in calls:
-        is_command = tools.shell_command(each.call) is not None
+        use = tool_use(each.call)
+        is_command = use.shell is not None
         if is_command and last_command_at:
             earlier.append(each._replace(result=ToolResult()))
         elif _is_work(each, test_commands):
@@ -79,8 +80,8 @@ def add_up(calls: Iterable[Finished], test_commands: Sequence[str]) -> Work:
             last_command_at = each.started_at if is_command else last_command_at
         if each.result.is_error:
             continue
-        if tools.is_edit(each.call) and (path := rules.path_of(each.call)):
-            edits.setdefault(path, each.started_at)
+        if use.is_edit:
+            edits = dict.fromkeys(rules.paths_of(each.call), each.started_at) | edits
         elif tests_seen < _MAX_TESTS and _runs_tests(each, test_commands):
             tests_seen += 1
             for run, scope in _test_runs(each, test_commands):
@@ -105,21 +106,21 @@ def combine(root: Work, subagents: Sequence[Work]) -> Work:
 
 
 def _is_work(finished: Finished, test_commands: Sequence[str]) -> bool:
-    call = finished.call
-    if command := tools.shell_command(call):
-        return not only_looks(command, powershell=tools.is_powershell(call), more_commands=test_commands)
-    return tools.is_edit(call) or call.name in _WORKING_TOOLS
+    use = tool_use(finished.call)
+    if use.shell:
+        return not only_looks(use.command, powershell=use.shell == "pwsh", more_commands=test_commands)
+    return use.is_edit or finished.call.name in _WORKING_TOOLS
 
 
 def _runs_tests(finished: Finished, test_commands: Sequence[str]) -> bool:
-    command = tools.shell_command(finished.call) or ""
-    return runs_tests(command, powershell=tools.is_powershell(finished.call), more_commands=test_commands)
+    use = tool_use(finished.call)
+    return bool(use.shell) and runs_tests(use.command, powershell=use.shell == "pwsh", more_commands=test_commands)
 
 
 def _test_runs(finished: Finished, test_commands: Sequence[str]) -> Iterator[tuple[TestRun, Scope]]:
     call, result = finished.call, finished.result
     for each in rules.outcomes_of(call, result, test_commands):
-        command = rules.shown_command(tools.shell_command(call) or "", each.text)
+        command = rules.shown_command(tool_use(call).command, each.text)
         output = "" if each.passed else result.output
         yield TestRun(finished.ended_at, each.passed, command, output, finished.started_at), each.scope
 

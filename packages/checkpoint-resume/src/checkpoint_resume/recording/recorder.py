@@ -3,9 +3,9 @@
 from anyio import to_thread
 
 from checkpoint_resume.config import Config
-from checkpoint_resume.recording import rules, tools
+from checkpoint_resume.recording import rules
 from checkpoint_resume.store import Checkpoint, Store
-from dsh_recovery_core import Recovery, ToolCall, ToolResult
+from dsh_recovery_core import Recovery, ToolCall, ToolResult, tool_use
 
 
 class Recorder:
@@ -17,7 +17,7 @@ class Recorder:
 
     async def call_returned(self, call: ToolCall, result: ToolResult) -> None:
         first = self._first_edits.pop(call.session.id, None)
-        if tools.is_edit(call) and not result.is_error:
+        if tool_use(call).is_edit and not result.is_error:
             if first:
                 await self._record(call, result, rules.edit_burst(first, call))
                 return
@@ -29,8 +29,8 @@ class Recorder:
         if self._recovery.off:
             return
         match = None
-        if command := tools.shell_command(call):
-            match = await to_thread.run_sync(rules.passing_test, command, call, result, self._config.test_commands)
+        if (use := tool_use(call)).shell:
+            match = await to_thread.run_sync(rules.passing_test, use, result, self._config.test_commands)
         if match is None and (step_type := await self._recovery.classify_step(call, result)):
             match = rules.declared(step_type, call)
         if match:

@@ -7,11 +7,10 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from checkpoint_resume.masking import excerpt
-from checkpoint_resume.recording import tools
 from checkpoint_resume.store import EDIT_BURST, TEST_PASS
 from checkpoint_resume.testruns.scope import moved
 from checkpoint_resume.testruns.verdict import Outcome, outcomes, passed_test
-from dsh_recovery_core import ToolCall, ToolResult
+from dsh_recovery_core import ToolCall, ToolResult, ToolUse, tool_use
 
 MAX_ARG_SUMMARY = 200
 
@@ -27,24 +26,24 @@ class Match(NamedTuple):
 
 
 def edit_burst(first: ToolCall, second: ToolCall) -> Match:
-    paths = dict.fromkeys(filter(None, map(path_of, (second, first))))
+    paths = dict.fromkeys((*paths_of(second), *paths_of(first)))
     return Match(EDIT_BURST, excerpt(" | ".join(f"file_path={path}" for path in paths), MAX_ARG_SUMMARY))
 
 
-def passing_test(command: str, call: ToolCall, result: ToolResult, more_commands: Sequence[str]) -> Match | None:
+def passing_test(use: ToolUse, result: ToolResult, more_commands: Sequence[str]) -> Match | None:
     if result.is_error or result.exit_code != 0:
         return None
-    test = passed_test(command, result.output, powershell=tools.is_powershell(call), more_commands=more_commands)
-    return Match(TEST_PASS, f"command={shown_command(command, test)}") if test else None
+    test = passed_test(use.command, result.output, powershell=use.shell == "pwsh", more_commands=more_commands)
+    return Match(TEST_PASS, f"command={shown_command(use.command, test)}") if test else None
 
 
 def outcomes_of(call: ToolCall, result: ToolResult, more_commands: Sequence[str]) -> list[Outcome]:
-    if (command := tools.shell_command(call)) is None or result.is_error:
+    if not (use := tool_use(call)).shell or result.is_error:
         return []
-    folder = moved(call.session.cwd or "/", tools.first_text(call, "workdir") or ".")
-    powershell = tools.is_powershell(call)
+    folder = moved("/", use.folder or call.session.cwd or ".")
+    powershell = use.shell == "pwsh"
     return outcomes(
-        command, result.output, result.exit_code, folder=folder, powershell=powershell, more_commands=more_commands
+        use.command, result.output, result.exit_code, folder=folder, powershell=powershell, more_commands=more_commands
     )
 
 
@@ -60,18 +59,18 @@ def shown_command(command: str, test: str) -> str:
 
 def declared(step_type: str, call: ToolCall) -> Match:
     """For a call that another plugin made a checkpoint, through `recovery_classify_step`."""
-    named = {key: tools.first_text(call, key) for key in ("command", "pattern", "query")}
-    pairs = [f"{key}={value}" for key, value in {"file_path": path_of(call), **named}.items() if value]
+    named = {key: _text(call, key) for key in ("command", "pattern", "query")}
+    pairs = [f"{key}={value}" for key, value in {"file_path": _subject(call), **named}.items() if value]
     text = " | ".join(pairs[:3]) or _without_contents(call)
     return Match(excerpt(step_type, 40) or "step", excerpt(text, MAX_ARG_SUMMARY))
 
 
 def input_of(call: ToolCall) -> str:
     """What the call works on, not masked. Of a longer script, which may hold file contents, only the first line."""
-    if command := tools.shell_command(call):
+    if not tool_use(call).is_edit and (command := _text(call, "command")):
         first, *rest = command.strip().splitlines()
         return f"{first} …" if rest else first
-    return path_of(call) or _without_contents(call)
+    return _subject(call) or _without_contents(call)
 
 
 def _without_contents(call: ToolCall) -> str:
@@ -79,11 +78,24 @@ def _without_contents(call: ToolCall) -> str:
     return json.dumps(rest, ensure_ascii=False)
 
 
-def path_of(call: ToolCall) -> str | None:
-    """The call's path relative to the workspace, because a fresh session starts there."""
-    typed = tools.first_text(call, *tools.PATH_KEYS)
-    workspace = call.session.workspace
-    if typed is None or workspace is None:
-        return typed
-    path = PurePath(os.path.normpath(os.path.join(call.session.cwd or workspace, typed)))
-    return path.relative_to(workspace).as_posix() if path.is_relative_to(workspace) else str(path)
+def _text(call: ToolCall, key: str) -> str:
+    return value if isinstance(value := call.arguments.get(key), str) and value.strip() else ""
+
+
+def _subject(call: ToolCall) -> str:
+    """The files that the call edits, or else the one that it looks at."""
+    typed = _text(call, "file_path") or _text(call, "path")
+    return ", ".join(paths_of(call)) or (typed and _shown(os.path.join(call.session.cwd or "", typed), call))
+
+
+def paths_of(call: ToolCall) -> list[str]:
+    """The files that the call edits."""
+    return [_shown(path, call) for path in tool_use(call).paths]
+
+
+def _shown(path: str, call: ToolCall) -> str:
+    """Relative to the workspace, because a fresh session starts there."""
+    if (workspace := call.session.workspace) is None:
+        return path
+    full = PurePath(os.path.normpath(os.path.join(workspace, path)))
+    return full.relative_to(workspace).as_posix() if full.is_relative_to(workspace) else str(full)

@@ -1,8 +1,9 @@
 """What hooks receive and return."""
 
+import json
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import msgspec
 
@@ -23,12 +24,23 @@ class LiveSession(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
 
 
 class ToolCall(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
-    """A call by the model. In `arguments`, a command is truncated at 65,536 characters and other strings at 4,096."""
+    """A call by the model. `tool_use` says what it does."""
 
     id: str
     name: str
-    arguments: dict[str, Any]
+    arguments: dict[str, Any]  # `command` and `input` are cut at 1,048,576 characters, and other strings at 4,096
     session: LiveSession
+    cut: tuple[str, ...] = ()  # the names of the text arguments that were cut
+    in_persistent_shell: bool = False
+
+    @classmethod
+    def from_log(cls, id: str, name: str, arguments: object, session: LiveSession) -> Self:
+        """The log may hold `arguments` as the text that the model wrote, which need not be valid JSON."""
+        try:
+            arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
+        except (ValueError, RecursionError):
+            arguments = {}
+        return cls(id=id, name=name, arguments=arguments if isinstance(arguments, dict) else {}, session=session)
 
 
 class ToolResult(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):

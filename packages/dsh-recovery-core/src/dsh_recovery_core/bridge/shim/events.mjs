@@ -1,7 +1,7 @@
 // Sends turns and tool calls to the sidecar, and makes each tool wait for the plugins.
 // Every `before_tool` is followed by one `after_tool`, however the call ends.
 
-import { toolResult, trimArguments } from './results.mjs'
+import { SHELLS, toolResult, trimArguments } from './results.mjs'
 import { isSubagent } from './roster.mjs'
 
 /**
@@ -22,8 +22,14 @@ export function forwardEvents(ctx, sidecar, roster, report, jobs) {
   const finished = new WeakSet()
 
   /** @param {any} exec @returns {Shim.Call} */
-  const callOf = (exec) =>
-    ({ id: exec.callId, name: exec.name, arguments: trimArguments(exec.arguments), session: roster.describe(exec.agent.session) })
+  const callOf = ({ callId, name, arguments: args, agent }) => ({
+    id: callId,
+    name,
+    ...trimArguments(args),
+    session: roster.describe(agent.session),
+    // Both kinds of shell have the same name. The persistent kind cannot be told where to run.
+    inPersistentShell: SHELLS.includes(name) && !ctx.get('tools').get(name, agent)?.parameters.properties?.workdir,
+  })
 
   /** @param {Shim.Session} session @param {string} callId */
   const find = (session, callId) => [...running.values()].find(({ call }) => call.session.id === session.header.id && call.id === callId)

@@ -1,23 +1,31 @@
 // Converts dsh's tool calls and its several kinds of result to the one shape that plugins get. Long text is truncated.
 
-const MAX_COMMAND = 65_536
+/** The arguments that Python's `tools.py` parses: a shell's command and a patch. */
+const PARSED = ['command', 'input']
+const MAX_PARSED = 1_048_576
 const MAX_STRING = 4096
 const MAX_ITEMS = 100
 const MAX_DEPTH = 8
 const MAX_OUTPUT = 8192
 
-/** @param {unknown} args @returns {Record<string, unknown>} */
+export const SHELLS = ['bash', 'pwsh']
+
+/** @param {unknown} args @returns {Pick<Shim.Call, 'arguments' | 'cut'>} */
 export function trimArguments(args) {
-  return args !== null && typeof args === 'object' && !Array.isArray(args) ? trim(args, '', 0) : {}
+  const whole = args !== null && typeof args === 'object' && !Array.isArray(args) ? Object.entries(args) : []
+  const trimmed = trim(Object.fromEntries(whole), 0)
+  const texts = whole.filter(([, value]) => typeof value === 'string')
+  for (const [key, text] of texts) if (PARSED.includes(key)) trimmed[key] = text.slice(0, MAX_PARSED)
+  return { arguments: trimmed, cut: texts.filter(([key, text]) => trimmed[key] !== text).map(([key]) => key) }
 }
 
-/** @param {any} value @param {string} key @param {number} depth @returns {any} */
-function trim(value, key, depth) {
-  if (typeof value === 'string') return value.slice(0, key === 'command' ? MAX_COMMAND : MAX_STRING)
+/** @param {any} value @param {number} depth @returns {any} */
+function trim(value, depth) {
+  if (typeof value === 'string') return value.slice(0, MAX_STRING)
   if (value === null || typeof value !== 'object') return value
   if (depth === MAX_DEPTH) return null
-  if (Array.isArray(value)) return value.slice(0, MAX_ITEMS).map((item) => trim(item, '', depth + 1))
-  return Object.fromEntries(Object.entries(value).slice(0, MAX_ITEMS).map(([k, v]) => [k, trim(v, k, depth + 1)]))
+  if (Array.isArray(value)) return value.slice(0, MAX_ITEMS).map((item) => trim(item, depth + 1))
+  return Object.fromEntries(Object.entries(value).slice(0, MAX_ITEMS).map(([k, v]) => [k, trim(v, depth + 1)]))
 }
 
 /** @param {string} tool @param {any} result @returns {Shim.Result} */
@@ -30,7 +38,7 @@ export function toolResult(tool, { isError, value }) {
     const ranToItsEnd = Number.isInteger(value.exitCode) && !value.timedOut && !value.aborted
     return { exitCode: ranToItsEnd ? value.exitCode : null, output: texts.map((text) => text.slice(-MAX_OUTPUT / 2)).join('\n') }
   }
-  if (typeof value === 'string' && (tool === 'bash' || tool === 'pwsh')) {
+  if (typeof value === 'string' && SHELLS.includes(tool)) {
     return { exitCode: persistentExitCode(tool, value), output: value.slice(-MAX_OUTPUT) }
   }
   return {}

@@ -7,7 +7,7 @@ declare namespace Shim {
   interface LogEvent { type: string; data: any }
   interface Message { id: string; source: { kind: string } }
   interface LiveSession { id: string; rootId: string; turn: number; step: number; workspace?: string; cwd?: string }
-  interface Call { id: string; name: string; arguments: Record<string, unknown>; session: LiveSession }
+  interface Call { id: string; name: string; arguments: Record<string, unknown>; cut: string[]; session: LiveSession; inPersistentShell: boolean }
   interface Result { isError?: boolean; exitCode?: number | null; output?: string; jobId?: string; leftoverJobId?: string }
   interface Event { name: string; session?: LiveSession; ending?: string; call?: Call; result?: Result; inTime?: string[] }
 
