@@ -45,6 +45,7 @@ class PreviewRequest(AboutPoint, frozen=True, kw_only=True):
 
 class DiffRequest(PreviewRequest, frozen=True, kw_only=True):
     paths: list[str]
+    reveal: bool = False  # show rescued content too
 
 
 class RevertRequest(AboutPoint, frozen=True, kw_only=True, forbid_unknown_fields=True):

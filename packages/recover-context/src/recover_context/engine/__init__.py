@@ -13,9 +13,9 @@ folders never import each other:
 from recover_context.engine.capture.tracking import Call, Tracking
 from recover_context.engine.history.bisect import Bisection, Suspect, search
 from recover_context.engine.history.changes import FileChange, is_among
-from recover_context.engine.history.diff import Diff
+from recover_context.engine.history.diff import Diff, Patch
 from recover_context.engine.history.outline import TurnOutline
-from recover_context.engine.history.queries import LoggedTurn, Patch
+from recover_context.engine.history.queries import LoggedTurn
 from recover_context.engine.history.trees import Tree, differences
 from recover_context.engine.model.changes import Author, Via
 from recover_context.engine.model.files import Entry, Kind, Progress

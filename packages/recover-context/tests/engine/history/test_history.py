@@ -15,7 +15,7 @@ from support.store_tools import files, files_json, sql
 
 from recover_context import plugin
 from recover_context.engine import Lineage, Point
-from recover_context.engine.history.patches import Version, patch
+from recover_context.engine.history.diff import Version, patch
 
 __all__ = ["story"]  # a fixture
 

@@ -31,14 +31,14 @@ def test_ignored_output_is_one_line_a_folder(bench):
     bench.write("code.py")
     with bench.turn(1):
         bench.shell(
-            "echo formatted > code.py; mkdir -p .ruff_cache/0.9 pkg/.mypy_cache; echo '*' > .ruff_cache/.gitignore;"
-            "touch .ruff_cache/TAG .ruff_cache/0.9/1 .ruff_cache/0.9/2 pkg/new.py pkg/.mypy_cache/1 pkg/.mypy_cache/2"
+            "echo formatted > code.py; mkdir -p .report-out/0.9 pkg/dist; echo '*' > .report-out/.gitignore;"
+            "touch .report-out/TAG .report-out/0.9/1 .report-out/0.9/2 pkg/new.py pkg/dist/1 pkg/dist/2"
         )
     lines = [line.split(" (changed")[0].strip() for line in plan_lines(bench.preview(1))[1:]]
     assert lines == [
         "rewrite code.py",
         "delete  pkg/",
         "delete  pkg/new.py",
-        "delete  .ruff_cache/ (4 ignored files)",
-        "delete  pkg/.mypy_cache/ (2 ignored files)",
+        "delete  .report-out/ (4 ignored files)",
+        "delete  pkg/dist/ (2 ignored files)",
     ]

@@ -99,7 +99,7 @@ async def preview(recovery: Recovery, request: PreviewRequest) -> Preview:
 async def diffs(recovery: Recovery, request: DiffRequest) -> list[Diff]:
     conversation = await current(recovery, request.session_id)
     workspace, target = await _target_for(recovery, conversation, request)
-    return await in_thread(workspace.previews.diffs, target, request.paths)
+    return await in_thread(workspace.previews.diffs, target, request.paths, reveal=request.reveal)
 
 
 def briefing(recovery: Recovery, intent: Intent) -> list[str]:

@@ -36,6 +36,7 @@ class ChangeRequest(About, frozen=True, kw_only=True):
     path: str
     first: ChangesetNumber
     last: ChangesetNumber
+    reveal: bool = False  # show it even if it is rescued content
 
 
 class _Row(Struct, frozen=True, kw_only=True, rename="camel"):
@@ -153,7 +154,8 @@ def last_steps(logs: Iterable[TurnLog]) -> dict[int, int]:
 def diff(recovery: Recovery, request: ChangeRequest) -> Diff:
     require_on(recovery)
     session = root_session(recovery.sessions, request.session_id)
-    return workspaces_of(recovery).journal_of(session.cwd).history.diff(request.path, request.first, request.last)
+    history = workspaces_of(recovery).journal_of(session.cwd).history
+    return history.diff(request.path, request.first, request.last, reveal=request.reveal)
 
 
 def changed_files(recovery: Recovery, session: Session) -> list[str]:

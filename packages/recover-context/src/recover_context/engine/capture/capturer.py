@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from recover_context.config import MIB, Config
 from recover_context.engine.capture.arrivals import mark_arrivals
 from recover_context.engine.capture.authors import attribute, git_author
+from recover_context.engine.capture.caches import mark_caches
 from recover_context.engine.capture.git import GitRecorder
 from recover_context.engine.capture.ingest import Ingest
 from recover_context.engine.capture.rescue import HeldFiles
@@ -185,7 +186,7 @@ class Capturer:
                 [self.held.rescue(each, store.blobs) for each in changes], calls, self.root, store.index.load()
             )
         for author, group in attribute(changes, self.place, windows, time.time()).items():
-            store.timeline.append(author, group)
+            self._append(author, group)
         for each in windows if clock is not None else ():
             if each.kind == "capture-gap" and each.over and each.workspace == self.place:  # its `after_tool` failed too
                 gap = Change.marker(b".", Kind.CAPTURE_GAP)
@@ -205,7 +206,12 @@ class Capturer:
             (recent if is_recent else missed).append(change)
         self._attribute(recent, clock)
         if missed:
-            self._store.timeline.append(Author("uncertain", Via.UNWATCHED), missed)
+            self._append(Author("uncertain", Via.UNWATCHED), missed)
+
+    def _append(self, author: Author, changes: list[Change]) -> None:
+        if author.via != Via.EDIT:  # what an edit tool writes is work, wherever it lies
+            changes = mark_caches(changes, self._store.index.load(), self.rules)
+        self._store.timeline.append(author, changes)
 
     def _attribute_with_git(self, changes: list[Change], clock: int) -> None:
         """Call it after a scan, which finds the nested repositories."""

@@ -1,12 +1,12 @@
-"""Sums changesets up into what happened to each file. There is no IO here."""
+"""Sums changesets up. Every list and count of changed files comes from here, and none has a cache. There is no IO."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recover_context.engine.model.changes import Changeset, by_path
+from recover_context.engine.model.changes import Changeset, PathHistory, by_path, not_reversed
 from recover_context.engine.model.files import Entry, Kind, display, is_folder, same, within
 
 
@@ -35,25 +35,41 @@ class FileChange(Struct, frozen=True):
 
     @property
     def is_noise(self) -> bool:
-        """Whether it is a by-product such as a cache: ignored, not named by a call, and not worth rescuing."""
+        """Whether it is a by-product such as build output: ignored, not named by a call, and not worth rescuing."""
         return self.ignored and not self.named and not any(each and each.digest for each in (self.before, self.after))
 
 
 def file_changes(changesets: Iterable[Changeset]) -> list[FileChange]:
     """By path. A file is listed again if someone else changed it between two of these changesets."""
-    found: list[FileChange] = []
-    for path, history in sorted(by_path(changesets).items()):
-        runs: list[FileChange] = []
-        for changeset, change in history:
-            if change.is_marker:
-                continue
-            before, after = as_file(change.before), as_file(change.after)
-            if runs and same(runs[-1].after, before):
-                runs[-1] = replace(runs[-1], after=after, last=changeset.id, named=runs[-1].named or change.named)
-            else:
-                runs.append(FileChange(path, before, after, changeset.id, changeset.id, change.named))
-        found += [run for run in runs if not same(run.before, run.after)]
+    return [run for path, history in sorted(by_path(changesets).items()) for run in _runs(path, history)]
+
+
+def listed(changesets: Iterable[Changeset]) -> list[FileChange]:
+    """Those of `file_changes` that are worth a row."""
+    return [each for each in file_changes(changesets) if not each.is_noise]
+
+
+def changed_paths(changesets: Iterable[Changeset], counts: Callable[[Changeset], bool] = lambda _: True) -> list[str]:
+    """The files that are `listed` for the changesets that `counts`, oldest first, less what the others took back."""
+    found = []
+    for path, history in by_path(changesets).items():
+        standing = [(changeset, change) for changeset, change in not_reversed(history) if counts(changeset)]
+        if not all(run.is_noise for run in _runs(path, standing)):
+            found.append(display(path))
     return found
+
+
+def _runs(path: bytes, history: PathHistory) -> list[FileChange]:
+    runs: list[FileChange] = []
+    for changeset, change in history:
+        if change.is_marker or change.cache:
+            continue
+        before, after = as_file(change.before), as_file(change.after)
+        if runs and same(runs[-1].after, before):
+            runs[-1] = replace(runs[-1], after=after, last=changeset.id, named=runs[-1].named or change.named)
+        else:
+            runs.append(FileChange(path, before, after, changeset.id, changeset.id, change.named))
+    return [run for run in runs if not same(run.before, run.after)]
 
 
 def as_file(entry: Entry | None) -> Entry | None:

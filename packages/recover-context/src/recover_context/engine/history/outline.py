@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from recover_context.engine.history.changes import FileChange, file_changes
+from recover_context.engine.history.changes import FileChange, listed
 from recover_context.engine.model.changes import Author, Changeset
 from recover_context.engine.model.targets import Lineage
 from recover_context.engine.points import Locator, Point
@@ -63,10 +63,10 @@ def outline(store: Store, locator: Locator, turns: Sequence[int], restores: Coll
         found[mark.turn] = TurnOutline(
             "damaged" if mark.started < max(damaged, default=0) else "kept",
             has_steps=bool(steps),
-            files=_listed([changeset for _, changeset in own[mark.turn]]),
-            step_files={step: _listed(group) for step, group in by_step.items() if step},
+            files=listed([changeset for _, changeset in own[mark.turn]]),
+            step_files={step: listed(group) for step, group in by_step.items() if step},
             tests_passed={each.step: each.tests_passed for each in steps if each.tests_passed is not None},
-            edits=[Edit(*key, files) for key, group in others[mark.turn].items() if (files := _listed(group))],
+            edits=[Edit(*key, files) for key, group in others[mark.turn].items() if (files := listed(group))],
         )
     return found
 
@@ -91,7 +91,3 @@ def _step_before(locator: Locator, mark: TurnMark, changeset: Changeset) -> int 
         return locator.step_at(mark.turn, changeset.id)
     # An edit is noticed just before the next call that can write.
     return next((each.step - 1 for each in locator.steps(mark.turn) if each.started >= changeset.id), None)
-
-
-def _listed(changesets: list[Changeset]) -> list[FileChange]:
-    return [each for each in file_changes(changesets) if not each.is_noise]

@@ -4,24 +4,22 @@ import math
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from stat import S_ISDIR
 
 from msgspec import Struct
 
 from recover_context.engine.access import Access
-from recover_context.engine.history.changes import FileChange, as_file, file_changes
-from recover_context.engine.history.diff import Diff, diff
+from recover_context.engine.history.changes import FileChange, as_file, changed_paths, file_changes
+from recover_context.engine.history.diff import Diff, Patch, diff, why_withheld
 from recover_context.engine.history.outline import TurnOutline, TurnState, outline
-from recover_context.engine.history.patches import Version, patch
-from recover_context.engine.history.touched import Touched
-from recover_context.engine.history.trees import Tree, split_writable, tree_after, why_withheld
-from recover_context.engine.model.changes import Change, Via, by_path
-from recover_context.engine.model.files import Entry, Progress, display, is_folder, parents, same
+from recover_context.engine.history.trees import Tree, split_writable, tree_after
+from recover_context.engine.model.changes import Changeset, Via
+from recover_context.engine.model.files import Entry, Progress, display, is_folder, parents
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.model.targets import Lineage
-from recover_context.engine.points import EXPIRED, Locator, Point, turn_mark
-from recover_context.engine.store.blobs import Blobs
+from recover_context.engine.points import EXPIRED, Locator, Point, reachable_turns, turn_mark
 from recover_context.engine.upkeep import imported
 from recover_context.engine.worktree.scratch import ScratchTree
 from recover_context.errors import Code
@@ -41,12 +39,13 @@ class LoggedTurn(Struct, frozen=True):
         return self.snapshot in ("kept", "imported")
 
 
-class Patch(Struct, frozen=True):
-    """`text` is empty if there is a `reason` why the content is not shown."""
+class _Followed(Struct):
+    """The changesets that bear on a conversation's changed files. Those are asked for often, so each is read once."""
 
-    change: FileChange
-    text: bytes = b""
-    reason: Reason | None = None
+    store_id: object
+    seen: int
+    changesets: list[Changeset] = []
+    paths: list[str] = []
 
 
 class Exported(Struct, frozen=True):
@@ -61,24 +60,23 @@ class History:
     def __init__(self, access: Access) -> None:
         self._access = access
         self._mutex = threading.Lock()
-        self._touched: dict[Lineage, Touched] = {}
+        self._followed: dict[Lineage, _Followed] = {}
 
     def turns(self) -> list[LoggedTurn]:
         """The turns of all sessions in this workspace, oldest first."""
         with self._access.reading() as store:
-            changed = defaultdict[tuple[str, int], set[bytes]](set)
+            made = defaultdict[tuple[str, int], list[Changeset]](list)
             damaged: list[int] = []
             for changeset in store.timeline.readable(damaged):
                 if changeset.author.kind == "agent":
-                    files = (each.path for each in changeset.changes if not is_folder(each.after or each.before))
-                    changed[changeset.author.session, changeset.author.turn].update(files)
+                    made[changeset.author.session, changeset.author.turn].append(changeset)
             horizon, last_damaged = store.timeline.horizon(), max(damaged, default=0)
             found = {turn[:2]: LoggedTurn(*turn, "imported") for turn in imported.turns(store.journal)}
             for mark in store.timeline.turns():
                 key = mark.session, mark.turn
                 state: TurnState = "damaged" if mark.started < last_damaged else "kept"
                 found[key] = LoggedTurn(
-                    *key, mark.at, len(changed[key]), "expired" if mark.started < horizon else state
+                    *key, mark.at, len(changed_paths(made[key])), "expired" if mark.started < horizon else state
                 )
         return sorted(found.values(), key=lambda turn: turn.at if turn.snapshot == "imported" else math.inf)
 
@@ -97,19 +95,21 @@ class History:
                 if (lineage.made(each.author) and each.author.turn == turn)
                 or (each.author.via == Via.INTERRUPTED and each.id <= end)
             ]
-        net = [(path, history[0][1].before, history[-1][1].after) for path, history in by_path(changesets).items()]
-        return sorted(
-            display(path) for path, before, after in net if not (same(before, after) or is_folder(after or before))
-        )
+        return sorted(changed_paths(changesets))
 
     def changed_files(self, lineage: Lineage) -> list[str]:
         """The files that the conversation has changed, oldest change first."""
         with self._mutex, self._access.reading() as store:
-            touched = self._touched.pop(lineage, None)
-            if touched is None or touched.store_id != store.db.meta("id"):
-                touched = Touched(store, lineage)
-            self._touched = dict([*self._touched.items(), (lineage, touched)][-_SESSIONS_FOLLOWED:])
-            return touched.paths(store)
+            known, last = self._followed.pop(lineage, None), store.timeline.last()
+            if known is None or known.store_id != store.db.meta("id"):
+                turns = reachable_turns(store.timeline, lineage)
+                known = _Followed(store.db.meta("id"), turns[0].started if turns else last)
+            if known.seen != last:
+                is_own, new = partial(_is_own, lineage), store.timeline.readable(None, known.seen, last)
+                known.changesets += [each for each in new if is_own(each) or each.author.kind == "rewind"]
+                known.seen, known.paths = last, changed_paths(known.changesets, is_own)
+            self._followed = dict([*self._followed.items(), (lineage, known)][-_SESSIONS_FOLLOWED:])
+            return known.paths
 
     def outline(
         self, lineage: Lineage, last_steps: Mapping[int, int], turns: Sequence[int], restores: Collection[str] = ()
@@ -125,8 +125,8 @@ class History:
             later = ((locator.made_at(each), each) for each in store.timeline.changesets(locator.start(point)))
             return file_changes(each for at, each in later if at and point in (at, Point(at.turn)))
 
-    def diff(self, name: str, first: int, last: int) -> Diff:
-        """The diff of a `FileChange`, given its name and its changesets."""
+    def diff(self, name: str, first: int, last: int, *, reveal: bool = False) -> Diff:
+        """The diff of a `FileChange`, given its name and its changesets. `reveal` asks for rescued content."""
         with self._access.reading() as store:
             if first <= store.timeline.horizon():
                 raise Code.SNAPSHOT_EXPIRED.error(EXPIRED)
@@ -134,9 +134,8 @@ class History:
             found = {each.id: change for each in ends for change in each.changes if display(change.path) == name}
             if found.keys() != {first, last}:
                 raise Code.UNKNOWN_PATH.error(f"There is no such change to {name}.")
-            return diff(
-                store.blobs, Change(found[first].path, as_file(found[first].before), as_file(found[last].after))
-            )
+            change = FileChange(found[first].path, as_file(found[first].before), as_file(found[last].after))
+            return diff(change, store.blobs, store.blobs, asked=reveal, limited=True).as_diff()
 
     def tree(self, lineage: Lineage, point: Point | None) -> Tree:
         """The workspace at `point` or, with none, at the last capture."""
@@ -149,12 +148,7 @@ class History:
         """The earlier versions come from `old`, if they are another workspace's."""
         with self._access.reading() as store, (old or self)._access.reading() as earlier:
             for each in changes:
-                sides = ((earlier.blobs, each.before), (store.blobs, each.after))
-                reasons = (why_withheld(blobs, entry, asked=each.path in asked) for blobs, entry in sides if entry)
-                if reason := next(filter(None, reasons), None):
-                    yield Patch(each, reason=reason)
-                else:
-                    yield Patch(each, patch(each.path, *(_version(*side) for side in sides), binary=binary))
+                yield diff(each, earlier.blobs, store.blobs, asked=each.path in asked, binary=binary)
 
     def content(self, entry: Entry) -> Iterator[bytes] | Reason:
         """A file of a `tree`, or why its content is not stored."""
@@ -179,5 +173,7 @@ class History:
         )
 
 
-def _version(blobs: Blobs, entry: Entry | None) -> Version | None:
-    return Version(entry.mode, blobs.read(entry.digest)) if entry else None
+def _is_own(lineage: Lineage, changeset: Changeset) -> bool:
+    """What changed during a call that a crash cut counts too."""
+    author = changeset.author
+    return lineage.made(author) or (author.via == Via.INTERRUPTED and bool(lineage.ran_during(author)))

@@ -3,11 +3,13 @@
 from collections.abc import Collection
 
 from recover_context.engine.history.changes import FileChange, as_file, is_among
+from recover_context.engine.history.diff import why_withheld
 from recover_context.engine.model.changes import by_path
-from recover_context.engine.model.files import Entry, Kind, is_folder, parents, same
+from recover_context.engine.model.files import Entry, is_folder, parents, same
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.store import Store
 from recover_context.engine.store.blobs import Blobs
+from recover_context.roles import Role, role_of
 
 Tree = dict[bytes, Entry]
 
@@ -26,14 +28,8 @@ def tree_after(store: Store, changeset: int) -> Tree:
 
 def differences(old: Tree, new: Tree) -> list[FileChange]:
     sides = ((path, as_file(old.get(path)), as_file(new.get(path))) for path in sorted(old.keys() | new.keys()))
-    return [FileChange(*each) for each in sides if not same(*each[1:])]
-
-
-def why_withheld(blobs: Blobs, entry: Entry, *, asked: bool) -> Reason | None:
-    """Why this version's content is not given out, if it is not. `asked` says that the user named this very file."""
-    if entry.opaque or (entry.kind is Kind.IGNORED and not asked):
-        return Reason.of(entry.kind)
-    return Reason.NOT_STORED if entry.digest and blobs.left_out(entry.digest) else None
+    found = (FileChange(*each) for each in sides if not same(*each[1:]))
+    return [each for each in found if not (each.ignored and role_of(each.path, ignored=True) is Role.CACHE)]
 
 
 def split_writable(blobs: Blobs, tree: Tree, paths: Collection[bytes] = ()) -> tuple[Tree, dict[bytes, Reason]]:

@@ -24,6 +24,7 @@ class Change(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
     named: bool = False  # the call that made it named the path
     brief: bool = False  # that call was so short that nobody else is likely to have made it
     moved_in: bool = False  # the content is older than the call, and comes from a place that we do not capture
+    cache: bool = False  # see `capture/caches.py`
 
     @property
     def is_marker(self) -> bool:

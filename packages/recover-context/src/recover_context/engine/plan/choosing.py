@@ -1,5 +1,6 @@
 """Applies the user's choices to the verdicts, and makes the resulting moves fit together."""
 
+from collections.abc import Container
 from stat import S_IFDIR
 
 from msgspec.structs import replace
@@ -17,8 +18,10 @@ _NEW_FOLDER = Entry(Kind.FOLDER, S_IFDIR | 0o755)
 _Chosen = dict[bytes, Verdict]
 
 
-def plan(verdicts: list[Verdict], choices: Choices, present: Present) -> Draft:
+def plan(verdicts: list[Verdict], choices: Choices, present: Present, caches: Container[bytes] = ()) -> Draft:
+    """The rows in `caches` go back if they can, and stay if they cannot. Either way they are not listed."""
     ticks = _ticks(verdicts, choices)
+    ticks = {each.row: False for each in verdicts if each.row in caches and each.group == "conflict"} | ticks
     chosen = {verdict.move.path: _choose(verdict, ticks.get(verdict.row), choices) for verdict in verdicts}
     while True:
         _spare_occupied_folders(chosen, present)
@@ -28,7 +31,8 @@ def plan(verdicts: list[Verdict], choices: Choices, present: Present) -> Draft:
     ordered = [chosen[path] for path in sorted(chosen)]
     rows: dict[bytes, list[Verdict]] = {}
     for verdict in ordered:
-        rows.setdefault(verdict.row, []).append(verdict)
+        if verdict.row not in caches:
+            rows.setdefault(verdict.row, []).append(verdict)
     # A unit's folder can be left as `not-empty` while its files change, so a row goes by a member that changes.
     leaders = {row: next((each for each in rows[row] if each.group == "change"), rows[row][0]) for row in sorted(rows)}
 
@@ -37,7 +41,11 @@ def plan(verdicts: list[Verdict], choices: Choices, present: Present) -> Draft:
 
     return Draft(
         plan=Plan("", items("change"), items("kept"), items("conflict"), items("not-restorable"), items("leftover")),
-        moves=[replace(each.move, named=not each.by_product) for each in ordered if each.group == "change"],
+        moves=[
+            replace(each.move, named=not each.by_product, cache=each.row in caches)
+            for each in ordered
+            if each.group == "change"
+        ],
         conflicts=[each.move for each in ordered if each.group == "conflict"],
         offers=[each.move for each in ordered if each.group != "not-restorable"],
         in_use=[row for row, leader in leaders.items() if leader.reason is Reason.IN_USE],

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from recover_context.engine.model.changes import (
     Change,
     Changeset,
+    PathHistory,
     by_path,
 )
 from recover_context.engine.model.files import (
@@ -37,13 +38,19 @@ def decide(changesets: Sequence[Changeset], selection: Selection, present: Prese
     verdicts = _blind_spots(present) | units.bind(verdicts, histories, selection, present)
     verdicts = leftovers(selection, present) | with_origins(verdicts, changesets)
     listed = _narrowed(verdicts, selection.only) if selection.only else list(verdicts.values())
-    draft = plan(hold_back(listed, selection, present), choices, present)
+    draft = plan(hold_back(listed, selection, present), choices, present, _cache_rows(listed, histories))
     return draft if selection.only else git.added_to(draft)  # git's state goes back whole or not at all
 
 
 def _blind_spots(present: Present) -> dict[bytes, Verdict]:
     spots = present.blind_spots()
     return {path: Verdict("not-restorable", Change(path, None, None), None, why) for path, why in spots.items()}
+
+
+def _cache_rows(verdicts: list[Verdict], histories: dict[bytes, PathHistory]) -> set[bytes]:
+    """The rows in which nothing but caches has changed."""
+    found = {(each.row, change.cache) for each in verdicts for _, change in histories.get(each.move.path, ())}
+    return {row for row, cache in found if cache and (row, False) not in found}
 
 
 def _narrowed(verdicts: dict[bytes, Verdict], only: Iterable[str]) -> list[Verdict]:

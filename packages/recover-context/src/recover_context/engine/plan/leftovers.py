@@ -40,7 +40,7 @@ def leftover(path: bytes, history: PathHistory, eligible: Callable[[Author], boo
     if created is None or not all(eligible(changeset.author) for changeset, _ in history[created:]):
         return None
     now = present.get(path)
-    if any(change.moved_in for _, change in history[created:]):
+    if any(change.moved_in or change.cache for _, change in history[created:]):
         return None
     if now is None or now.kind not in (Kind.FILE, Kind.LINK, Kind.IGNORED) or not same(now, history[-1][1].after):
         return None

@@ -1,7 +1,7 @@
 """Works out what a restore would do: it gathers the facts, and hands them to the planner in `plan/`."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from msgspec import json
 from msgspec.structs import replace
@@ -10,9 +10,10 @@ from dsh_recovery_core import RecoveryError
 from recover_context.engine.access import Access
 from recover_context.engine.capture import trouble
 from recover_context.engine.capture.capturer import Capturer
-from recover_context.engine.history.diff import Diff, diff
+from recover_context.engine.history.changes import FileChange, as_file
+from recover_context.engine.history.diff import Diff, Patch, diff
 from recover_context.engine.model.changes import Change, Changeset
-from recover_context.engine.model.files import Progress, display, parents, tidy
+from recover_context.engine.model.files import Entry, Kind, Progress, display, parents, tidy
 from recover_context.engine.model.plans import Draft, Notice, Plan
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.model.targets import NO_CHOICES, Choices, Rewind, Target
@@ -24,6 +25,8 @@ from recover_context.engine.restore.suggestions import did_you_mean, similar_pat
 from recover_context.engine.store import Store
 from recover_context.engine.store.blobs import Blobs
 from recover_context.errors import Code, DamagedBlob
+
+_A_UNIT = Entry(Kind.FILE)  # stands for a database or a folder that goes back whole
 
 
 class Previews:
@@ -54,8 +57,17 @@ class Previews:
         with self._access.locked() as (store, capturer):
             return accepted(store, capturer, target, choices, plan_id, progress, working=working).plan
 
-    def diffs(self, target: Target, paths: list[str]) -> list[Diff]:
-        """What restoring each of `paths` would do to it, whether it is a change, kept, a conflict or a leftover."""
+    def diffs(self, target: Target, paths: list[str], *, reveal: bool = False) -> list[Diff]:
+        """`patches` for a page. `reveal` asks for rescued content."""
+        return [each.as_diff() for each in self.patches(target, paths, paths if reveal else (), limited=True)]
+
+    def patches(
+        self, target: Target, paths: list[str], asked: Collection[str], *, binary: bool = False, limited: bool = False
+    ) -> list[Patch]:
+        """What restoring each of `paths` would do to it, whether it is a change, kept, a conflict or a leftover.
+
+        `asked` are the paths that the user named: see `why_withheld`.
+        """
         with self._access.locked() as (store, capturer):
             capturer.capture()
             draft = _draft(store, capturer, target, NO_CHOICES)
@@ -63,9 +75,14 @@ class Previews:
             whole = {item.path for item in draft.plan.items() if item.unit in ("database", "folder")}
             if unknown := [path for path in paths if path not in offers and path not in whole]:
                 raise _not_in_plan(unknown[0], [*offers, *whole])
-            return [
-                Diff(path, reason=Reason.BINARY) if path in whole else diff(store.blobs, offers[path]) for path in paths
-            ]
+
+            def patch(path: str) -> Patch:
+                if path in whole:
+                    return Patch(FileChange(os.fsencode(path), _A_UNIT, _A_UNIT), reason=Reason.BINARY)
+                change = FileChange(offers[path].path, as_file(offers[path].before), as_file(offers[path].after))
+                return diff(change, store.blobs, store.blobs, asked=path in asked, binary=binary, limited=limited)
+
+            return list(map(patch, paths))
 
 
 def accepted(

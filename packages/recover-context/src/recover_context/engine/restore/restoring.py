@@ -150,7 +150,7 @@ class Restores:
 
     def changed_paths(self, name: str) -> list[str]:
         with self._access.locked() as (store, _):
-            return [display(move.path) for move in store.journal.moves(name)]
+            return [display(move.path) for move in store.journal.moves(name) if not move.cache]
 
     def all(self) -> list[Operation]:
         """Oldest first. Takes no lock and loads no index, so it is cheap and answers during a long capture."""

@@ -67,12 +67,13 @@ def diff(session: str, point: Point, scope: Scope, revert: bool, paths: tuple[st
         plan = workspace.previews.plan(target, progress=progress)
     changed = notes.files(plan.changes + plan.conflicts)
     named = [each for path in paths for each in _files_at(chosen.plan_name(path), changed)]
-    diffs = workspace.previews.diffs(target, named if paths else changed)
+    asked = {posixpath.normpath(chosen.plan_name(path)) for path in paths}
+    patches = workspace.previews.patches(target, named if paths else changed, asked, limited=as_json)
     if as_json:
-        print_json({"plan": plan, "diffs": diffs})
+        print_json({"plan": plan, "diffs": [each.as_diff() for each in patches]})
         return
     print_lines(plan_lines(plan), err=True)
-    for each in diffs:
+    for each in (patch.as_diff() for patch in patches):
         print_coloured(f"{each.path}: no diff ({each.reason})\n" if each.reason else each.text)
 
 

@@ -32,7 +32,7 @@ def print_patches(
         else:
             click.echo(patch.text, nl=False)
     if noise := len(chosen) - len(listed):
-        say(f"Not shown: {noise} ignored file(s), such as caches.")
+        say(f"Not shown: {noise} ignored file(s), such as build output.")
     return len(chosen)
 
 
