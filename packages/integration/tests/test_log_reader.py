@@ -96,12 +96,12 @@ def test_a_torn_tail_reads_as_a_forward_decoder_would_read_it(tmp_path, data):
     content = b"".join(map(zstd.decompress, pieces[:count])) + zstd.ZstdDecompressor().decompress(torn)
     (tmp_path / "log").write_bytes(b"".join(pieces[:count]) + torn)
     with (tmp_path / "log").open("rb") as file:
-        assert list(lines.lines_backwards(file, True))[::-1] == content.split(b"\n")[:-1]
+        assert [line for _, line in lines.lines_backwards(file, True)][::-1] == content.split(b"\n")[:-1]
 
     plain = b"".join(SAMPLE)[: data.draw(st.integers(0, sum(map(len, SAMPLE))))]
     (tmp_path / "log").write_bytes(plain)
     with (tmp_path / "log").open("rb") as file:
-        assert list(lines.lines_backwards(file, False))[::-1] == plain.split(b"\n")[:-1]
+        assert [line for _, line in lines.lines_backwards(file, False)][::-1] == plain.split(b"\n")[:-1]
 
 
 @settings(fuzz, max_examples=300)
@@ -119,7 +119,7 @@ def test_corruption_is_a_reported_problem_and_never_a_crash(tmp_path, compressed
     hurt, healthy = sorted(sessions.all(), key=lambda each: each.id == "healthy")
     assert healthy.problem is None
     codes = set()
-    for read in (sessions.tail, sessions.turns, sessions.title):
+    for read in (sessions.tail, sessions.turns, sessions.title, sessions.damage):
         try:
             read(hurt)
         except RecoveryError as error:
@@ -131,7 +131,27 @@ def test_corruption_is_a_reported_problem_and_never_a_crash(tmp_path, compressed
 @pytest.mark.parametrize("spoil", [lambda data: data + bytes(64), lambda data: data[:-1] + bytes([data[-1] ^ 1])])
 def test_padding_or_a_bad_checksum_is_damage(tmp_path, spoil):
     store(tmp_path, SAMPLE, spoil(b"".join(frames(SAMPLE))))
-    assert "damaged" in Sessions(tmp_path).all()[0].problem
+    sessions = Sessions(tmp_path)
+    [session] = sessions.all()
+    assert (session.damaged, session.problem, sessions.damage(session).is_at_end) == (True, None, True)
+    assert [turn.number for turn in sessions.turns(session)] == [1, 2]
+
+
+@fuzz
+@given(st.booleans(), st.data())
+def test_zeros_anywhere_lose_only_the_events_that_they_cover(tmp_path, compressed, data):
+    pieces = frames(SAMPLE) if compressed else [b"".join(SAMPLE[n : n + 3]) for n in range(-2, len(SAMPLE), 3)]
+    pieces[0] = frame(SAMPLE[0]) if compressed else SAMPLE[0]
+    hurt = data.draw(st.integers(1, len(pieces) - 1))
+    zeros = bytes(len(pieces[hurt]) - 1) + b"\n"
+    shutil.rmtree(tmp_path / "sessions", ignore_errors=True)
+    path = write_log(tmp_path, [SAMPLE[0].decode()])
+    path = path.rename(path.with_suffix(".jsonl.zstd")) if compressed else path
+    path.write_bytes(b"".join([*pieces[:hurt], zeros, *pieces[hurt + 1 :]]))
+    sessions = Sessions(tmp_path)
+    damage = sessions.damage(sessions.all()[0])
+    assert (damage.offset, damage.events_before) == (len(b"".join(pieces[:hurt])), 3 * (hurt - 1))
+    assert damage.events_after == len(SAMPLE[1 + 3 * hurt :])
 
 
 def test_only_the_tail_is_read(tmp_path):
@@ -140,8 +160,7 @@ def test_only_the_tail_is_read(tmp_path):
     sessions = Sessions(tmp_path)
     [session] = sessions.all()
     assert (session.last_turn.number, sessions.tail(session).finished_calls) == (2, 1)
-    with pytest.raises(RecoveryError, match="corrupt"):
-        sessions.turns(session)
+    assert (session.damaged, sessions.damage(session).offset) == (False, len(pieces[0]))
 
 
 def test_old_logs_can_be_left_out_and_events_have_times(tmp_path):

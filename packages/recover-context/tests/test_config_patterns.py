@@ -9,7 +9,7 @@ from recover_context.config import NAME, Config
 
 def read(home, line):
     (home / "recovery.toml").write_text(f"[{NAME}]\n{line}\n", encoding="utf-8")
-    return ConfigFile(home).section(NAME, ConfigSection(Config)).values
+    return ConfigFile(home, {NAME: ConfigSection(Config)}).section(NAME).values
 
 
 @pytest.mark.parametrize("key", ["always_store", "never_store", "ignore_patterns"])

@@ -121,8 +121,8 @@ def test_a_config_that_is_not_toml(dsh, workspace):
     session = dsh.configure("language = zh\n").install().start().create_session(workspace)
     dsh.prompt(session, script(write("a")))
     assert_completed(dsh, session, workspace, "a")
-    assert "Every plugin is off" in problems(dsh)
-    assert "line 1" in problems(dsh)
+    assert "A setting is ignored" in (found := problems(dsh))
+    assert "line 1" in found
 
     sidecar = psutil.Process(dsh.bridge()["sidecarPid"])
     dsh.stop()

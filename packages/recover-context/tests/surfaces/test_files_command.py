@@ -18,6 +18,7 @@ from support.platform_limits import needing
 from support.rewind_bench import advance_clock, refused, tree_of
 
 from dsh_recovery_core.cli import main
+from dsh_recovery_core.sessions.lines import zstd
 from dsh_recovery_core.testing import load_plugins, write_log
 from recover_context import plugin
 from recover_context.config import NAME, Config
@@ -92,6 +93,17 @@ def test_a_session_that_went_on_is_restored_across_both_kinds_of_snapshot(source
         (workspace / "a.txt").write_text("a3\n")
         (workspace / "new.txt").write_text("new\n")
         tracking.after_tool(call)
+    assert files("restore", "s", 2, "--yes").exit_code == 0
+    assert texts(workspace) == {**AFTER_TURN_2, "a.txt": "a1\n", "src/gone.txt": "gone\n"}
+
+
+def test_files_go_back_though_the_log_ends_in_zero_bytes(source, workspace, dsh_home):
+    files("import")
+    [log] = dsh_home.glob("sessions/*/s/*.jsonl")
+    log.with_suffix(".jsonl.zstd").write_bytes(
+        b"".join(map(zstd.compress, log.read_bytes().splitlines(True))) + bytes(512)
+    )
+    log.unlink()
     assert files("restore", "s", 2, "--yes").exit_code == 0
     assert texts(workspace) == {**AFTER_TURN_2, "a.txt": "a1\n", "src/gone.txt": "gone\n"}
 

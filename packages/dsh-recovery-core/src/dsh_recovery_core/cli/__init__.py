@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from dsh_recovery_core.cli import demo, doctor, inspecting, launching
+from dsh_recovery_core.cli import configuring, demo, doctor, inspecting, launching, repairing
 from dsh_recovery_core.cli.shared import gather
 from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.text import printable
@@ -54,7 +54,8 @@ for _command in (
     doctor.doctor,
     inspecting.status,
     inspecting.plugins,
-    inspecting.config,
     inspecting.sessions,
+    configuring.config,
+    repairing.repair,
 ):
     main.add_command(_command)

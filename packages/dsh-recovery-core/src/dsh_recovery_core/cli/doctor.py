@@ -27,6 +27,7 @@ from dsh_recovery_core.state.log import log_path
 from dsh_recovery_core.terminal import json_option, print_json
 from dsh_recovery_core.text import printable
 
+_LOGS_NAMED = 10
 _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 _REPAIR = "Repair that file, then run `dsh-recovery install`."
 
@@ -85,6 +86,8 @@ def _plugins(loaded: Dispatcher) -> Iterator[Finding]:
             yield Finding("problem", f"{plugin.name} is off: {plugin.problem}", cure)
         for sentence in plugin.ignored:
             yield Finding("note", f"In {plugin.name}, {sentence}", "Tell the plugin's author.")
+    for sentence in loaded.config.ignored:
+        yield Finding("problem", f"A setting is ignored. {sentence}", mend)
     for section in loaded.config.unclaimed(names):
         meant = nearest(section, names, cutoff=0.8)
         text = f"[{section}] in {loaded.config.path} belongs to no installed plugin, and is ignored."
@@ -155,7 +158,11 @@ def _bridge(report: reports.Report, loaded: Dispatcher) -> Iterator[Finding]:
 
 
 def _logs(loaded: Dispatcher) -> Iterator[Finding]:
-    if unreadable := [session for session in loaded.sessions.all() if session.problem]:
+    sessions = loaded.sessions.all()
+    for session in [each for each in sessions if each.damaged][:_LOGS_NAMED]:
+        text = f"The log of session {session.id} is damaged, so dsh cannot open it."
+        yield Finding("note", text, f"Run `dsh-recovery repair {session.id}`.")
+    if unreadable := [session for session in sessions if session.problem]:
         text = f"{len(unreadable)} session(s) cannot be read, and are left alone."
         yield Finding("note", text, "`dsh-recovery sessions` gives the reason for each.")
 

@@ -1,6 +1,5 @@
-"""`status`, `plugins`, `config` and `sessions`."""
+"""`status`, `plugins` and `sessions`."""
 
-import json
 from collections.abc import Iterable, Iterator
 
 import click
@@ -8,7 +7,6 @@ import msgspec
 
 from dsh_recovery_core.bridge import reports
 from dsh_recovery_core.cli.shared import dispatcher, gather
-from dsh_recovery_core.config import Settings
 from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.sessions.catalog import Sessions
 from dsh_recovery_core.sessions.facts import Session
@@ -16,7 +14,7 @@ from dsh_recovery_core.setup.profile import installed_in
 from dsh_recovery_core.state.log import log_path
 from dsh_recovery_core.state.paths import dsh_home
 from dsh_recovery_core.terminal import json_option, local_time, print_json, print_table
-from dsh_recovery_core.text import printable, shorten
+from dsh_recovery_core.text import printable
 
 
 @click.command()
@@ -79,37 +77,6 @@ def _short_names(hooks: Iterable[str]) -> str:
 
 @click.command()
 @json_option
-def config(as_json: bool) -> None:
-    """Show the config in effect, and where each value comes from."""
-    loaded = dispatcher()
-    if isinstance(loaded.config, RecoveryError):
-        raise loaded.config
-    entries = list(_entries(None, loaded.config.general))
-    for plugin in loaded.plugins:
-        entries += _entries(plugin.name, plugin.settings) if plugin.settings else []
-    if as_json:
-        print_json(entries)
-    else:
-        rows = (
-            (e["section"], e["key"], shorten(json.dumps(e["value"], ensure_ascii=False), 400), e["source"])
-            for e in entries
-        )
-        print_table(["Section", "Key", "Value", "From"], rows, empty="")
-    for section in loaded.config.unclaimed(plugin.name for plugin in loaded.plugins):
-        click.echo(f"[{printable(section)}] belongs to no installed plugin, and is ignored.", err=True)
-    if problems := [
-        each.problem.message for each in loaded.plugins if each.problem and each.problem.code == "bad-config"
-    ]:
-        raise RecoveryError("bad-config", "\n".join(problems))
-
-
-def _entries(section: str | None, settings: Settings) -> Iterator[dict[str, object]]:
-    for key, value in msgspec.to_builtins(settings.values).items():
-        yield {"section": section, "key": key, "value": value, "source": str(settings.sources.get(key, "default"))}
-
-
-@click.command()
-@json_option
 def sessions(as_json: bool) -> None:
     """List dsh's sessions, and how each ended."""
     catalog = Sessions(dsh_home())
@@ -151,5 +118,5 @@ def _ending(session: Session, held: bool) -> str:
 
 def _notes(session: Session, held: bool) -> str:
     origin = session.parent_id and f"{'subagent' if session.is_subagent else 'fork'} of {session.parent_id}"
-    notes = [origin, "archived" if session.archived else None, "open in dsh" if held else None]
-    return ", ".join(filter(None, notes))
+    states = {"archived": session.archived, "open in dsh": held, "damaged log": session.damaged}
+    return ", ".join(filter(None, [origin, *(state for state, applies in states.items() if applies)]))

@@ -9,9 +9,10 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import pluggy
 
-from dsh_recovery_core.config import ConfigFile
+from dsh_recovery_core.config import ConfigFile, ConfigSection
 from dsh_recovery_core.errors import RecoveryError, describe
 from dsh_recovery_core.host import Host
 from dsh_recovery_core.plugins import hookspecs
@@ -30,12 +31,9 @@ class Candidate:
 
 def load_all(home: Path, candidates: Sequence[Candidate] | None = None, *, host: Host | None = None) -> Dispatcher:
     """Load `candidates`, by default the installed plugins, and give each its `Recovery`."""
-    config: ConfigFile | RecoveryError
-    try:
-        config = ConfigFile(home)
-    except RecoveryError as error:
-        config = error
-    plugins = [_load(candidate, config) for candidate in (installed() if candidates is None else candidates)]
+    loaded = [_load(candidate) for candidate in (installed() if candidates is None else candidates)]
+    plugins = [plugin for plugin, _ in loaded]
+    config = _configure(home, plugins, {plugin.name: section for plugin, section in loaded if section})
     dispatcher = Dispatcher(home, config, plugins, host)
     dispatcher.contexts = {plugin.name: Recovery(dispatcher, plugin) for plugin in plugins}
     return dispatcher
@@ -52,21 +50,39 @@ def installed() -> list[Candidate]:
     ]
 
 
-def _load(candidate: Candidate, config: ConfigFile | RecoveryError) -> Plugin:
+def _load(candidate: Candidate) -> tuple[Plugin, ConfigSection | None]:
     """Never raises. An error is stored as the plugin's `problem`, which turns it off."""
     plugin = Plugin(candidate.name, candidate.version)
     try:
         _add_hooks(plugin, _import(candidate))
-        if isinstance(config, RecoveryError):
-            raise config
-        if "recovery_config" in plugin.hooks:
-            section: Any = plugin.hooks["recovery_config"].function()
-            plugin.settings = config.section(plugin.name, section) if section else None
+        section: Any = plugin.hooks["recovery_config"].function() if "recovery_config" in plugin.hooks else None
+        if section:
+            msgspec.structs.fields(section.schema)  # what is no schema fails here, where it harms no other plugin
+        return plugin, section
     except RecoveryError as error:
         plugin.problem = error
     except (Exception, SystemExit) as error:
-        plugin.problem = RecoveryError("broken-plugin", f"it failed to load: {describe(error)}")
-    return plugin
+        plugin.problem = _broken(error)
+    return plugin, None
+
+
+def _configure(home: Path, plugins: list[Plugin], sections: dict[str, ConfigSection]) -> ConfigFile | RecoveryError:
+    try:
+        config = ConfigFile(home, sections)
+    except RecoveryError as error:
+        for plugin in plugins:
+            plugin.problem = plugin.problem or error
+        return error
+    for plugin in plugins:
+        try:
+            plugin.settings = config.section(plugin.name) if plugin.name in sections else None
+        except Exception as error:
+            plugin.problem = error if isinstance(error, RecoveryError) else _broken(error)
+    return config
+
+
+def _broken(error: BaseException) -> RecoveryError:
+    return RecoveryError("broken-plugin", f"it failed to load: {describe(error)}")
 
 
 def _import(candidate: Candidate) -> object:

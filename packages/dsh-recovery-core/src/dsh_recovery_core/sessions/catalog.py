@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.sessions import naming, processes, replay
-from dsh_recovery_core.sessions.facts import PastTurn, Process, Session, Tail
+from dsh_recovery_core.sessions.facts import Damage, PastTurn, Process, Session, Tail
 from dsh_recovery_core.sessions.lines import DamagedLog
 from dsh_recovery_core.sessions.rows import Row, read_header, rows_backwards
 
@@ -81,7 +81,8 @@ class Sessions:
     def tail(self, session: Session) -> Tail:
         """What was in progress where the log ends. Reads back only as far as the last prompt.
 
-        This and the other methods that read events raise `RecoveryError` with code `damaged-log`.
+        This and the other methods that read events pass over damage. If the session has a `problem`, they raise
+        `RecoveryError` with code `damaged-log`.
         """
         with _rows(session) as rows:
             return replay.tail(rows)
@@ -90,6 +91,11 @@ class Sessions:
         """Every turn, oldest first. Reads the whole log."""
         with _rows(session) as rows:
             return replay.turns(rows)
+
+    def damage(self, session: Session) -> Damage | None:
+        """Reads the whole log."""
+        with _rows(session) as rows:
+            return replay.damage(rows)
 
     def events(self, session: Session, *types: str) -> Iterator[tuple[str, dict[str, Any]]]:
         """The type and data of each event of these types, newest first, read as they are consumed."""
@@ -201,10 +207,10 @@ def _read(session: Session) -> Session:
                 is_subagent=header.origin == "subagent",
                 preset=header.agent_preset,
             )
-            turn, time = replay.last_turn(rows_backwards(file, compressed))
+            turn, time, damaged = replay.last_turn(rows_backwards(file, compressed))
     except (DamagedLog, OSError) as error:
         return replace(session, problem=f"its log is damaged: {error}")
-    return replace(session, last_turn=turn, last_event_at=time or header.created_at)
+    return replace(session, last_turn=turn, last_event_at=time or header.created_at, damaged=damaged)
 
 
 @contextmanager

@@ -16,6 +16,7 @@ class LastTurn(_Fact, frozen=True, kw_only=True):
     ending: str  # completed, interrupted, aborted, error, blocked, forked, max-tokens
     cause: str | None = None  # of an abort: user, disposed, parent, hook
     error: str | None = None
+    error_code: str | None = None  # such as RATE_LIMIT or CONTEXT_WINDOW_EXCEEDED
     is_open: bool = False
     inherited: bool = False  # copied from the parent by a fork
 
@@ -34,13 +35,27 @@ class Session(_Fact, frozen=True, kw_only=True):
     last_turn: LastTurn | None = None
     last_event_at: int = 0
     archived: bool = False
-    problem: str | None = None
+    problem: str | None = None  # why nothing of the log can be read
+    damaged: bool = False  # near its end. `Sessions.damage` also finds damage further back.
 
     @property
     def is_cut(self) -> bool:
         """Whether a crash or shutdown ended its last turn. A running turn looks the same: see `Sessions.is_running`."""
         turn = self.last_turn
         return turn is not None and not turn.inherited and (turn.ending == "interrupted" or turn.cause == "disposed")
+
+
+class Damage(_Fact, frozen=True, kw_only=True):
+    """The first unreadable place in a log. dsh refuses to open such a log, and we read around the damage."""
+
+    offset: int  # in bytes
+    events_before: int
+    events_after: int  # those that can still be read
+
+    @property
+    def is_at_end(self) -> bool:
+        """If so, `dsh-recovery repair` mends it."""
+        return not self.events_after
 
 
 class Message(_Fact, frozen=True, kw_only=True):

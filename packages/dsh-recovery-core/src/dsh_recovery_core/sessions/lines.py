@@ -13,6 +13,7 @@ else:
 MAX_FRAME_BYTES = 64 << 20
 _MAGIC = b"\x28\xb5\x2f\xfd"
 _FIRST_READ = 8 << 10
+_UNREADABLE = b"\n"
 
 
 class DamagedLog(Exception):
@@ -28,14 +29,17 @@ def first_line(file: BinaryIO, compressed: bool) -> bytes:
         raise DamagedLog(f"its header cannot be decompressed ({error})") from None
 
 
-def lines_backwards(file: BinaryIO, compressed: bool) -> Iterator[bytes]:
-    """Every whole line. If a crash left the last line incomplete, it is skipped, as dsh skips it."""
+def lines_backwards(file: BinaryIO, compressed: bool) -> Iterator[tuple[int, bytes]]:
+    """Every whole line, after the offset of its frame (or, in a plain log, its own).
+
+    If a crash left the last line incomplete, it is skipped, as dsh skips it. A corrupt frame is an empty line.
+    """
     window = _Window(file)
-    for batch in _frames(window) if compressed else _plain(window):
+    for offset, batch in _frames(window) if compressed else _plain(window):
         end = batch.rfind(b"\n")
-        while end > 0:
+        while end >= 0:
             start = batch.rfind(b"\n", 0, end)
-            yield batch[start + 1 : end]
+            yield offset if compressed else offset + start + 1, batch[start + 1 : end]
             end = start
 
 
@@ -44,30 +48,30 @@ class _Window:
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._start = file.seek(0, os.SEEK_END)
+        self.start = file.seek(0, os.SEEK_END)
         self.data = b""
 
     def grow(self) -> int:
         """Read earlier bytes into the window. Returns how many, which is 0 at the start of the file."""
         if len(self.data) > MAX_FRAME_BYTES:
             raise _too_large()
-        count = min(self._start, max(_FIRST_READ, min(len(self.data), MAX_FRAME_BYTES // 4)))
-        self._start = self._file.seek(self._start - count)
+        count = min(self.start, max(_FIRST_READ, min(len(self.data), MAX_FRAME_BYTES // 4)))
+        self.start = self._file.seek(self.start - count)
         self.data = self._file.read(count) + self.data
         return count
 
 
-def _plain(window: _Window) -> Iterator[bytes]:
+def _plain(window: _Window) -> Iterator[tuple[int, bytes]]:
     while window.grow():
         # What precedes the first newline may be the end of a line that starts earlier.
         head, newline, rest = window.data.partition(b"\n")
         window.data = head + newline
-        yield rest
-    yield window.data
+        yield window.start + len(window.data), rest
+    yield 0, window.data
 
 
-def _frames(window: _Window) -> Iterator[bytes]:
-    """The content of each zstd frame, newest first.
+def _frames(window: _Window) -> Iterator[tuple[int, bytes]]:
+    """The offset and content of each zstd frame, newest first.
 
     Frames have no index, so this searches backwards for their magic number. Those bytes can also occur inside a frame,
     so a match counts only if a whole frame decodes from it.
@@ -80,7 +84,7 @@ def _frames(window: _Window) -> Iterator[bytes]:
             if before := window.grow():
                 continue
             if window.data:
-                raise DamagedLog("a compressed frame is corrupt")
+                yield 0, _UNREADABLE
             return
         before = start
         try:
@@ -90,10 +94,10 @@ def _frames(window: _Window) -> Iterator[bytes]:
         if rest is None:
             continue
         if rest:
-            yield _torn(rest, at_tail)
+            yield window.start + len(window.data) - len(rest), _torn(rest, at_tail)
         at_tail = False
         window.data = window.data[:start]
-        yield content
+        yield window.start + start, content
 
 
 def _torn(rest: bytes, at_tail: bool) -> bytes:
@@ -103,7 +107,7 @@ def _torn(rest: bytes, at_tail: bool) -> bytes:
             return _inflate(rest)[0]
     except zstd.ZstdError:
         pass
-    raise DamagedLog("a compressed frame is corrupt")
+    return _UNREADABLE
 
 
 def _inflate(data: bytes | memoryview) -> tuple[bytes, bytes | None]:

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from dsh_recovery_core.sessions import rows as wire
-from dsh_recovery_core.sessions.facts import LastTurn, Message, OpenCall, PastTurn, Tail
-from dsh_recovery_core.sessions.rows import Row
+from dsh_recovery_core.sessions.facts import Damage, LastTurn, Message, OpenCall, PastTurn, Tail
+from dsh_recovery_core.sessions.rows import Gap, Row
 
 _SPLICE = "agent/inbox/spliced"
 # Error codes that are not a tool's real result. dsh writes the first two when it repairs a cut log, and the last
@@ -14,24 +14,37 @@ _SPLICE = "agent/inbox/spliced"
 _NO_OUTCOME = ("TOOL_OUTCOME_UNKNOWN", "TOOL_NOT_STARTED", "ASK_ABORTED")
 
 
-def last_turn(rows: Iterable[Row]) -> tuple[LastTurn | None, int]:
-    """The last turn, and the time of the last event."""
-    inherited, time = False, 0
+def last_turn(rows: Iterable[Row]) -> tuple[LastTurn | None, int, bool]:
+    """The last turn, the time of the last event, and whether there is damage after that turn's last mark."""
+    inherited, time, damaged = False, 0, False
     for row in rows:
+        damaged = damaged or isinstance(row, Gap)
         time = time or row.time
         inherited = inherited or _ends_inheritance(row)
         if row.type in ("turn/end", "turn/start", "step/start", "step/end"):
             mark = row.read(wire.TurnMark)
             reason = (row.type == "turn/end" and mark.reason) or wire.Reason("interrupted")
-            return LastTurn(
+            turn = LastTurn(
                 number=mark.turn,
                 ending=reason.kind,
                 cause=reason.reason.kind if reason.reason else None,
                 error=reason.error.message if reason.error else None,
+                error_code=reason.error.code if reason.error else None,
                 is_open=row.type != "turn/end",
                 inherited=inherited,
-            ), time
-    return None, time
+            )
+            return turn, time, damaged
+    return None, time, damaged
+
+
+def damage(rows: Iterable[Row]) -> Damage | None:
+    first, count, after = None, 0, 0
+    for row in rows:
+        if isinstance(row, Gap):
+            first, after = row, count
+        else:
+            count += 1
+    return Damage(offset=first.offset, events_before=count - after, events_after=after) if first else None
 
 
 def tail(rows: Iterable[Row]) -> Tail:
@@ -53,7 +66,9 @@ def turns(rows: Iterable[Row]) -> list[PastTurn]:
     inherited, end_seq, prompt = False, None, None
     for row in rows:
         inherited = inherited or _ends_inheritance(row)
-        if row.type == "turn/end":
+        if isinstance(row, Gap):  # what was read since may belong to a later turn, whose start is lost
+            end_seq, prompt = None, None
+        elif row.type == "turn/end":
             end_seq, prompt = row.seq, None
         elif row.type == "user/message" and (message := row.read(wire.LoggedMessage)).source.kind == "user":
             prompt = message.fact(row.time)  # keep the turn's earliest; later ones were sent while it ran

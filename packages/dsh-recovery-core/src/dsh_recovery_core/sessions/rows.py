@@ -38,6 +38,12 @@ class Row(_Wire):
         return _decode(bytes(self.data), shape)
 
 
+class Gap(Row):
+    """Stands where rows are unreadable or missing. The damage begins at byte `offset`."""
+
+    offset: int = 0
+
+
 class Kind(_Wire):
     kind: str
     rpc_id: str | None = None
@@ -107,14 +113,20 @@ def read_header(file: BinaryIO, compressed: bool) -> Header:
 
 
 def rows_backwards(file: BinaryIO, compressed: bool) -> Iterator[Row]:
-    later = None
-    for line in lines_backwards(file, compressed):
-        row = _decode(line, Row)
+    """Every row that can be read, with a `Gap` at each damage."""
+    later, later_offset = None, 0
+    for offset, line in lines_backwards(file, compressed):
+        try:
+            row = _decode(line, Row)
+        except DamagedLog:
+            later = None
+            yield Gap("", offset=offset)
+            continue
         if later is not None and row.seq != later - 1:
-            raise DamagedLog(f"the event before number {later} is missing")
+            yield Gap("", offset=later_offset)
         if row.type == "session":
             return
-        later = row.seq
+        later, later_offset = row.seq, offset
         yield row
 
 

@@ -12,9 +12,22 @@ class Sample(msgspec.Struct, frozen=True):
     names: tuple[str, ...] = ()
 
 
-def read(home, data):
+class Other(msgspec.Struct, frozen=True):
+    names: tuple[str, ...] = ()
+    never_store: tuple[str, ...] = ()
+
+
+def load(home, data):
     (home / "recovery.toml").write_bytes(data if isinstance(data, bytes) else data.encode())
-    return ConfigFile(home).section("my-plugin", ConfigSection(Sample, beneath="old.json"))
+    return ConfigFile(home, {"my-plugin": ConfigSection(Sample, beneath="old.json"), "other": ConfigSection(Other)})
+
+
+def read(home, data):
+    """Raises a mistake that is no plugin's, too."""
+    config = load(home, data)
+    if config.ignored:
+        raise RecoveryError("ignored", config.ignored[0])
+    return config.section("my-plugin")
 
 
 @pytest.mark.parametrize(
@@ -23,6 +36,7 @@ def read(home, data):
         '[my-plugin]\nquiet_ms = 5\nnames = ["构建"]\n',
         '\ufeff# 注释\r\n\r\n[my-plugin]\r\nquiet_ms = 5\r\nnames = ["构建"]',
         'Language = "ZH"\n[My_Plugin]\nquietMs = 5\nNAMES = ["构建"]\n',
+        '[my-plugin]\nquiet_ms = "5"\nnames = ["构建"]\n',
     ],
 )
 def test_files_as_people_save_them(tmp_path, text):
@@ -38,8 +52,8 @@ def test_files_as_people_save_them(tmp_path, text):
         ("[my-plugin]\nquiet_ms = 1\nquietMs = 2", "`quiet_ms` is set twice"),
         ("[my-plugin]\n[my_plugin]", "are the same section"),
         ("langauge = 'en'", "The nearest valid key is `language`"),
-        ("quiet_ms = 1", "A plugin's keys go under a line with its `[name]`"),
-        ("[my-plugin]\nlanguage = 'zh'", "It belongs at the top"),
+        ("names = []", "`names` is a key of several plugins. Put it under one of [my-plugin], [other]."),
+        ("quiet_ms = 1\n[my-plugin]\nquiet_ms = 2", "`quiet_ms` is set twice"),
         ("language = 'zh-CN'", "Expected one of 'auto', 'en', 'zh'"),
         ("[my-plugin", "cannot be read"),
         ("[my-plugin]".encode("utf-16"), "not UTF-8"),
@@ -56,6 +70,46 @@ def test_a_mistake_names_the_file_and_the_cause(tmp_path, data, cause):
         read(tmp_path, data)
     assert str(tmp_path / "recovery.toml") in caught.value.message
     assert cause in caught.value.message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "quiet_ms = 5\nlanguage = 'zh'",
+        "[other]\nQuietMs = 5\nlanguage = 'zh'",
+        "my-plugin = {quiet_ms=5, language='zh'}",
+    ],
+)
+def test_a_key_outside_its_section_is_taken_if_only_one_plugin_has_it(tmp_path, text):
+    config = load(tmp_path, text)
+    assert (config.section("my-plugin").values, config.section("other").values) == (Sample(5), Other())
+    assert (config.general.values.language, config.ignored) == ("zh", [])
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        "[my-plugin]\nquite_ms = 1",
+        "[my-plugin]\nquiet_ms = True",
+        "[my-plugin]\nnames = [\n  'a',",
+        "[my-plugin\nnames = []",
+        "[my-plugin]\nquiet_ms = 1\n[my-plugin]",
+        "quiet_ms = 5 s",
+        "quiet_ms：5",
+        "my-plugin.names = [a]",
+    ],
+)
+def test_a_mistake_turns_off_no_other_plugin(tmp_path, mistake):
+    config = load(tmp_path, f"language = 'zh'\n{mistake}\n[other]\nnever_store = [\n  'key.pem',\n]\n")
+    assert (config.section("other").values.never_store, config.general.values.language) == (("key.pem",), "zh")
+    with pytest.raises(RecoveryError):
+        config.section("my-plugin")
+
+
+@pytest.mark.parametrize("mistake", ["langauge = 'zh'", "language = zh", "names = []", "[absent]\nx = y"])
+def test_a_mistake_that_is_no_plugins_is_reported_and_turns_nothing_off(tmp_path, mistake):
+    config = load(tmp_path, f"{mistake}\n[my-plugin]\nquiet_ms = 5")
+    assert (config.section("my-plugin").values, len(config.ignored)) == (Sample(5), 1)
 
 
 def test_an_older_json_file_applies_beneath(tmp_path):
