@@ -3,7 +3,6 @@
 import re
 from enum import Enum, IntEnum, auto
 from fnmatch import translate
-from functools import lru_cache
 
 CACHE_TAG = b"CACHEDIR.TAG"
 
@@ -56,11 +55,9 @@ def _names(*scans: _Scan) -> list[str]:
 
 IGNORED_NAMES = (".git", *_names(_Scan.SKIPS, _Scan.IGNORES))
 SKIPPED_FOLDERS = frozenset(name.encode() for name in _names(_Scan.SKIPS))
-_MATCHERS = [
-    (re.compile(translate(name.rstrip("?")).encode()).match, role, name.endswith("?"))
-    for role, _, names in _TABLE
-    for name in names.split()
-]
+# The first that matches counts, so the certain names come first.
+_NAMES = sorted((name.endswith("?"), role, name.rstrip("?")) for role, _, names in _TABLE for name in names.split())
+_MATCH = re.compile("|".join(f"{translate(name)}()" for _, _, name in _NAMES).encode()).match
 
 
 def role_of(path: bytes, *, ignored: bool = False, tagged: bool = False) -> Role | None:
@@ -70,7 +67,7 @@ def role_of(path: bytes, *, ignored: bool = False, tagged: bool = False) -> Role
     """
     roles, in_source, names = [Role.CACHE] * tagged, False, path.split(b"/")
     for depth, name in enumerate(names):
-        role, doubtful = (Role.VERSION_CONTROL, False) if is_version_control(name) else _look_up(name)
+        role, doubtful = _look_up(name)
         if doubtful and in_source and b"." not in name:
             role = role if _GRADLE_OUTPUT.match(b"/".join(names[depth:])) else None
         if role and (ignored or not doubtful):
@@ -84,7 +81,10 @@ def is_version_control(name: bytes) -> bool:
     return name.lower() in _VERSION_CONTROL or name == b"CVS"
 
 
-@lru_cache(maxsize=4096)
 def _look_up(name: bytes) -> tuple[Role | None, bool]:
-    found = [(role, doubtful) for match, role, doubtful in _MATCHERS if match(name)]
-    return min(found, key=lambda each: each[1], default=(None, False))
+    if is_version_control(name):
+        return Role.VERSION_CONTROL, False
+    if (found := _MATCH(name)) is None or found.lastindex is None:
+        return None, False
+    doubtful, role, _ = _NAMES[found.lastindex - 1]
+    return role, doubtful

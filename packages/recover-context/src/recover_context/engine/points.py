@@ -1,4 +1,7 @@
-"""Points, such as `3` and `3.12`, and the places on the timeline that they name."""
+"""Points, such as `3`, `3.12` and `now`, and the places on the timeline that they name.
+
+A new kind of point is added here: `Point.parse` reads it for every surface, and `Locator.start` finds its place.
+"""
 
 import math
 import re
@@ -29,6 +32,11 @@ class Point(Struct, frozen=True):
         found = _POINT.fullmatch(text.strip())
         return cls(int(found[1]), int(found[2]) if found[2] else None) if found else None
 
+    @staticmethod
+    def is_now(text: str) -> bool:
+        """`now` is the last capture. It can be read but not gone back to, so None stands for it."""
+        return text.strip().lower() == "now"
+
     def __str__(self) -> str:
         return f"{self.turn}.{self.step}" if self.step else str(self.turn)
 
@@ -52,8 +60,10 @@ class Locator:
             self._steps[turn] = self._store.step_marks.of_turn(self.lineage.owner(turn), turn)
         return self._steps[turn]
 
-    def start(self, point: Point) -> int:
+    def start(self, point: Point | None) -> int:
         """The last changeset before `point`. Raises unless its snapshot can still be reached."""
+        if point is None:
+            return self._store.timeline.last()
         timeline, turn = self._store.timeline, point.turn
         mark = turn_mark(timeline, self.lineage, turn)
         if point.step is None:

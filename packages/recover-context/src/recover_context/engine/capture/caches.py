@@ -6,17 +6,19 @@ from recover_context.engine.index import Index
 from recover_context.engine.model.changes import Change
 from recover_context.engine.model.files import parents, split
 from recover_context.engine.worktree.rules import FolderRules, Rules
-from recover_context.roles import CACHE_TAG, Role
+from recover_context.roles import CACHE_TAG, Role, role_of
 
 
 def mark_caches(changes: list[Change], index: Index, rules: Rules) -> list[Change]:
     """`index` already has the changes. What git tracks is never a cache."""
-    tagged = {folder for folder, name in (split(each.path) for each in changes) if folder and name == CACHE_TAG}
+    folders = {folder for each in changes for folder in (each.path, *parents(each.path))}
+    # A deleted folder is no longer in the index, but its tag is among the changes.
+    tagged = {folder for folder, name in (split(each.path) for each in changes) if name == CACHE_TAG}
+    tagged.update(filter(index.is_tagged, folders))
     known: dict[bytes, FolderRules] = {}
 
     def is_cache(path: bytes) -> bool:
-        # A deleted folder is no longer in the index, but its tag is among the changes.
-        if index.role_of(path) is not Role.CACHE and tagged.isdisjoint([path, *parents(path)]):
+        if role_of(path, tagged=not tagged.isdisjoint([path, *parents(path)])) is not Role.CACHE:
             return False
         return not rules.in_folder(split(path)[0], known).tracks(path)
 

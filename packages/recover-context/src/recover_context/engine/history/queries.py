@@ -140,7 +140,7 @@ class History:
     def tree(self, lineage: Lineage, point: Point | None) -> Tree:
         """The workspace at `point` or, with none, at the last capture."""
         with self._access.reading() as store:
-            return tree_after(store, Locator(store, lineage).start(point) if point else store.timeline.last())
+            return tree_after(store, Locator(store, lineage).start(point))
 
     def patches(
         self, changes: Iterable[FileChange], asked: Collection[bytes], *, binary: bool, old: "History | None" = None

@@ -23,7 +23,7 @@ def a_point(text: str) -> Point:
 
 
 def a_point_or_now(text: str) -> Point | None:
-    return None if text.strip().lower() == "now" else a_point(text)
+    return None if Point.is_now(text) else a_point(text)
 
 
 class Chosen:
