@@ -1,8 +1,12 @@
 """Every error code of recover-context. Codes are public: routes and the UI pass them on."""
 
 from enum import StrEnum
+from pathlib import Path
 
-from dsh_recovery_core import RecoveryError
+from dsh_recovery_core import Catalogue, RecoveryError
+
+words = Catalogue(Path(__file__).parent)
+"""Every text of recover-context, from `messages/`."""
 
 
 class Code(StrEnum):
@@ -37,7 +41,6 @@ class Code(StrEnum):
     STORE_DAMAGED = "store-damaged"
     STORE_FAILED = "store-failed"
     STORE_NEWER = "store-newer"
-    RESTORE_UNAVAILABLE = "restore-unavailable"
     # The operation
     ALREADY_APPLIED = "already-applied"
     ALREADY_UNDONE = "already-undone"
@@ -57,8 +60,10 @@ class Code(StrEnum):
     DISABLED = "disabled"
     RIVAL = "rival"
 
-    def error(self, message: str) -> RecoveryError:
-        return RecoveryError(self.value, message, status=_HTTP_STATUS.get(self, 409))
+    def error(self, sentence: str = "", /, *, case: str = "", **params: object) -> RecoveryError:
+        """Its text is `error.<code>` in `messages/` or, for a code with several, `error.<code>.<case>`."""
+        text = words(f"error.{self}.{case}" if case else f"error.{self}", **params)
+        return RecoveryError(self.value, sentence or text, status=_HTTP_STATUS.get(self, 409))
 
 
 _HTTP_STATUS = {
@@ -91,5 +96,4 @@ class DamagedBlob(RecoveryError):
     """Stored content is missing, or does not have its hash."""
 
     def __init__(self) -> None:
-        message = "Part of the snapshot is missing or damaged, so no file was changed."
-        super().__init__(Code.SNAPSHOT_DAMAGED.value, message)
+        super().__init__(Code.SNAPSHOT_DAMAGED.value, words("error.snapshot-damaged"))

@@ -17,7 +17,6 @@ from dsh_recovery_core import (
     ToolResult,
     hookimpl,
 )
-from recover_context.compat import routes as compat_routes
 from recover_context.config import NAME, Config
 from recover_context.dsh.context import in_thread, workspaces_of
 from recover_context.dsh.previewing import previews
@@ -41,9 +40,8 @@ def recovery_rivals() -> list[str]:
 
 
 @hookimpl
-async def recovery_routes(recovery: Recovery) -> list[Route]:
-    taken = await recovery.rival()  # the original plugin then serves its own routes
-    return routes.routes(recovery) + ([] if taken else compat_routes.routes(recovery))
+def recovery_routes(recovery: Recovery) -> list[Route]:
+    return routes.routes(recovery)
 
 
 @hookimpl

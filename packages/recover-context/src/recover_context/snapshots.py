@@ -40,7 +40,7 @@ class Snapshots:
         try:
             settings = msgspec.convert(config or {}, Config)
         except msgspec.ValidationError as error:
-            raise Code.BAD_CONFIG.error(f"Bad config: {error}.") from None
+            raise Code.BAD_CONFIG.error(cause=error) from None
         return cls(Workspaces(Path(store_dir), settings, watch=watch, private=[dsh_home()]), workspace)
 
     def capture(self) -> Snapshot:

@@ -1,4 +1,4 @@
-"""Taking over from dsh-recover-context on real dsh: its config, its snapshots, and the edges of its routes."""
+"""Taking over from dsh-recover-context on real dsh: its config and its snapshots."""
 
 import hashlib
 import json
@@ -27,31 +27,13 @@ def test_a_fork_that_only_the_original_recorded_is_rewound_after_an_import(chat)
     fork.preview(2)
     shutil.rmtree(fork.store)
     leave_snapshots(fork, baseline={"a": "1"}, turn_2={"a": "2", "b": "2"})
-    first_end = chat.dsh.sessions.turns(fork.stored)[0].end_seq
-    with declined("restore-unavailable"):
-        fork.call("restore", atSeq=first_end)
+    with declined("no-snapshot"):
+        fork.preview(2)
 
     assert fork.files("import", fork.id).returncode == 0
-    assert [each["turn"] for each in fork.call("checkpoints")["checkpoints"]] == [2]
-    reply = fork.call("restore", atSeq=first_end, dryRun=True)
-    assert (reply["restored"], reply["deleted"]) == (["a"], [])
-    assert reply["skipped"] == [{"path": "b", "reason": "no-content"}]
     again = fork.rewind(2)
     assert listed(again.outcome["notRestorable"], "reason") == {"b": "unseen"}
     assert (again.texts(), again.remembers()) == ({"a": "1", "b": "2"}, True)
-
-
-def test_the_originals_restore_keeps_a_conflict_and_can_be_undone(chat):
-    chat.put(a="old", b="old")
-    chat.ask(bash("printf agent | tee a b")).preview(1)
-    chat.put(b="mine")
-    with declined("bad-request"):
-        chat.call("restore")
-    reply = chat.call("restore", baseline=True)
-    assert (reply["restored"], reply["warnings"]) == (["a"], ["b was kept: someone else changed it."])
-    assert chat.texts() == {"a": "old", "b": "mine"}
-    chat.undo()
-    assert chat.texts() == {"a": "agent", "b": "mine"}
 
 
 def test_every_key_of_the_originals_config_applies_and_it_can_switch_the_plugin_off(dsh, workspace):
@@ -75,7 +57,6 @@ def test_every_key_of_the_originals_config_applies_and_it_can_switch_the_plugin_
 
     chat = Chat(dsh.install().start(), workspace).ask(write("a"))
     assert (chat.call("state")["reason"]["code"], dsh.bridge()["ui"]) == ("disabled", [])
-    assert chat.call("checkpoints") == {"tracking": False, "hasBaseline": False, "checkpoints": []}
     with declined("disabled"):
         chat.rewind(1)
     assert (chat.texts(), [file.name for file in store.iterdir()]) == ({"a": "x"}, ["config.json"])

@@ -219,7 +219,7 @@ def test_verify_names_the_damage(source):
     ("arguments", "code", "words"),
     [
         (["restore", "nobody", 1], 1, "no session"),
-        (["restore", "s", 9], 1, "its last is 3"),
+        (["restore", "s", 9], 1, "Its turns are 1 to 3"),
         (["restore", "s", 0], 2, "TURN"),
         (["diff", "s", 1, "--revert", "--scope", "everything"], 2, "no --scope"),
         (["undo"], 1, "nothing to undo"),

@@ -52,7 +52,7 @@ def import_session(recovery: Recovery, session_id: str) -> Imported:
     problems: list[str] = []
     try:
         if session_id not in sources(workspaces_of(recovery).store_dir):
-            raise Code.NOT_FOUND.error("dsh-recover-context left no snapshots of it.")
+            raise Code.NOT_FOUND.error()
         conversation = read_conversation(recovery.sessions, session_id)
         points = _points(workspaces_of(recovery).store_dir / session_id, inherited_turns(conversation.turns), problems)
         count, missing = tracked(workspaces_of(recovery), conversation.session).import_points(session_id, points)

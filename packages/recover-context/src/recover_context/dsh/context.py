@@ -27,7 +27,7 @@ def workspaces_of(recovery: Recovery) -> Workspaces:
 def tracked(workspaces: Workspaces, session: Session) -> Workspace:
     """The session's workspace. Raises if its files are not tracked."""
     if session.cwd is None:
-        raise Code.WORKSPACE_MISSING.error("Files are not tracked: the session has no folder.")
+        raise Code.WORKSPACE_MISSING.error(case="none")
     return workspaces.get(session.cwd)
 
 
@@ -36,8 +36,8 @@ def why_off(recovery: Recovery) -> RecoveryError | None:
     if recovery.off is None:
         return None
     if rival := recovery.off.rival:
-        return Code.RIVAL.error(f"{NAME} stands down while {rival} is active. Remove one.")
-    return Code.DISABLED.error(f"{NAME} is switched off: `enabled` is false in its config.")
+        return Code.RIVAL.error(rival=rival)
+    return Code.DISABLED.error()
 
 
 def require_on(recovery: Recovery) -> None:

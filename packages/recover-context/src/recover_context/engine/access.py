@@ -64,7 +64,7 @@ class Access:
         The store's caches take megabytes, so `keep_caches` is only for the many short uses within a turn.
         """
         if not self._mutex.acquire(timeout=timeout):
-            raise Code.BUSY.error(f"The snapshots of {self.root} are in use. Try again later.")
+            raise Code.BUSY.error(case="store", root=self.root)
         try:
             with self._explaining(), file_lock(self.folder / "lock", timeout=timeout), self._closing_on_failure():
                 opened = self._open()
@@ -129,9 +129,8 @@ class Access:
             raise DamagedBlob from error
         except (OSError, DatabaseError) as error:
             if is_damage(error):
-                message = f"The snapshots of {self.root} are damaged ({error}). `dsh-recovery files gc` repairs them."
-                raise Code.STORE_DAMAGED.error(message) from error
-            raise Code.STORE_FAILED.error(f"Snapshots of {self.root} failed: {error}.") from error
+                raise Code.STORE_DAMAGED.error(root=self.root, cause=error) from error
+            raise Code.STORE_FAILED.error(root=self.root, cause=error) from error
 
     @contextmanager
     def _closing_on_failure(self) -> Iterator[None]:
@@ -143,8 +142,7 @@ class Access:
             if not is_damage(error):
                 raise
             salvage(self.folder / STORE_FILE)
-            message = f"The snapshots of {self.root} were damaged ({error}). What was readable is saved. Try again."
-            raise Code.STORE_DAMAGED.error(message) from error
+            raise Code.STORE_DAMAGED.error(case="salvaged", root=self.root, cause=error) from error
 
     def _open(self) -> Opened:
         if self._opened and not self._opened.store.db.is_current():

@@ -10,14 +10,14 @@ from itertools import groupby
 
 from msgspec import Struct
 
+from dsh_recovery_core import Text
 from recover_context.engine.model.changes import Changeset
 from recover_context.engine.model.targets import Lineage
 from recover_context.engine.store import Store
 from recover_context.engine.store.step_marks import StepMark
 from recover_context.engine.store.timeline import Timeline, TurnMark
-from recover_context.errors import Code
+from recover_context.errors import Code, words
 
-EXPIRED = "That snapshot was removed, for its age or to stay under the size cap."
 _POINT = re.compile(r"0*([1-9]\d{0,8})(?:\.0*([1-9]\d{0,8}))?")
 
 
@@ -41,8 +41,8 @@ class Point(Struct, frozen=True):
         return f"{self.turn}.{self.step}" if self.step else str(self.turn)
 
     @property
-    def words(self) -> str:
-        return f"step {self.step} of turn {self.turn}" if self.step else f"turn {self.turn}"
+    def words(self) -> Text:
+        return words("point.step", turn=self.turn, step=self.step) if self.step else words("point.turn", turn=self.turn)
 
 
 class Locator:
@@ -69,7 +69,7 @@ class Locator:
         if point.step is None:
             return mark.started
         if not (steps := self.steps(turn)):
-            raise Code.NO_SNAPSHOT.error(f"Turn {turn} was stored whole, without its steps. Its only point is {turn}.")
+            raise Code.NO_SNAPSHOT.error(case="steps", turn=turn)
         if later := [each.started for each in steps if each.step >= point.step]:
             return later[0]
         if mark.ended is not None:  # no step from this one on could write
@@ -101,10 +101,10 @@ def turn_mark(timeline: Timeline, lineage: Lineage, turn: int) -> TurnMark:
     if mark and mark.started >= timeline.horizon():
         return mark
     valid = spans(each.turn for each in reachable_turns(timeline, lineage))
-    others = f" Turns that have one: {valid}." if valid else ""
+    hint = words("hint.turns", turns=valid) if valid else ""
     if mark is None:
-        raise Code.NO_SNAPSHOT.error(f"There is no snapshot of the files from before turn {turn}.{others}")
-    raise Code.SNAPSHOT_EXPIRED.error(EXPIRED + others)
+        raise Code.NO_SNAPSHOT.error(turn=turn, hint=hint)
+    raise Code.SNAPSHOT_EXPIRED.error(hint=hint)
 
 
 def reachable_turns(timeline: Timeline, lineage: Lineage) -> list[TurnMark]:
@@ -112,7 +112,7 @@ def reachable_turns(timeline: Timeline, lineage: Lineage) -> list[TurnMark]:
     return [each for each in timeline.turns() if each.session == lineage.owner(each.turn) and each.started >= horizon]
 
 
-def spans(numbers: Iterable[int]) -> str:
+def spans(numbers: Iterable[int]) -> list[Text | int]:
     """Such as `1 to 4, 7`."""
     runs = ([number for _, number in run] for _, run in groupby(enumerate(sorted(numbers)), lambda n: n[1] - n[0]))
-    return ", ".join(f"{run[0]} to {run[-1]}" if run[1:] else str(run[0]) for run in runs)
+    return [words("span", first=run[0], last=run[-1]) if run[1:] else run[0] for run in runs]

@@ -36,7 +36,7 @@ class Workspaces:
             self._check_allowed(root)
             self._allowed.add(root)
         if not root.is_dir():
-            raise Code.WORKSPACE_MISSING.error(f"There is no folder {root}.")
+            raise Code.WORKSPACE_MISSING.error(root=root)
         return self._at(root)
 
     def journal_of(self, folder: str | None) -> Workspace:
@@ -68,11 +68,11 @@ class Workspaces:
 
     def _check_allowed(self, root: Path) -> None:
         if root == root.parent:
-            raise Code.UNTRACKED_ROOT.error(f"Files are not tracked in {root}: it is a whole disk.")
+            raise Code.UNTRACKED_ROOT.error(root=root)
         if root == real_path(Path.home()):
-            raise Code.UNTRACKED_HOME.error(f"Files are not tracked in {root}: it is your home folder.")
+            raise Code.UNTRACKED_HOME.error(root=root)
         if any(root.is_relative_to(own) for own in self._shared.private):
-            raise Code.UNTRACKED_STATE.error(f"Files are not tracked in {root}: dsh keeps its own data there.")
+            raise Code.UNTRACKED_STATE.error(root=root)
 
     def _at(self, root: Path) -> Workspace:
         folder = self._folders.get(root)

@@ -29,7 +29,7 @@ def bounded(answer: Answer, limit: int | None = None) -> Answer:
         long = {name: items for name, items in lists.items() if len(items) > limit}
         omitted = answer.omitted | {_LISTS[name]: len(items) - limit for name, items in long.items()}
         short = replace(answer, omitted=omitted, **{name: _shallowest(items, limit) for name, items in long.items()})
-        if limit == 0 or len(msgspec.json.encode(short)) <= _MAX_BYTES:
+        if limit == 0 or len(msgspec.json.encode(short, enc_hook=str)) <= _MAX_BYTES:
             return short
         limit //= 2
 

@@ -25,7 +25,7 @@ class Say:
         return _ui_texts()[key].format(**values) if self.language == "zh" else english
 
     def point(self, point: Point) -> str:
-        return self.as_ui(point.words, "point.step" if point.step else "point.turn", turn=point.turn, step=point.step)
+        return point.words.say(self.language)
 
     def failure(self, code: str, message: str) -> str:
         if self.language == "en":

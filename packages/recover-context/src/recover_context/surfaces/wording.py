@@ -77,7 +77,7 @@ def plan_lines(
     none = say("No file will change.", "不会改动任何文件。")
     no_other = say("No other file will change.", "不会改动其他文件。")
     return [
-        *(say("Warning: ", "警告：") + printable(say.failure(each.code, each.message)) for each in plan.warnings),
+        *(say("Warning: ", "警告：") + printable(say.failure(each.code, str(each.message))) for each in plan.warnings),
         *uncertain,
         *(_group(say("Will change", "将改动"), plan.changes, limit, say) or [no_other if uncertain else none]),
         *_group(say("In conflict", "冲突"), plan.conflicts, limit, say),

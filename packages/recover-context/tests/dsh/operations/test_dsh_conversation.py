@@ -188,35 +188,6 @@ def test_the_slash_command_lists_previews_rewinds_and_undoes(two_turns):
     assert (chat.texts(), chat.remembers()) == ({"a": "2", "b": "2"}, True)
 
 
-def test_the_originals_routes_answer_in_its_shapes(chat):
-    assert chat.call("resetBaseline") == {"reset": True}
-    chat.ask(write("a", "1")).ask(bash("printf 2 > a; printf 2 > b"))
-    assert chat.call("resetBaseline") == {"reset": False}
-    found = chat.call("checkpoints")
-    ends = [turn.end_seq for turn in chat.dsh.sessions.turns(chat.stored)]
-    assert (found["tracking"], found["hasBaseline"]) == (True, True)
-    assert [(e["turn"], e["endSeq"], e["changed"]) for e in found["checkpoints"]] == [(1, ends[0], 1), (2, ends[1], 2)]
-    reply = {
-        "mode": "turn",
-        "boundary": {"turn": 1, "endSeq": ends[0]},
-        "restored": ["a"],
-        "deleted": ["b"],
-        "skipped": [],
-    }
-    assert chat.call("restore", atSeq=ends[0] - 1, dryRun=True) == {**reply, "dryRun": True}
-    assert (chat.call("restore", atSeq=ends[1])["restored"], chat.call("restore", atSeq=9999)["mode"]) == ([], "none")
-    assert chat.texts() == {"a": "2", "b": "2"}
-    assert (chat.call("restore", atSeq=ends[0]), chat.texts()) == ({**reply, "dryRun": False}, {"a": "1"})
-    chat.put(mine="x")
-    reply = chat.call("restore", baseline=True)
-    assert (reply["mode"], reply["deleted"], len(reply["warnings"]), chat.texts()) == (
-        "baseline",
-        ["a"],
-        1,
-        {"mine": "x"},
-    )
-
-
 BRIEFED = """
 from dsh_recovery_core import Intent, Route, hookimpl
 
@@ -272,5 +243,4 @@ def test_it_stands_down_beside_the_original(dsh, workspace):
     assert (chat.call("state")["reason"]["code"], dsh.bridge()["ui"]) == ("rival", [])
     with declined("rival"):
         chat.rewind(1)
-    assert dsh.post("/api/recover-context/restore").status == 404
     assert not (dsh.home / "storages" / "recover-context").exists()

@@ -93,7 +93,7 @@ def test_a_repository_that_git_refuses_is_reported_until_git_works_again(bench):
     with bench.turn(1):
         bench.edit("a.txt")
     [warning] = bench.preview(1).warnings
-    assert (warning.code, "dubious ownership" in warning.message) == ("git-failed", True)
+    assert (warning.code, "dubious ownership" in str(warning.message)) == ("git-failed", True)
     assert bench.tracking.shortfall.code == "git-failed"
     assert [each.code for each in bench.tracking.probe()] == ["git-failed"]
     bench.sh(f"chown -R {os.geteuid()} .")

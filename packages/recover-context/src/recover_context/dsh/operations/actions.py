@@ -27,13 +27,11 @@ from recover_context.errors import Code
 
 async def rewind(recovery: Recovery, request: RewindRequest, progress: Progress | None = None) -> Outcome:
     if request.what == "files" and request.text is not None:
-        raise Code.BAD_REQUEST.error("A files-only rewind asks nothing, so it takes no `text`.")
+        raise Code.BAD_REQUEST.error(case="text")
     if request.what == "conversation" and request.git:
-        raise Code.BAD_REQUEST.error("git goes back only with the files, so a conversation-only rewind takes no `git`.")
+        raise Code.BAD_REQUEST.error(case="git")
     if request.only and request.what != "files":
-        raise Code.BAD_REQUEST.error(
-            "`only` restores some files and leaves the conversation, so `what` must be `files`."
-        )
+        raise Code.BAD_REQUEST.error(case="only")
     workspace = await journal_of(recovery, request.session_id)
     return await _serve(recovery, workspace, request.request_id, partial(_rewind, recovery, request, progress))
 
@@ -161,13 +159,13 @@ def undoable(restores: Restores, name: str) -> Operation:
     """The operation with this id. Raises if it cannot be undone now."""
     operation = restores.get(name)
     if not record_of(operation).sessions:
-        raise Code.UNKNOWN_REWIND.error(f"Restore {name} belongs to no session.")
+        raise Code.UNKNOWN_REWIND.error(case="sessionless", id=name)
     if operation.undone_by:
-        raise Code.ALREADY_UNDONE.error(f"Rewind {name} has already been undone, by {operation.undone_by}.")
+        raise Code.ALREADY_UNDONE.error(id=name, by=operation.undone_by)
     if operation.state != "done":
-        raise Code.BUSY.error(f"Rewind {name} has not finished yet. If dsh is down, start it.")
+        raise Code.BUSY.error(case="unfinished", id=name)
     if later := in_the_way(restores.all(), name):
-        raise Code.REWOUND_AGAIN.error(f"That conversation has been rewound again. Undo {later} first.")
+        raise Code.REWOUND_AGAIN.error(id=later)
     return operation
 
 
@@ -202,7 +200,7 @@ def _fork(
     attachments = conversation.attachments(request.turn) if asking and request.keep_attachments else []
     attachments = [part for index, part in enumerate(attachments) if index not in request.drop_attachments]
     if request.text is not None and not (request.text.strip() or attachments):
-        raise Code.BAD_REQUEST.error("The new question is empty.")
+        raise Code.BAD_REQUEST.error(case="empty")
     title = sessions.title(conversation.session) or shorten(conversation.last_prompt, 40)
     taken = [fork.title for each in earlier if (fork := record_of(each).fork)]
     return Fork(

@@ -30,30 +30,30 @@ async def leased(
     workspace = await journal_of(recovery, session_ids[0])
     sessions = [await in_thread(root_session, recovery.sessions, name) for name in session_ids]
     if not force and (veto := await objection(recovery, sessions[0], operation, point)):
-        raise Code.VETOED.error(f"{veto.plugin} objects: {veto.reason}")
+        raise Code.VETOED.error(plugin=veto.plugin, reason=veto.reason)
     await catch_up(recovery, workspace)
     async with AsyncExitStack() as leases:
         for session in sessions:
             await leases.enter_async_context(recovery.lease(session.id))
         if not force and (orphans := await in_thread(recovery.sessions.orphans, sessions[0])):
-            named = ", ".join(f"{each.pid} ({shorten(each.command, 60)})" for each in orphans[:5])
-            raise Code.ORPHANS.error(f"Processes left by an earlier dsh may still be writing files: {named}.")
+            named = [f"{each.pid} ({shorten(each.command, 60)})" for each in orphans[:5]]
+            raise Code.ORPHANS.error(processes=named)
         yield workspace
 
 
 async def check_free(recovery: Recovery, record: Record, session: Session) -> bool:
     """Raise unless the session can be acted on. Returns whether it is working, and so may still change files."""
     if recovery.in_dsh and record.needs_dsh and not await moves_conversations(recovery):
-        raise Code.UNSUPPORTED.error("Only the web profile can rewind a conversation. Rewind the files alone.")
+        raise Code.UNSUPPORTED.error()
     if record.needs_dsh or recovery.in_dsh:
         for name in record.sessions:
             if await recovery.held_elsewhere(await in_thread(recovery.sessions.get, name)):
-                raise Code.HELD_ELSEWHERE.error(f"Session {name} is open in a running dsh. Do it there, or stop it.")
+                raise Code.HELD_ELSEWHERE.error(session=name)
     if record.fork and session.archived:
-        raise Code.ARCHIVED.error("The session is archived. Unarchive it, or undo the rewind that archived it.")
+        raise Code.ARCHIVED.error()
     working = await is_working(recovery, session)
     if working and not record.leaves and not await _has_only_jobs(recovery, session):
-        raise Code.BUSY.error("The session is still working. Stop it, or wait, before changing only its files.")
+        raise Code.BUSY.error(case="working")
     return working
 
 

@@ -92,8 +92,7 @@ def record_of(operation: Operation) -> Record:
     try:
         return operation.payload_as(_Stored) or Record()
     except msgspec.ValidationError:
-        message = f"Rewind {operation.id} was made by a newer recover-context. Upgrade to use it."
-        raise Code.STORE_NEWER.error(message) from None
+        raise Code.STORE_NEWER.error(case="rewind", id=operation.id) from None
 
 
 def point_of(operation: Operation) -> Point:

@@ -35,9 +35,9 @@ def _locks(_: Recovery) -> defaultdict[Workspace, anyio.Lock]:
 def _answer_again(operation: Operation, *, undoable: bool) -> Outcome:
     """The journal does not keep an outcome's lists, so they count as omitted."""
     if operation.state != "done":
-        raise Code.UNFINISHED.error(f"Rewind {operation.id} has not finished yet, and will be tried again.")
+        raise Code.UNFINISHED.error(id=operation.id)
     if operation.undone_by:
-        raise Code.ALREADY_UNDONE.error(f"Rewind {operation.id} has already been undone, by {operation.undone_by}.")
+        raise Code.ALREADY_UNDONE.error(id=operation.id, by=operation.undone_by)
     record = record_of(operation)
     return Outcome(
         rewind_id=operation.id,

@@ -18,7 +18,7 @@ from recover_context.dsh.operations.record import Journalled, Record, record_of
 from recover_context.dsh.previewing.review import account_of
 from recover_context.dsh.requests import Outcome
 from recover_context.engine import Choices, OperationKind, Plan, Progress, Restores, Target, Undo, Workspace
-from recover_context.errors import STORE_TROUBLE, Code
+from recover_context.errors import STORE_TROUBLE, Code, words
 
 NO_CHANGES = Plan("", [], [], [], [], [])
 
@@ -136,9 +136,8 @@ async def roll_forward(recovery: Recovery, entry: Journalled, *, after_crash: bo
     except RecoveryError as error:
         if entry.record.fork and error.code not in STORE_TROUBLE:
             await _take_back(recovery, entry.restores, entry.operation.id)
-            raise RecoveryError(error.code, f"Nothing was rewound. {error.message}") from error
-        message = f"The files are done, but not yet the conversation, which will be tried again. {error.message}"
-        raise Code.UNFINISHED.error(message) from error
+            raise RecoveryError(error.code, words("failure.nothingRewound", cause=error.text)) from error
+        raise Code.UNFINISHED.error(case="conversation", cause=error.text) from error
     with suppress(RecoveryError):  # the work is complete, and `catch_up` marks it as done later
         await entry.finish()
 

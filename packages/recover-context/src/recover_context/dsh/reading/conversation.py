@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from dsh_recovery_core import Message, PastTurn, RecoveryError, Session, Sessions
 from recover_context.dsh.requests import Question
-from recover_context.engine import Lineage
+from recover_context.engine import Lineage, spans
 from recover_context.errors import Code
 
 
@@ -34,8 +34,7 @@ class Conversation(Struct, frozen=True):
         for turn in self.turns:
             if turn.number == number:
                 return turn
-        known = f"its last is {self.turns[-1].number}" if self.turns else "it has none yet"
-        raise Code.UNKNOWN_TURN.error(f"The session has no turn {number}: {known}.")
+        raise unknown_turn(number, [turn.number for turn in self.turns])
 
     def attachments(self, number: int) -> list[dict[str, Any]]:
         prompt = self.turn(number).prompt
@@ -56,10 +55,16 @@ class Conversation(Struct, frozen=True):
         return next((turn.prompt.text for turn in reversed(self.turns) if turn.prompt), "")
 
 
+def unknown_turn(number: int, known: list[int]) -> RecoveryError:
+    if not known:
+        return Code.UNKNOWN_TURN.error(case="none", turn=number)
+    return Code.UNKNOWN_TURN.error(turn=number, turns=spans(known))
+
+
 def root_session(sessions: Sessions, session_id: str) -> Session:
     session = sessions.get(session_id)
     if session.is_subagent:
-        raise Code.SUBAGENT.error(f"That is a subagent. Its work is rewound with session {session.parent_id}.")
+        raise Code.SUBAGENT.error(session=session.parent_id)
     return session
 
 

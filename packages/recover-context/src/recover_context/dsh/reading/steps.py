@@ -8,7 +8,8 @@ from typing import Any
 from msgspec import DecodeError, Struct, json
 
 from dsh_recovery_core import Session, Sessions, shorten
-from recover_context.engine import Point, spans
+from recover_context.dsh.reading.conversation import unknown_turn
+from recover_context.engine import Point
 from recover_context.errors import Code
 
 _EVENTS = ("turn/start", "turn/end", "step/start", "step/end", "tool/call", "user/message", "session/end-seed")
@@ -45,8 +46,9 @@ class TurnLog(Struct):
     def step(self, number: int) -> LoggedStep:
         if found := next((each for each in self.steps if each.number == number), None):
             return found
-        valid = f" and {self.number}.1 to {self.number}.{self.steps[-1].number}" if self.steps else " alone"
-        raise Code.UNKNOWN_STEP.error(f"Turn {self.number} has no step {number}. Its points are {self.number}{valid}.")
+        if not self.steps:
+            raise Code.UNKNOWN_STEP.error(case="none", turn=self.number, step=number)
+        raise Code.UNKNOWN_STEP.error(turn=self.number, step=number, last=self.steps[-1].number)
 
     def seq_before(self, step: int) -> int:
         """Where a fork must end to keep the steps before `step`. A cut inside a step leaves made-up results."""
@@ -88,8 +90,7 @@ def turn_at(sessions: Sessions, session: Session, point: Point) -> TurnLog:
                 turn.step(point.step)
             return turn
         numbers.append(turn.number)
-    valid = f"Its turns are {spans(numbers)}" if numbers else "It has none yet"
-    raise Code.UNKNOWN_TURN.error(f"The session has no turn {point.turn}. {valid}.")
+    raise unknown_turn(point.turn, numbers)
 
 
 def _summary(arguments: str, workspace: str) -> str:

@@ -59,7 +59,7 @@ class Capturer:
     def capture(self, *, thorough: bool = False, progress: Progress | None = None) -> None:
         """Capture the whole tree. With `thorough`, scan every file instead of trusting the watcher."""
         if not os.path.isdir(self.root):
-            raise Code.WORKSPACE_MISSING.error(f"The folder {os.fsdecode(self.root)} no longer exists.")
+            raise Code.WORKSPACE_MISSING.error(case="gone", root=os.fsdecode(self.root))
         store, clock, outer = self._store, self._activity.clock(), self.rules.outer()
         # The inode is part of the key, because moving a parent can put another folder at this path.
         rules_key = self.rules.unwatched_key(outer) + b"%d" % os.stat(self.root).st_ino

@@ -12,7 +12,7 @@ from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.store import STORE_FILE, Store
 from recover_context.engine.store.space import room
 from recover_context.engine.worktree.git import failure_in
-from recover_context.errors import Code
+from recover_context.errors import Code, words
 
 _FAILURE_FILE = "failure.json"
 
@@ -28,19 +28,15 @@ def of_snapshots(store: Store, capturer: Capturer) -> list[RecoveryError]:
     root, config, rules, index = os.fsdecode(capturer.root), capturer.config, capturer.rules, store.index.load()
     found = [*_of_disk(store.folder), *(_git_failed(root, failure) for failure in rules.git_failures())]
     if index.past_max_files:
-        message = f"{root} has more than {config.max_files} files (`max_files`), so its snapshots are incomplete."
-        found.append(Code.MAX_FILES.error(message))
+        found.append(Code.MAX_FILES.error(root=root, limit=config.max_files))
     if rules.ignores(rules.in_folder(b"", {}), b"any-new-file", False):  # as in a home folder that ignores `*`
-        found.append(Code.ALL_IGNORED.error(f"The ignore rules for {root} cover new files, so these are not stored."))
+        found.append(Code.ALL_IGNORED.error(root=root))
     postponed = store.blobs.postponed() if room(store.folder) else set()
     if postponed and any(entry.digest in postponed for _, entry in index.walk()):
-        message = (
-            f"Some files of {root} are not stored: the disk that holds {store.folder.parent} has no room for them."
-        )
-        found.append(Code.DISK_SHORT.error(message))
+        found.append(Code.DISK_SHORT.error(case="some", root=root, folder=store.folder.parent))
     left_out, cap = store.blobs.all_left_out(), config.blob_size_cap
     if left_out and any(entry.digest in left_out and (cap is None or entry.size <= cap) for _, entry in index.walk()):
-        found.append(Code.STORE_FULL.error(f"Some files of {root} are not stored: there was no room for them."))
+        found.append(Code.STORE_FULL.error(root=root))
     return found
 
 
@@ -48,9 +44,9 @@ def probe(root: Path, folder: Path) -> list[RecoveryError]:
     """What would make a capture fail now. It takes no lock and opens no store, so it works when nothing else does."""
     found = _of_disk(folder)
     if not all(os.access(path, os.W_OK) for path in (folder, folder / STORE_FILE) if path.exists()):
-        found.append(Code.STORE_FAILED.error(f"Snapshots of {root} cannot be stored: {folder} is read-only."))
+        found.append(Code.STORE_FAILED.error(case="read-only", root=root, folder=folder))
     elif failure := _read_failure(folder):
-        found.append(RecoveryError(failure.code, f"The latest capture failed. {failure.message}"))
+        found.append(RecoveryError(failure.code, words("failure.latest", cause=failure.message)))
     if reason := failure_in(os.fsencode(root)):
         found.append(_git_failed(str(root), reason))
     return found
@@ -72,9 +68,8 @@ def _read_failure(folder: Path) -> _Failure | None:
 
 
 def _of_disk(folder: Path) -> list[RecoveryError]:
-    message = f"The disk that holds {folder.parent} is nearly full, so new versions of files are not stored."
-    return [] if room(folder) else [Code.DISK_SHORT.error(message)]
+    return [] if room(folder) else [Code.DISK_SHORT.error(folder=folder.parent)]
 
 
 def _git_failed(root: str, reason: str) -> RecoveryError:
-    return Code.GIT_FAILED.error(f"git fails in {root}, so files that it tracks may be taken for ignored: {reason}")
+    return Code.GIT_FAILED.error(root=root, cause=reason)

@@ -62,14 +62,14 @@ class Bisection:
         with self._access.reading() as store:
             changeset = self.suspects[count - 1].last if count else self._start
             if changeset < store.timeline.horizon():
-                raise Code.SNAPSHOT_EXPIRED.error("The snapshots that are being searched have expired meanwhile.")
+                raise Code.SNAPSHOT_EXPIRED.error(case="meanwhile")
             tree = {path: each for path, each in tree_after(store, changeset).items() if not self._is_copied(path)}
             writable, left = split_writable(store.blobs, tree)
             failed = self._tree.move_to(writable, store.blobs.chunks, progress)
         self._moved_at = time.time()
         self.missing |= {display(path): why for path, why in left.items()}
         for path, cause in failed.items():
-            raise Code.WRITE_FAILED.error(f"Cannot write {display(path)} in the scratch tree: {cause}.")
+            raise Code.WRITE_FAILED.error(case="scratch", path=display(path), cause=cause)
 
     def _is_copied(self, path: bytes) -> bool:
         return bool(self._copies) and is_among(path, self._copies)

@@ -19,7 +19,7 @@ from recover_context.engine.model.changes import Changeset, Via
 from recover_context.engine.model.files import Entry, Progress, display, is_folder, parents
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.model.targets import Lineage
-from recover_context.engine.points import EXPIRED, Locator, Point, reachable_turns, turn_mark
+from recover_context.engine.points import Locator, Point, reachable_turns, turn_mark
 from recover_context.engine.upkeep import imported
 from recover_context.engine.worktree.scratch import ScratchTree
 from recover_context.errors import Code
@@ -129,11 +129,11 @@ class History:
         """The diff of a `FileChange`, given its name and its changesets. `reveal` asks for rescued content."""
         with self._access.reading() as store:
             if first <= store.timeline.horizon():
-                raise Code.SNAPSHOT_EXPIRED.error(EXPIRED)
+                raise Code.SNAPSHOT_EXPIRED.error(hint="")
             ends = [each for number in {first, last} for each in store.timeline.readable(None, number - 1, number)]
             found = {each.id: change for each in ends for change in each.changes if display(change.path) == name}
             if found.keys() != {first, last}:
-                raise Code.UNKNOWN_PATH.error(f"There is no such change to {name}.")
+                raise Code.UNKNOWN_PATH.error(case="change", path=name)
             change = FileChange(found[first].path, as_file(found[first].before), as_file(found[last].after))
             return diff(change, store.blobs, store.blobs, asked=reveal, limited=True).as_diff()
 

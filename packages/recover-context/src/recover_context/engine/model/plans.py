@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from dsh_recovery_core import Text
 from recover_context.engine.model.changes import (
     Author,
     Change,
@@ -52,7 +53,7 @@ class GitItem(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="cam
 
 class Notice(Struct, frozen=True):
     code: str
-    message: str
+    message: Text | str
 
 
 class Plan(Struct, frozen=True, rename="camel"):

@@ -1,6 +1,6 @@
 """Why a path is in conflict, is kept, or cannot be restored. The values are public: previews show them.
 
-A new reason also needs its words, in `surfaces/wording.py` and `ui/strings/`.
+A new reason also needs its words: `reason.<value>` or `git.reason.<value>` in `messages/`.
 """
 
 from enum import StrEnum

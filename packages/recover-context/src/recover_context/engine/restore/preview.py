@@ -116,12 +116,12 @@ def accepted(
     if unknown:  # a typo in an exclusion would overwrite the file that was meant to stay
         raise _not_in_plan(min(unknown), _nameable(result))
     if conflicts := result.plan.conflicts:
-        names = ", ".join(item.path for item in conflicts[:5]) + (", ..." if conflicts[5:] else "")
-        holders = ", ".join(sorted({holder for item in conflicts for holder in item.holders}))
+        paths = [item.path for item in conflicts[:5]] + ["..."] * bool(conflicts[5:])
+        if holders := sorted({holder for item in conflicts for holder in item.holders}):
+            raise Code.CONFLICT.error(case="in-use", paths=paths, holders=holders)
         turns = {item.later_turn for item in conflicts}
-        who = "Someone else" if 0 in turns else "Later turns" if len(turns) > 1 else f"Turn {min(turns)}"
-        cause = f"Process {holders} is using {names}" if holders else f"{who} also changed {names}"
-        raise Code.CONFLICT.error(f"{cause}. Choose to keep or overwrite.")
+        case = "" if 0 in turns else "turns" if len(turns) > 1 else "turn"
+        raise Code.CONFLICT.error(case=case, paths=paths, turn=min(turns))
     _check_content(store.blobs, result.moves)
     return result
 
@@ -150,13 +150,13 @@ def _draft(
             with_git(store, store.timeline.changesets(previewed.changeset)), draft, selection, choices
         )
     ):
-        raise Code.PLAN_CHANGED.error("Files have changed since the preview. Preview again.")
-    warnings = [Notice(each.code, each.message) for each in trouble.of_snapshots(store, capturer)]
+        raise Code.PLAN_CHANGED.error()
+    warnings = [Notice(each.code, each.text) for each in trouble.of_snapshots(store, capturer)]
     return replace(draft, plan=replace(draft.plan, plan_id=str(fresh), warnings=warnings))
 
 
 def _not_in_plan(name: str, known: Iterable[str]) -> RecoveryError:
-    return Code.UNKNOWN_PATH.error(f"The plan has no change to {name}.{did_you_mean(name, known)}")
+    return Code.UNKNOWN_PATH.error(case="plan", path=name, hint=did_you_mean(name, known))
 
 
 def _check_known(only: tuple[str, ...], changesets: list[Changeset], present: PresentTree) -> None:
@@ -164,8 +164,8 @@ def _check_known(only: tuple[str, ...], changesets: list[Changeset], present: Pr
     changed = {change.path for each in changesets for change in each.changes} if only else set()
     unknown = set(map(tidy, only)) - {display(each) for path in changed for each in (path, *parents(path))}
     if missing := [name for name in unknown if not present.get(os.fsencode(name))]:
-        problem = f"There is no {min(missing)} in the workspace, and no change to it is stored."
-        raise Code.UNKNOWN_PATH.error(problem + similar_path(min(missing), map(display, changed)))
+        hint = similar_path(min(missing), map(display, changed))
+        raise Code.UNKNOWN_PATH.error(case="only", path=min(missing), hint=hint)
 
 
 def _key(store: Store, target: Target) -> str:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from recover_context.engine.model.changes import USER, Author, Change, Changeset, Via
 from recover_context.engine.model.files import Kind
 from recover_context.engine.model.targets import Revert, Rewind, Selection, Snapshot, Target, Undo
-from recover_context.engine.points import EXPIRED, Locator, Point, turn_mark
+from recover_context.engine.points import Locator, Point, turn_mark
 from recover_context.engine.store import Store
 from recover_context.engine.store.timeline import Timeline, TurnMark
 from recover_context.engine.upkeep import imported
@@ -18,7 +18,7 @@ def select(store: Store, target: Target) -> tuple[list[Changeset], Selection]:
     timeline = store.timeline
     if isinstance(target, Snapshot):
         if target.store != store.db.meta("id"):
-            raise Code.NO_SNAPSHOT.error("That snapshot is not in this workspace's store.")
+            raise Code.NO_SNAPSHOT.error(case="foreign")
         _check_not_expired(timeline, target.step)
         return list(timeline.changesets(target.step)), Selection(lambda _: False, everything=True)
     if isinstance(target, Undo):
@@ -89,7 +89,7 @@ def _with_gaps(store: Store, target: Rewind, first: TurnMark) -> list[Changeset]
 
 def _check_not_expired(timeline: Timeline, changeset: int) -> None:
     if changeset < timeline.horizon():
-        raise Code.SNAPSHOT_EXPIRED.error(EXPIRED)
+        raise Code.SNAPSHOT_EXPIRED.error(hint="")
 
 
 def _select_imported(

@@ -113,7 +113,7 @@ class Activity:
                 if is_damage(error):
                     self._disconnect()
                     set_aside(self._dir / "activity.db")
-                    raise Code.STORE_DAMAGED.error(f"The record of running tools was damaged: {error}.") from error
+                    raise Code.STORE_DAMAGED.error(case="activity", cause=error) from error
                 raise
 
     def _connect(self) -> Database:

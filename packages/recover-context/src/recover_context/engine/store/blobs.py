@@ -133,7 +133,7 @@ class Blobs:
             for chunk, frame in compress_ahead(chunks, bytes, threads):
                 hasher.update(chunk)
                 if self._db.added > CHUNK:  # small backups may use the disk's reserve, so that a rewind still works
-                    space.require(self._db.path.parent, 2 * self._db.added, "keep a copy of these large files")
+                    space.require(self._db.path.parent, 2 * self._db.added, "copy")
                 numbers.append(self._add_chunk(frame))
                 stored += len(frame)
         except OSError:

@@ -91,7 +91,7 @@ class Database:
     def _version(self, schema: Schema) -> int:
         version: int = self.value("PRAGMA user_version")
         if version > len(schema):
-            raise Code.STORE_NEWER.error(f"{self.path} was written by a newer recover-context. Upgrade to use it.")
+            raise Code.STORE_NEWER.error(path=self.path)
         return version
 
     def is_current(self) -> bool:

@@ -20,7 +20,7 @@ def salvage(path: Path) -> None:
     """Replace the database at `path` with a sound one, and set the damaged one aside. Needs the workspace lock."""
     rebuilt = path.with_suffix(".salvaged-part")
     rebuilt.unlink(missing_ok=True)
-    space.require(path.parent, path.stat().st_size, "repair the snapshots")
+    space.require(path.parent, path.stat().st_size, "repair")
     try:
         with closing(sqlite3.connect(path)) as old, closing(Database(rebuilt, STORE)) as new:
             old.text_factory = lambda text: text.decode(errors="replace")

@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from typing import Literal
 
 from recover_context.config import MIB
 from recover_context.errors import Code
@@ -18,6 +19,6 @@ def room(folder: Path) -> int:
     return max(0, disk.free - min(_MAX_RESERVE, int(disk.total * _RESERVED_SHARE)))
 
 
-def require(folder: Path, size: int, purpose: str) -> None:
+def require(folder: Path, size: int, purpose: Literal["copy", "overwrite", "repair"]) -> None:
     if room(folder) < size:
-        raise Code.STORE_FAILED.error(f"The disk of {folder} has too little free space to {purpose}.")
+        raise Code.STORE_FAILED.error(case=f"room.{purpose}", folder=folder)

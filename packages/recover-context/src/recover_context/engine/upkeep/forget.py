@@ -61,9 +61,9 @@ class Forgetting:
         for leftover in self._leftovers():
             (shutil.rmtree if leftover.is_dir() else os.unlink)(leftover)
         store.db.shrink()
-        space.require(store.folder, 2 * store.db.size(), "overwrite what was deleted. Free some, and run this again")
+        space.require(store.folder, 2 * store.db.size(), "overwrite")
         if not store.db.rewrite():
-            raise Code.BUSY.error("A program is reading the store, so deleted bytes remain. Run this again.")
+            raise Code.BUSY.error(case="reading")
 
     def _leftovers(self) -> list[Path]:
         """Damaged stores, unfinished repairs, and the scratch folders of merges that a crash cut short."""

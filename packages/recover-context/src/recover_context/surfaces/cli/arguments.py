@@ -69,7 +69,7 @@ def workspace_path(root: Path, text: str) -> bytes:
     for start in reversed([typed, *typed.parents]):
         if (real := Path(os.path.realpath(start))).is_relative_to(root):
             return b"/".join(map(os.fsencode, (real / typed.relative_to(start)).relative_to(root).parts))
-    raise Code.UNKNOWN_PATH.error(f"{typed} is outside the workspace, {root}.")
+    raise Code.UNKNOWN_PATH.error(case="outside", path=typed, root=root)
 
 
 def shown(path: bytes) -> str:

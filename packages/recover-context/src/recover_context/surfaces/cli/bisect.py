@@ -173,17 +173,17 @@ def _copies(chosen: Chosen, texts: Sequence[str]) -> list[bytes]:
     paths = set(chosen.paths(texts))
     for path in paths:
         if not path or not (chosen.workspace.root / os.fsdecode(path)).exists():
-            raise Code.UNKNOWN_PATH.error(f"--copy needs a file or folder inside the workspace, not {shown(path)!r}.")
+            raise Code.UNKNOWN_PATH.error(case="copy", path=shown(path))
     return sorted(path for path in paths if not any(path.startswith(other + b"/") for other in paths))
 
 
 def _failure(*parts: str) -> RecoveryError:
-    return Code.BISECT_FAILED.error("\n".join(filter(None, parts)))
+    return Code.BISECT_FAILED.error(report="\n".join(filter(None, parts)))
 
 
 def _describe(suspect: Suspect) -> str:
     if suspect.point and suspect.author == "agent":
-        return suspect.point.words
+        return str(suspect.point.words)
     return _BLAME[suspect.author] + (f" following {suspect.point.words}" if suspect.point else "")
 
 

@@ -180,12 +180,12 @@ def _operation_id(workspaces: Workspaces, text: str | None, *, here: bool) -> st
     if text is None or text.lower() == "last":
         found = [each for workspace in stored for each in in_force(workspace.restores.all())]
         if not found:
-            raise Code.UNKNOWN_REWIND.error(f"There is nothing to undo{' in this folder' * here}.")
+            raise Code.UNKNOWN_REWIND.error(case="none-here" if here else "none")
         return max(found, key=lambda each: each[0].at)[1]
     ids = [each.id for workspace in stored for each in workspace.restores.all()]
     fitting = [each for each in ids if each == text or (text and each.rpartition("-")[2].startswith(text))]
     if fitting[1:] or (here and not fitting):
-        raise Code.UNKNOWN_REWIND.error(f"{len(fitting)} rewinds{' in this folder' * here} fit {text!r}.")
+        raise Code.UNKNOWN_REWIND.error(case="fitting-here" if here else "fitting", n=len(fitting), text=text)
     return fitting[0] if fitting else text
 
 
@@ -196,7 +196,7 @@ def _is_here(workspace: Workspace) -> bool:
 def _preview(plan: Plan, heading: str) -> None:
     print_lines([printable(heading), *plan_lines(plan)], err=True)
     if plan.conflicts:
-        raise Code.CONFLICT.error("Nothing was changed. Choose --on-conflict keep, or --on-conflict overwrite.")
+        raise Code.CONFLICT.error(case="terminal")
 
 
 def _changes_nothing(result: Plan | Outcome) -> bool:

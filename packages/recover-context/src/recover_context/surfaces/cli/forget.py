@@ -82,7 +82,7 @@ def _relative_paths(workspaces: Workspaces, arguments: tuple[str, ...]) -> dict[
         places = {real_path(given.parent) / given.name, real_path(given)}  # link and target
         inside = [(each, place) for each, root in roots.items() for place in places if root in place.parents]
         if not inside:
-            raise Code.UNKNOWN_PATH.error(f"{given} is not a file or folder inside a workspace that has snapshots.")
+            raise Code.UNKNOWN_PATH.error(case="untracked", path=given)
         for each, place in inside:
             found[each].add(os.fsencode(place.relative_to(roots[each]).as_posix()))
         for each, root in roots.items():  # a whole workspace may lie in a folder that is forgotten

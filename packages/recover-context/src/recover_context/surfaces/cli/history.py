@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
-from dsh_recovery_core import printable
+from dsh_recovery_core import Text, printable
 from recover_context.dsh.reading.steps import turn_at
 from recover_context.engine import Kind, Point, Reason, differences, is_among, similar_path
-from recover_context.errors import Code
+from recover_context.errors import Code, words
 from recover_context.surfaces.cli.arguments import Chosen, a_point, a_point_or_now, shown
 from recover_context.surfaces.cli.printing import fitted, print_patches, say, why_not_shown
 from recover_context.surfaces.cli.progress import progress_bar
@@ -28,7 +28,7 @@ def show(session: str, point: Point, paths: tuple[str, ...]) -> None:
     chosen = Chosen(opened(), session)
     turn, wanted = turn_at(chosen.sessions, chosen.session, point), chosen.paths(paths)
     changes = chosen.workspace.history.made_in(chosen.lineage, turn.last_steps, point)
-    click.secho(fitted(f"{point.words.capitalize()}: {turn.question or '(no question)'}"), bold=True, err=True)
+    click.secho(fitted(f"{str(point.words).capitalize()}: {turn.question or '(no question)'}"), bold=True, err=True)
     for call in turn.step(point.step).calls if point.step else []:
         click.echo(fitted(f"  {call.tool} {call.summary}"), err=True)
     if not print_patches(chosen.workspace, changes, wanted):
@@ -64,13 +64,13 @@ def cat(session: str, point: Point | None, path: str) -> None:
     [wanted], tree = chosen.paths([path]), chosen.tree(point)
     entry, when = tree.get(wanted), _when(point)
     if not wanted or (entry and entry.kind is Kind.FOLDER):
-        raise Code.UNKNOWN_PATH.error(f"{path} is a folder. `files export` writes out a folder.")
+        raise Code.UNKNOWN_PATH.error(case="folder", path=path)
     if entry is None:
         hint = similar_path(shown(wanted), map(shown, tree))
-        raise Code.UNKNOWN_PATH.error(f"No file {shown(wanted)} is known {when}.{hint}")
+        raise Code.UNKNOWN_PATH.error(case="file", path=shown(wanted), when=when, hint=hint)
     content = chosen.workspace.history.content(entry)
     if isinstance(content, Reason):
-        raise Code.NO_SNAPSHOT.error(f"{shown(wanted)} is not stored as it was {when}: {why_not_shown(content)}.")
+        raise Code.NO_SNAPSHOT.error(case="content", path=shown(wanted), when=when, why=why_not_shown(content))
     if sys.stdout.isatty():  # a file's control characters must not act on the terminal
         lines = b"".join(content).decode(errors="backslashreplace").removesuffix("\n").split("\n")
         click.echo("\n".join("\t".join(map(printable, line.removesuffix("\r").split("\t"))) for line in lines))
@@ -87,7 +87,7 @@ def cat(session: str, point: Point | None, path: str) -> None:
 def export(session: str, point: Point | None, folder: Path, paths: tuple[str, ...]) -> None:
     """Write the files as they were at POINT, or just PATHS, into a new or empty DIR."""
     if os.path.lexists(folder) and not (folder.is_dir() and not any(folder.iterdir())):
-        raise Code.BAD_REQUEST.error(f"{folder} is not an empty folder, so nothing was written.")
+        raise Code.BAD_REQUEST.error(case="export", folder=folder)
     chosen = Chosen(opened(), session)
     wanted, tree = chosen.paths(paths), chosen.tree(point)
     _require_known(wanted, tree, _when(point))
@@ -113,11 +113,11 @@ def _session_and_point(text: str) -> tuple[Chosen, Point | None]:
     return Chosen(opened(), session), parsed
 
 
-def _require_known(wanted: Iterable[bytes], known: Collection[bytes], when: str) -> None:
+def _require_known(wanted: Iterable[bytes], known: Collection[bytes], when: Text | str) -> None:
     if unknown := [path for path in wanted if path and path not in known]:
         hint = similar_path(shown(unknown[0]), map(shown, known))
-        raise Code.UNKNOWN_PATH.error(f"No file or folder {shown(unknown[0])} is known {when}.{hint}")
+        raise Code.UNKNOWN_PATH.error(case="file-or-folder", path=shown(unknown[0]), when=when, hint=hint)
 
 
-def _when(point: Point | None) -> str:
-    return f"before {point.words}" if point else "at the last capture"
+def _when(point: Point | None) -> Text:
+    return words("when.before", point=point.words) if point else words("when.now")

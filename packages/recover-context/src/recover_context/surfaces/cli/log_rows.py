@@ -76,7 +76,7 @@ def _holding(workspaces: list[Workspace], texts: Sequence[str]) -> list[tuple[Wo
         with suppress(RecoveryError):
             found.append((workspace, [workspace_path(workspace.root, text) for text in texts]))
     if workspaces and not found:
-        raise Code.UNKNOWN_PATH.error(f"{', '.join(texts)} is outside the workspace.")
+        raise Code.UNKNOWN_PATH.error(case="outside-all", paths=list(texts))
     return found
 
 

@@ -48,7 +48,7 @@ def interruptible_bar() -> Iterator[Progress]:
 
         def advance(phase: str, done: int, total: int) -> None:
             if pressed:
-                raise Code.INTERRUPTED.error("Interrupted, so no file was changed.")
+                raise Code.INTERRUPTED.error()
             show(phase, done, total)
 
         usual = signal.signal(signal.SIGINT, press)
