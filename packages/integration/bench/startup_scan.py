@@ -16,7 +16,7 @@ from dsh_recovery_core.setup.patch import WEB_FIX
 from dsh_recovery_core.setup.runtime import find_dsh
 from dsh_recovery_core.testing import Dsh, ScriptedModel, load_plugins, script
 from interrupted_resume import plugin
-from interrupted_resume.scanner import Scanner
+from interrupted_resume.continuing.scanner import Scanner
 
 _SESSIONS, _CUT = 1000, 3
 

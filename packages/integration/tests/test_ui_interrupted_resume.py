@@ -1,6 +1,7 @@
 """interrupted-resume in the browser, installed alone."""
 
 import re
+from datetime import datetime, timedelta, timezone
 
 import psutil
 import pytest
@@ -107,12 +108,18 @@ def test_after_a_kill_with_the_tab_open(alone, model, tmp_path, open_ui):
     expect(settings.get_by_role("region", name="State folder")).to_contain_text(str(dsh.home / "interrupted-resume"))
     ui.picture("resume-settings")
 
-    chinese = open_ui(dsh, locale="zh-CN", dark=True)
+    chinese = open_ui(dsh, locale="zh-CN", dark=True, time_zone="Asia/Shanghai")
     chinese.open_session(sessions[login])
     expect(chinese.page.get_by_role("region", name="自动续跑")).to_contain_text("不会自动继续：你已选择跳过。")
     settings = open_settings(chinese.page, "更多", "自动续跑")
     expect(settings.get_by_role("status")).to_contain_text("运行中")
     expect(settings.get_by_role("row").filter(has_text=login)).to_contain_text("你已选择跳过")
+    skipped = next(
+        line for line in dsh.get("/api/interrupted-resume/status").json()["log"] if "skipped by" in line["text"]
+    )
+    clock = datetime.fromisoformat(skipped["time"]).astimezone(timezone(timedelta(hours=8))).strftime("%H:%M:")
+    log = settings.get_by_role("region", name="最近日志")
+    expect(log).to_contain_text(re.compile(rf"{clock}\d\d\] {login} 第 1 轮：你已跳过"))
     assert ui.errors == chinese.errors == []
 
 

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from dsh_recovery_core import RecoveryError
+from interrupted_resume.wording import words
 
 
 class Refusal(StrEnum):
@@ -16,5 +17,7 @@ class Refusal(StrEnum):
     UNREADABLE_LEDGER = "unreadable-ledger"
     VETOED = "vetoed"
 
-    def error(self, message: str) -> RecoveryError:
-        return RecoveryError(self.value, message, status=504 if self is Refusal.TIMEOUT else 409)
+    def error(self, **params: object) -> RecoveryError:
+        return RecoveryError(
+            self.value, words(f"error.{self}", **params), status=504 if self is Refusal.TIMEOUT else 409
+        )

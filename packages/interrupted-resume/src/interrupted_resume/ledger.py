@@ -97,12 +97,11 @@ class LedgerFile:
             data = self.path.read_bytes().removeprefix(codecs.BOM_UTF8)
             version = msgspec.json.decode(data, type=_Versioned).version
             if version > VERSION:
-                message = f"{self.path} has version {version}, newer than this release reads. Upgrade dsh-recovery."
-                raise Refusal.NEWER_FORMAT.error(message)
+                raise Refusal.NEWER_FORMAT.error(path=self.path, version=version)
             return msgspec.json.decode(data, type=Ledger)
         except FileNotFoundError:
             return Ledger()
         except OSError as error:
-            raise Refusal.UNREADABLE_LEDGER.error(f"{self.path} cannot be read: {error.strerror}.") from None
+            raise Refusal.UNREADABLE_LEDGER.error(path=self.path, cause=error.strerror) from None
         except (ValueError, RecursionError):
             return None

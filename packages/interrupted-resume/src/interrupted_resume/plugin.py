@@ -5,18 +5,14 @@ from typing import TYPE_CHECKING
 
 from dsh_recovery_core import ConfigSection, Finding, Intent, Recovery, Route, Veto, hookimpl
 from interrupted_resume.config import Config
-from interrupted_resume.scanner import Scanner
-from interrupted_resume.scheduler import Scheduler
+from interrupted_resume.continuing.scanner import Scanner
+from interrupted_resume.continuing.scheduler import Scheduler
 from interrupted_resume.surfaces import health, terminal
 from interrupted_resume.surfaces.routes import routes
+from interrupted_resume.wording import words
 
 if TYPE_CHECKING:
     import click
-
-_ABOUT_TO_CONTINUE = {
-    "en": "it is about to be continued; press Skip in that session to hand it over instead",
-    "zh": "该会话即将自动继续；如需改为交接，请先在该会话中点击“跳过”",
-}
 
 
 @hookimpl
@@ -59,7 +55,7 @@ async def recovery_veto(recovery: Recovery, intent: Intent) -> Veto | None:
     found = await scanner.judge(intent.session.id, mode)
     if found.verdict.decision == "skip" or found.case.unsaved:
         return None
-    return Veto(_ABOUT_TO_CONTINUE[intent.language])
+    return Veto(words("veto").say(intent.language))
 
 
 @hookimpl

@@ -4,11 +4,12 @@ import json
 import os
 
 import anyio
+import msgspec
 
 from dsh_recovery_core.testing import load_plugins, write_log
 from interrupted_resume import plugin
-from interrupted_resume.scheduler import Scheduler
-from interrupted_resume.sender import Sender
+from interrupted_resume.continuing.scheduler import Scheduler
+from interrupted_resume.continuing.sender import Sender
 from interrupted_resume.surfaces import overview
 
 START = 1_800_000_000_000
@@ -16,6 +17,10 @@ HOUR = 3_600_000
 
 # A dsh patch. Without it, dsh retries a passing error for about 15 s before it ends the turn.
 NO_RETRIES = '[{"id": "llm-deepseek", "config": {"retryPolicy": {"mode": "normal", "maxRetries": 0}}}]'
+
+
+def in_english(value):
+    return msgspec.to_builtins(value, enc_hook=str)
 
 
 class Log:
@@ -130,10 +135,10 @@ class Bench:
         return [text for _, _, text in self.host.delivered[before:]]
 
     def status(self):
-        return anyio.run(overview.status, self.recovery)
+        return in_english(anyio.run(overview.status, self.recovery))
 
     def verdict(self, session_id="s"):
-        return anyio.run(overview.verdict, self.recovery, session_id)
+        return in_english(anyio.run(overview.verdict, self.recovery, session_id))
 
     def code(self, session_id="s"):
         return self.verdict(session_id)["code"]

@@ -68,7 +68,7 @@ def after_veto(verdict: Verdict, veto: Veto | None, now: int) -> Verdict:
     """Apply another plugin's objection. If both defer the session, the later time wins."""
     if veto is None:
         return verdict
-    objection = shorten(str(veto.reason), 300)
+    objection = shorten(str(veto.reason), 300).rstrip(".。")
     detail = f"{veto.plugin} objects: {objection}"
     values: dict[str, str | int] = {"plugin": veto.plugin, "objection": objection}
     if veto.retry_in_ms is None:

@@ -1,5 +1,8 @@
 """Waiting times, in milliseconds."""
 
+from dsh_recovery_core import Text
+from interrupted_resume.wording import words
+
 _CLOCK_SLACK_MS = 60_000
 
 
@@ -11,8 +14,8 @@ def is_within(wait: int, since: int, now: int) -> bool:
     return since - _CLOCK_SLACK_MS <= now < since + wait
 
 
-def duration(milliseconds: int) -> str:
+def duration(milliseconds: int) -> Text:
     """In the largest unit that divides it exactly."""
-    units = ((3_600_000, "h"), (60_000, "min"), (1000, "s"), (1, "ms"))
+    units = ((3_600_000, "hours"), (60_000, "minutes"), (1000, "seconds"), (1, "milliseconds"))
     size, unit = next(each for each in units if milliseconds % each[0] == 0)
-    return f"{milliseconds // size} {unit}" if milliseconds else "0 s"
+    return words(f"time.{unit if milliseconds else 'seconds'}", n=milliseconds // size)

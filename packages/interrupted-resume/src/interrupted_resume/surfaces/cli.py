@@ -8,10 +8,10 @@ import click
 
 from dsh_recovery_core import Launcher, Recovery, json_option, print_json, print_table, printable
 from interrupted_resume.config import NAME
+from interrupted_resume.continuing.scanner import Scanner
+from interrupted_resume.continuing.sender import cannot_continue, refuse_if_handed_over
 from interrupted_resume.rules.decision import obstacle
 from interrupted_resume.rules.verdict import Why
-from interrupted_resume.scanner import Scanner
-from interrupted_resume.sender import cannot_continue, refuse_if_handed_over
 from interrupted_resume.surfaces import terminal
 from interrupted_resume.unattended.headless import HeadlessJob
 from interrupted_resume.unattended.processes import run_until_stopped
@@ -51,7 +51,7 @@ def _interrupted(recovery: Recovery) -> click.Command:
         scanner = recovery.instance(Scanner)
         mode = anyio.run(scanner.mode)
         if mode.state != "running":
-            click.echo(printable(f"{NAME}: {mode}."), err=True)
+            click.echo(printable(f"{NAME}: {mode.text}."), err=True)
         found = anyio.run(scanner.judge_recent, mode)
         rows = [(each.id, each.case.turn, each.verdict.decision, each.verdict.reason) for each in found]
         if as_json:

@@ -2,24 +2,28 @@
 
 import math
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import anyio.to_thread
 
-from dsh_recovery_core import Recovery, RecoveryError
+from dsh_recovery_core import Recovery, RecoveryError, Text
 from interrupted_resume.config import Config
+from interrupted_resume.continuing.scanner import Judged, Mode, Scanner
+from interrupted_resume.continuing.scheduler import Scheduler
+from interrupted_resume.continuing.sender import Sender
 from interrupted_resume.ledger import Ledger
 from interrupted_resume.rules import attempts, outages
 from interrupted_resume.rules.case import Case
 from interrupted_resume.rules.decision import obstacle
+from interrupted_resume.rules.times import duration
 from interrupted_resume.rules.verdict import Why
-from interrupted_resume.scanner import Judged, Mode, Scanner
-from interrupted_resume.scheduler import Scheduler
-from interrupted_resume.sender import Sender
+from interrupted_resume.wording import words
 
 SHOWN = 20  # ledger entries, and log lines
 _LOG_TAIL_BYTES = 64 << 10
+_LOG_LINE = re.compile(r"\[(?P<time>.*?)\] (?P<text>.*)")
 _NEAR_CAP = 0.8
 
 
@@ -28,6 +32,7 @@ async def status(recovery: Recovery) -> dict[str, object]:
     mode = await scanner.mode()
     found = await scanner.judge_recent(mode)
     ledger = await anyio.to_thread.run_sync(_ledger, scanner)
+    lines = await anyio.to_thread.run_sync(_last_lines, scanner.logs[recovery.reader_language or "en"])
     newest = sorted(ledger.sessions.items(), key=lambda item: -item[1].at)[:SHOWN]
     return {
         "ok": True,
@@ -44,11 +49,13 @@ async def status(recovery: Recovery) -> dict[str, object]:
             "quietMs": config.quiet_ms,
             "maxAttemptsPerSession": config.max_attempts_per_session,
         },
+        "figures": {"window": duration(config.prompt_window_ms), "quiet": duration(config.quiet_ms)},
         "stateDir": str(scanner.folder),
         "hasLog": await anyio.to_thread.run_sync(scanner.log_path.exists),
         "ledgerCount": len(ledger.sessions),
         "ledger": [{"sessionId": id, "attempts": e.attempts, "lastTurn": e.last_turn, "at": e.at} for id, e in newest],
         "recentLog": await anyio.to_thread.run_sync(_last_lines, scanner.log_path),
+        "log": [found.groupdict() for found in map(_LOG_LINE.fullmatch, lines) if found],
         "stats": {
             "current": {"scans": recovery.instance(Scheduler).scans, "resumed": recovery.instance(Sender).sent},
             "recent": ledger.waits[-10:],
@@ -84,7 +91,20 @@ def _decision(recovery: Recovery, found: Judged, mode: Mode) -> dict[str, object
         "canContinue": mode.state == "running" and obstacle(case) is None,
         # Relative, because the browser's clock may differ from ours.
         "dueInMs": max(0, due_at - recovery.now()) if is_coming else None,
+        "outlook": _outlook(found, is_coming),
     }
+
+
+def _outlook(found: Judged, is_coming: bool) -> Text:
+    verdict, claim = found.verdict, found.case.claim
+    is_worded = verdict.code == Why.CLAIMED and claim is not None and f"claimed.{claim.action}" in words
+    why = words(f"claimed.{claim.action}") if claim and is_worded else verdict.reason
+    if verdict.decision == "skip":
+        return words("outlook.willNot", why=why)
+    if not is_coming:
+        return words("outlook.dryRun")
+    is_held_up = verdict.code in (Why.OUTAGE, Why.VETOED, Why.REFUSED)
+    return words("outlook.heldUp", why=why) if is_held_up else words("outlook.coming")
 
 
 def _what_was_cut(case: Case) -> str | None:

@@ -4,7 +4,7 @@ import msgspec
 
 from dsh_recovery_core import Recovery, Route
 from interrupted_resume.config import NAME, ORIGINAL
-from interrupted_resume.sender import Sender
+from interrupted_resume.continuing.sender import Sender
 from interrupted_resume.surfaces import overview
 
 

@@ -4,7 +4,7 @@ import anyio.to_thread
 import msgspec
 
 from dsh_recovery_core import Recovery, Session
-from interrupted_resume.sender import Sender
+from interrupted_resume.continuing.sender import Sender
 
 
 class _Request(msgspec.Struct, rename="camel"):

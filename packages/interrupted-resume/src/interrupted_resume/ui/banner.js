@@ -1,9 +1,13 @@
 // The banner above the composer of a cut or failed session. It shows the countdown, or says why there is none.
 
-import { clock, refusal, why } from './format.js'
-
 const POLL_MS = 2000
 const TICK_MS = 250
+
+/** The time left in a countdown, such as "2 min 5 s". @param {DshRecovery.Translate} t @param {number} seconds */
+function clock(t, seconds) {
+  const amounts = { hours: Math.floor(seconds / 3600), minutes: Math.floor(seconds / 60) % 60, seconds: seconds % 60 }
+  return Object.entries(amounts).filter(([, n]) => n).map(([unit, n]) => t(`time.${unit}`, { n })).join(' ')
+}
 
 /** @param {DshRecovery.Kit} kit @param {DshRecovery.Translate} t @param {() => Promise<void>} refreshMarks */
 export function banner(kit, t, refreshMarks) {
@@ -19,24 +23,22 @@ export function banner(kit, t, refreshMarks) {
     }, [])
     const seconds = Math.ceil((deadline - performance.now()) / 1000)
     // A timer's role keeps screen readers from announcing every second.
-    return h('span', { role: 'timer' }, seconds > 0 ? t('countdown', { time: clock(t, seconds) }) : t('continuing'))
+    return h('span', { role: 'timer' }, seconds > 0 ? t('banner.countdown', { time: clock(t, seconds) }) : t('banner.continuing'))
   }
 
   /** @param {InterruptedResume.Decision} verdict */
   function headline({ claimedAs, failed, cut, turn }) {
-    if (claimedAs === 'hand-over') return t('handedOver')
-    return t(failed ? 'failedTurn' : cut === 'turn' ? 'cutTurn' : 'cutBackground', { turn })
+    if (claimedAs === 'hand-over') return t('banner.handedOver')
+    return t(failed ? 'banner.failedTurn' : cut === 'turn' ? 'banner.cutTurn' : 'banner.cutBackground', { turn })
   }
 
   /** @param {InterruptedResume.Decision} verdict */
   function explanation(verdict) {
     const { code, dueInMs } = verdict
-    if (verdict.claimedAs === 'hand-over') return t('handedOverMore')
-    if (code === 'error') return t(verdict.failed === 'passing' ? 'errorKey' : 'lastingError') // the chat shows the error itself
-    if (dueInMs === null) return verdict.decision === 'skip' ? t('willNot', { why: why(t, verdict) }) : t('dryRun')
-    const heldUp = t('heldUp', { why: why(t, verdict) })
-    if (code === 'outage') return heldUp // nobody knows for how long
-    return [h(Countdown, { key: 'countdown', verdict }), code === 'vetoed' || code === 'refused' ? ` ${heldUp}` : '']
+    if (verdict.claimedAs === 'hand-over') return t('banner.handedOverMore')
+    if (code === 'error') return t(verdict.failed === 'passing' ? 'banner.errorKey' : 'banner.lastingError') // the chat shows the error itself
+    if (dueInMs === null || code === 'outage') return verdict.outlook // nobody knows how long an outage lasts
+    return [h(Countdown, { key: 'countdown', verdict }), code === 'vetoed' || code === 'refused' ? ` ${verdict.outlook}` : '']
   }
 
   /** @param {{sessionId: string}} props */
@@ -53,13 +55,13 @@ export function banner(kit, t, refreshMarks) {
       setBusy(true)
       setFailure('')
       await kit.post(`interrupted-resume/${route}`, { sessionId, turn: verdict.turn, ...more })
-        .catch((error) => error.code === 'moved-on' || setFailure(refusal(t, error)))
+        .catch((error) => error.code === 'moved-on' || setFailure(error.message))
       await Promise.all([poll.refresh(), refreshMarks()])
       setBusy(false)
     }
 
     const force = verdict.code === 'vetoed' // the banner shows the objection, so a click knowingly overrides it
-    const continueLabel = verdict.claimedAs === 'hand-over' ? 'continueHere' : force ? 'continueAnyway' : 'continueNow'
+    const continueLabel = verdict.claimedAs === 'hand-over' ? 'banner.continueHere' : force ? 'banner.continueAnyway' : 'banner.continueNow'
     const button = { size: 'sm', disabled: busy }
     return h('section', { className: 'dsh-recovery-dock interrupted-resume-banner', 'aria-label': t('title') },
       h(ui.IconWarningOutlineRegular, { size: 16, className: 'interrupted-resume-icon' }),
@@ -68,7 +70,7 @@ export function banner(kit, t, refreshMarks) {
         h('div', { className: 'dsh-recovery-muted' }, explanation(verdict)),
         failure && h('div', { role: 'alert', className: 'interrupted-resume-failure' }, failure)),
       verdict.canContinue && h('div', { className: 'interrupted-resume-actions' },
-        verdict.dueInMs !== null && h(ui.Button, { ...button, variant: 'outline', onClick: () => act('skip') }, t('skip')),
+        verdict.dueInMs !== null && h(ui.Button, { ...button, variant: 'outline', onClick: () => act('skip') }, t('banner.skip')),
         h(ui.Button, { ...button, variant: verdict.dueInMs === null ? 'outline' : 'primary', onClick: () => act('continue', { force }) },
           t(continueLabel))))
   }

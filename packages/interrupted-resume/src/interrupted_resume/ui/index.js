@@ -3,15 +3,14 @@
 import { banner } from './banner.js'
 import { mark } from './mark.js'
 import { settings } from './settings.js'
-import { STRINGS } from './strings.js'
 import { TRIGGER_SLOT, trigger } from './trigger.js'
 
 const NAME = 'interrupted-resume'
 const POLL_MS = 4000
 
 /** @param {DshRecovery.Kit} kit */
-export function activate(kit) {
-  const t = kit.strings(NAME, STRINGS)
+export async function activate(kit) {
+  const t = await kit.words(NAME)
   const status = kit.poll(`${NAME}/overview`, POLL_MS)
   const shared = { id: NAME, locale: NAME }
   kit.style(new URL('./style.css', import.meta.url))

@@ -9,7 +9,7 @@ export function mark({ h, ui }, t, useStatus) {
     const verdict = decisions.find((each) => each.sessionId === sessionId)
     const isRetried = verdict?.failed && verdict.dueInMs !== null
     if (!verdict || !(verdict.cut || isRetried) || verdict.handled) return null
-    const label = t(verdict.dueInMs === null ? 'mark' : 'markComing')
+    const label = t(verdict.dueInMs === null ? 'sidebar.mark' : 'sidebar.markComing')
     return h('span', { className: 'interrupted-resume-icon', role: 'img', 'aria-label': label, title: label },
       h(ui.IconWarningOutlineRegular, { size: 14 }))
   }

@@ -1,13 +1,16 @@
 // The read-only section in Settings.
 
-import { duration, why } from './format.js'
-
 /** @type {Record<string, string>} */
 const DOTS = { running: 'done', 'dry-run': 'warning', 'standing-down': 'warning', off: 'idle' }
-const LOGGED_SESSION = /(?<=\] )\S+(?= turn \d)/ // as in "[time] ID turn 3: …"
 
-/** @param {DshRecovery.Kit} kit @param {DshRecovery.Translate} t @param {() => DshRecovery.Polled} useStatus */
-export function settings({ h, ui }, t, useStatus) {
+/** @param {DshRecovery.Kit} kit @param {DshRecovery.Translate} translate @param {() => DshRecovery.Polled} useStatus */
+export function settings({ h, ui }, translate, useStatus) {
+  /** @type {DshRecovery.Translate} */
+  const t = (key, values) => translate(`settings.${key}`, values)
+
+  /** In the browser's time zone. @param {number | string} time */
+  const local = (time) => new Date(time).toLocaleString(translate('locale'))
+
   /** @param {string} key @param {...any} content */
   const part = (key, ...content) => h('section', { 'aria-label': t(key) }, h('h3', null, t(key)), ...content)
 
@@ -20,19 +23,19 @@ export function settings({ h, ui }, t, useStatus) {
     h('tbody', null, ...rows.map((cells) => h('tr', null, ...cells.map((cell) => h('td', null, cell))))))
 
   /** @param {any} status */
-  function state({ state, reason, rival, offBecause }) {
+  function state({ state, reason }) {
     return h('div', { className: 'interrupted-resume-state', role: 'status' },
       h(ui.StateDot, { state: DOTS[state] }),
-      h('strong', null, t(`state.${state}`)),
-      h('span', { className: 'dsh-recovery-muted' }, t(`because.${offBecause ?? state}`, { rival, reason })))
+      h('strong', null, translate(`state.${state}`)),
+      h('span', { className: 'dsh-recovery-muted' }, reason || translate('because.running')))
   }
 
   /** @param {any} status */
-  function figures({ ledgerCount, config }) {
+  function figures({ ledgerCount, config, figures }) {
     const items = [
       ['continued', ledgerCount],
-      ['window', duration(t, config.promptWindowMs)],
-      ['quiet', duration(t, config.quietMs)],
+      ['window', figures.window],
+      ['quiet', figures.quiet],
       ['cap', config.maxAttemptsPerSession],
     ]
     return h('dl', null, ...items.map(([key, value]) => h('div', null, h('dt', null, t(key)), h('dd', null, value))))
@@ -45,21 +48,20 @@ export function settings({ h, ui }, t, useStatus) {
     const decisions = status.decisions
     const cut = decisions.filter((each) => each.cut)
     const ended = decisions.filter((each) => each.failed || each.code === 'stopped')
-    const log = status.recentLog.map((/** @type {string} */ line) => line.replace(LOGGED_SESSION, titleOf))
+    // A line about a session begins with its id.
+    const log = status.log.map((/** @type {any} */ { time, text }) => `[${local(time)}] ${text.replace(/^\S+/, titleOf)}`)
     const handled = status.ledger.map((/** @type {any} */ entry) =>
-      [name(entry.sessionId), entry.attempts, entry.lastTurn, new Date(entry.at).toLocaleString(t('locale'))])
-    const outlook = (/** @type {InterruptedResume.Decision} */ each) =>
-      each.dueInMs !== null ? t('coming') : each.decision === 'skip' ? t('willNot', { why: why(t, each) }) : t('dryRun')
+      [name(entry.sessionId), entry.attempts, entry.lastTurn, local(entry.at)])
     /** @param {string} key @param {InterruptedResume.Decision[]} listed */
     const outlooks = (key, listed) =>
-      listed.length > 0 && part(key, table(['session', 'outlook'], listed.map((each) => [name(each.sessionId), outlook(each)])))
+      listed.length > 0 && part(key, table(['session', 'outlook'], listed.map((each) => [name(each.sessionId), each.outlook])))
     return [
       state(status),
       figures(status),
       outlooks('stillCut', cut),
       outlooks('ended', ended),
       part('handled', handled.length ? table(['session', 'attempts', 'turn', 'time'], handled) : muted('noneHandled')),
-      part('log', status.recentLog.length
+      part('log', log.length
         ? h('div', { className: 'interrupted-resume-log', tabIndex: 0 }, h('pre', null, log.join('\n')))
         : muted('noLog')),
       part('folder', h('code', null, status.stateDir)),
@@ -72,7 +74,7 @@ export function settings({ h, ui }, t, useStatus) {
     const sessions = useSessions((all) => all.byId)
     const titleOf = (/** @type {string} */ id) => sessions[id]?.title || id
     return h('div', { className: 'interrupted-resume-settings' },
-      h('h2', null, t('title')),
+      h('h2', null, translate('title')),
       muted('intro'),
       error && h('p', { role: 'alert', className: 'interrupted-resume-failure' }, t('unavailable', { error: error.message })),
       ...(value ? details(value, titleOf) : []))

@@ -13,7 +13,7 @@ export function trigger({ ctx, h }, t, source) {
       .find((/** @type {any} */ { options }) => options.key === key && (options.priority ?? 0) > priority)
     if (props.node.data.source?.kind !== source) return h(component, props)
     /** @type {DshRecovery.Translate} */
-    const retitled = (text, values) => text === GENERAL_TITLE ? t('acted') : props.t(text, values)
+    const retitled = (text, values) => text === GENERAL_TITLE ? t('chat.acted') : props.t(text, values)
     return h(component, { ...props, t: retitled })
   }
 }

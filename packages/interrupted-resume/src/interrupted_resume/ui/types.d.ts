@@ -5,6 +5,7 @@ declare namespace InterruptedResume {
     turn: number
     decision: 'continue' | 'defer' | 'skip'
     reason: string
+    outlook: string
     code: string
     detail: string
     values: Record<string, string | number>

@@ -14,11 +14,11 @@ import anyio.to_thread
 
 from dsh_recovery_core import Launcher, Recovery, RecoveryError, Session
 from interrupted_resume.config import NAME
+from interrupted_resume.continuing.scanner import Judged, Scanner
+from interrupted_resume.continuing.sender import Sender
 from interrupted_resume.rules import outages
 from interrupted_resume.rules.case import Case
 from interrupted_resume.rules.verdict import Why
-from interrupted_resume.scanner import Judged, Scanner
-from interrupted_resume.sender import Sender
 from interrupted_resume.unattended import output
 from interrupted_resume.unattended.processes import end_orphans, shut_down, wait_for_exit, wait_for_orphans
 from interrupted_resume.unattended.restarts import Restarts, describe_exit, exit_code, say

@@ -7,13 +7,14 @@ import anyio
 
 from dsh_recovery_core import Recovery, dsh_home, load_recovery
 from interrupted_resume.config import NAME
+from interrupted_resume.continuing.scanner import Judged, Scanner
+from interrupted_resume.continuing.sender import Sender, cannot_continue
 from interrupted_resume.errors import Refusal
 from interrupted_resume.rules.case import Case
 from interrupted_resume.rules.decision import is_ours
 from interrupted_resume.rules.verdict import Why
-from interrupted_resume.scanner import Judged, Scanner
-from interrupted_resume.sender import Sender, cannot_continue
 from interrupted_resume.unattended.processes import wait_for_orphans
+from interrupted_resume.wording import words
 
 _NOTHING_CUT = (Why.COMPLETED, Why.JOBS, Why.ENDED, Why.NO_TURN, Why.STOPPED, Why.FORK)
 
@@ -36,7 +37,7 @@ async def _take(recovery: Recovery, session_id: str) -> str | None:
 
     async def hand_out(case: Case, text: str) -> str:
         if is_ours(case.claim):
-            raise Refusal.ALREADY_CONTINUED.error(f"The continuation of turn {case.turn} has been given out already.")
+            raise Refusal.ALREADY_CONTINUED.error(turn=case.turn)
         taken.append(text)
         return "given-out"
 
@@ -53,7 +54,7 @@ async def _judge(recovery: Recovery, session_id: str) -> Judged | None:
     scanner = recovery.instance(Scanner)
     found = await scanner.judge(session_id, await scanner.mode(), for_program=True)
     if found.case.session.preset is not None:
-        raise Refusal.NOT_RESUMABLE.error("This session belongs to the web profile, which continues it by itself.")
+        raise Refusal.NOT_RESUMABLE.error(why=words("why.web-session"))
     if found.case.failure or found.verdict.code in _NOTHING_CUT:
         return None
     if found.verdict.decision != "continue":

@@ -11,9 +11,9 @@ from support.resume_helpers import Bench
 
 from dsh_recovery_core import Intent, RecoveryError, Veto, hookimpl
 from interrupted_resume import plugin
-from interrupted_resume.scheduler import RETRY_MS
+from interrupted_resume.continuing.scheduler import RETRY_MS
 
-SAMPLES = Path(__file__).with_name("samples")
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 class Killed(BaseException):
@@ -102,7 +102,7 @@ def test_other_plugins_defer_deny_and_brief(bench):
     assert (bench.verdict()["decision"], bench.verdict()["dueInMs"]) == ("defer", 9_000)
     answers.append(Veto("never"))
     assert (bench.scan(), bench.verdict()["reason"]) == ([], "neighbour objects: never")
-    assert bench.verdict()["values"] == {"plugin": "neighbour", "objection": "never"}, "the UI translates from these"
+    assert bench.verdict()["values"] == {"plugin": "neighbour", "objection": "never"}
     with pytest.raises(RecoveryError, match="never"):
         bench.continue_now()
     bench.continue_now(force=True)

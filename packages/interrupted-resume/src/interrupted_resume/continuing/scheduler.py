@@ -5,11 +5,12 @@ from collections import Counter
 import anyio
 import anyio.to_thread
 
-from dsh_recovery_core import Recovery
+from dsh_recovery_core import Recovery, Text
 from interrupted_resume.config import Config
+from interrupted_resume.continuing.scanner import Judged, Scanner
+from interrupted_resume.continuing.sender import Sender, about
 from interrupted_resume.rules.verdict import Verdict, Why
-from interrupted_resume.scanner import Judged, Scanner
-from interrupted_resume.sender import Sender
+from interrupted_resume.wording import words
 
 RESCAN_MS = 30_000
 HELD_RESCAN_MS = 3_000  # on a restart, the old dsh may hold its sessions for a few seconds more
@@ -55,7 +56,7 @@ class Scheduler:
             try:
                 await self.scan()
             except Exception as error:  # one failed scan must not end the scanning
-                if await self._log_once("fault", str(error), f"the scan failed: {error}"):
+                if await self._log_once("fault", words("log.scan-failed", error=str(error))):
                     self._recovery.log.exception("the scan failed")
                 self.next_scan_at = self._recovery.now() + RETRY_MS
 
@@ -79,11 +80,11 @@ class Scheduler:
     async def scan(self) -> None:
         """Judge every recent session, continue those that are due, and set the time of the next scan."""
         mode = await self._scanner.mode()
-        await self._log_once("mode", mode, str(mode))
+        await self._log_once("mode", mode.text)
         if mode.state == "running":
             aside = await anyio.to_thread.run_sync(self._scanner.ledger.set_aside_if_damaged, self._recovery.now())
             if aside:
-                await self._sender.log(f"the ledger was damaged, and is set aside as {aside.name}")
+                await self._sender.log(words("log.ledger-damaged", name=aside.name))
         found = await self._scanner.judge_recent(mode) if mode.state in ("running", "dry-run") else []
         await self._report(found, dry_run=mode.state == "dry-run")
         self.scans += 1
@@ -104,13 +105,13 @@ class Scheduler:
             delivery = await self._sender.continue_if_still_due(found.case)
             if delivery in ("already-there", "moved-on"):
                 # The log should soon show a later turn. If it never does, counting a failure ends the retries.
-                self._set_back(key, delivery.replace("-", " "), counts=True)
+                self._set_back(key, words(f"delivery.{delivery}"), counts=True)
         except Exception as error:  # one session's trouble must not hold up the others
             self._set_back(key, str(error).rstrip("."), counts=getattr(error, "code", None) not in _IN_USE)
             return False
         return delivery in ("sent", "woken")
 
-    def _set_back(self, key: tuple[str, int], why: str, *, counts: bool) -> None:
+    def _set_back(self, key: tuple[str, int], why: str | Text, *, counts: bool) -> None:
         self._failed[key] += counts
         if self._failed[key] >= MAX_FAILURES:
             self._scanner.failures[key] = Verdict("skip", Why.REFUSED, why)
@@ -124,17 +125,17 @@ class Scheduler:
             verdict, before = each.verdict, self._logged.get(each.id)
             now = self._logged[each.id] = (each.case.turn, verdict.decision, verdict.reason)
             if now != before and (not self.scans or each.case.tail is not None):
-                word = "dry run, would continue" if dry_run and verdict.decision == "continue" else verdict.decision
-                lines.append((verdict.decision != "skip", f"{each.id} turn {each.case.turn}: {word}: {verdict.reason}"))
+                word = "dry-run" if dry_run and verdict.decision == "continue" else verdict.decision
+                lines.append((verdict.decision != "skip", about(each.case, words(f"log.{word}", why=verdict.reason))))
         if lines or not self.scans:
             count = Counter(each.verdict.decision for each in found)
-            summary = f"{count['continue']} to continue, {count['defer']} deferred, {count['skip']} left alone"
+            summary = words("log.scan", due=count["continue"], deferred=count["defer"], left=count["skip"])
             # The status route shows the log's last lines, so the sessions to be continued are sorted last.
-            await self._sender.log(*(line for _, line in sorted(lines)), f"scan: {summary}")
+            await self._sender.log(*(line for _, line in sorted(lines, key=lambda each: each[0])), summary)
 
-    async def _log_once(self, topic: str, state: object, text: str) -> bool:
-        is_news = self._logged.get(f"/{topic}") != state
+    async def _log_once(self, topic: str, text: Text) -> bool:
+        is_news = self._logged.get(f"/{topic}") != text
         if is_news:
-            self._logged[f"/{topic}"] = state
+            self._logged[f"/{topic}"] = text
             await self._sender.log(text)
         return is_news

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from dsh_recovery_core import Recovery, RecoveryError, Session, Tail, shorten
 from interrupted_resume.config import Config
-from interrupted_resume.message import is_continuation
+from interrupted_resume.continuing.message import is_continuation
 from interrupted_resume.rules.case import Case, DeadSubagent, Failure, Job, Prompt
 from interrupted_resume.rules.decision import is_original_continuation, ruled_out
 
@@ -148,7 +148,7 @@ class Reader:
         if not errors:
             return None
         at, error = errors[0]
-        message = shorten(str(error.get("message") or "unknown"), 200)
+        message = shorten(str(error.get("message") or "unknown"), 200).rstrip(".")
         return Failure(str(error.get("code")), message, at, retries=len(errors) - 1)
 
     def _cut_at(self, child: Session) -> int:

@@ -1,28 +1,25 @@
 """What the model is told."""
 
-import re
-from pathlib import Path
-
 import pytest
 from support.resume_helpers import Bench
 
-import interrupted_resume
 from interrupted_resume.rules.verdict import Why
+from interrupted_resume.wording import words
 
 
 @pytest.mark.parametrize(
-    ("prompt", "start", "words"),
+    ("prompt", "start", "parts"),
     [
         ("Fix it.", "[Auto-resume", ["turn 1", "not a new request", "git", "deploys", "stop and report"]),
         ("修好它。", "[自动续跑", ["第 1 轮", "不是新的需求", "git", "部署", "停下来"]),
     ],
 )
-def test_it_follows_the_language_of_the_prompt(tmp_path, prompt, start, words):
+def test_it_follows_the_language_of_the_prompt(tmp_path, prompt, start, parts):
     bench = Bench(tmp_path)
     bench.log().ask(prompt)
     [text] = bench.boot().scan()
     assert text.startswith(start)
-    assert [word for word in words if word not in text] == []
+    assert [part for part in parts if part not in text] == []
     assert prompt not in text
 
 
@@ -61,6 +58,5 @@ def test_its_length_is_bounded(tmp_path):
     assert (text.count("and 12 more"), "\nstartz" in text, text.endswith("zend")) == (2, True, True)
 
 
-def test_the_ui_translates_every_reason_and_no_other():
-    source = Path(interrupted_resume.__file__).with_name("ui").joinpath("reasons.js").read_text(encoding="utf-8")
-    assert set(re.findall(r"(?m)^  '?([a-z-]+)'?: '", source.partition("const REFUSALS")[0])) == set(Why)
+def test_every_reason_has_a_text():
+    assert [why for why in Why if f"why.{why}" not in words] == []

@@ -7,13 +7,14 @@ from typing import Literal
 import anyio.to_thread
 import msgspec
 
-from dsh_recovery_core import Intent, Recovery, RecoveryError, Session
+from dsh_recovery_core import Intent, Language, Recovery, RecoveryError, Session, Text
 from interrupted_resume.config import NAME, Config
+from interrupted_resume.continuing.reader import Reader
 from interrupted_resume.ledger import Ledger, LedgerFile
-from interrupted_resume.reader import Reader
 from interrupted_resume.rules.case import Case
 from interrupted_resume.rules.decision import after_veto, decide
 from interrupted_resume.rules.verdict import Verdict, Why
+from interrupted_resume.wording import words
 
 RECENT_MS = 24 * 3_600_000  # or the prompt window, if that is longer
 
@@ -22,12 +23,13 @@ class Mode(msgspec.Struct, frozen=True):
     """Whether the plugin as a whole sends anything, and if not, why."""
 
     state: Literal["running", "dry-run", "off", "standing-down"]
-    reason: str = ""
+    reason: str | Text = ""
     rival: str | None = None
-    off_because: Literal["config", "profile", "ledger"] | None = None  # the web UI translates by this
+    off_because: Literal["config", "profile", "ledger"] | None = None
 
-    def __str__(self) -> str:
-        return self.state.replace("-", " ") + (f": {self.reason}" if self.reason else "")
+    @property
+    def text(self) -> Text:
+        return words(f"mode.{self.state}", reason=self.reason)
 
 
 class Judged(msgspec.Struct, frozen=True):
@@ -46,6 +48,7 @@ class Scanner:
         self._reader = Reader(recovery)
         self.folder: Path = recovery.home / NAME
         self.log_path = self.folder / "resume.log"
+        self.logs: dict[Language, Path] = {"en": self.log_path, "zh": self.folder / "resume.zh.log"}
         self.ledger = LedgerFile(self.folder)
         self.booted_at = 0  # set by the scheduler, inside dsh
         # Sends that failed, by session and turn. Each verdict replaces the usual one until its `due_at`.
@@ -54,19 +57,17 @@ class Scanner:
     async def mode(self) -> Mode:
         off = await self._recovery.check_off()
         if off and not off.rival:
-            return Mode("off", "`enabled` is false in recovery.toml", off_because="config")
+            return Mode("off", words("because.config"), off_because="config")
         if self._recovery.in_dsh and not await self._recovery.host.ready():
-            return Mode(
-                "off", f"the {self._recovery.host.profile} profile cannot continue sessions", off_because="profile"
-            )
+            return Mode("off", words("because.profile", profile=self._recovery.host.profile), off_because="profile")
         if off:
-            return Mode("standing-down", f"{off.rival} is active and also continues sessions", off.rival)
+            return Mode("standing-down", words("because.rival", rival=off.rival), off.rival)
         try:
             await anyio.to_thread.run_sync(self.ledger.read)
         except RecoveryError as error:
-            return Mode("off", error.message.rstrip("."), off_because="ledger")
+            return Mode("off", error.text, off_because="ledger")
         if self._config.dry_run:
-            return Mode("dry-run", "`dry_run` is true in recovery.toml, so nothing is sent")
+            return Mode("dry-run", words("because.dry-run"))
         return Mode("running")
 
     async def judge_recent(self, mode: Mode) -> list[Judged]:
@@ -123,5 +124,5 @@ class Scanner:
                 if is_on:
                     group.start_soon(ask_others, index)
                 else:
-                    verdicts[index] = Verdict("skip", Why.OFF, f"{NAME} is {mode}")
+                    verdicts[index] = Verdict("skip", Why.OFF, mode.text)
         return list(map(Judged, cases, verdicts))

@@ -3,26 +3,28 @@
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
+from itertools import product
 
 import anyio.to_thread
 
-from dsh_recovery_core import Recovery, RecoveryError, append_log
+from dsh_recovery_core import Recovery, RecoveryError, Text, append_log
 from interrupted_resume.config import NAME, Config
+from interrupted_resume.continuing.message import compose
+from interrupted_resume.continuing.scanner import Scanner
 from interrupted_resume.errors import Refusal
 from interrupted_resume.ledger import Wait
-from interrupted_resume.message import compose
 from interrupted_resume.rules import attempts
 from interrupted_resume.rules.case import Case
 from interrupted_resume.rules.decision import is_ours, obstacle
 from interrupted_resume.rules.verdict import Verdict
-from interrupted_resume.scanner import Scanner
+from interrupted_resume.wording import words
 
 KEPT_WAITS = 50
 _OUTAGE_LEASE = f"{NAME} outage"
 _DELIVERY_SECONDS = 120
 _LEASE_SECONDS = 30.0  # another tab or dsh may be sending, and dsh is slow to load a first session
 
-# How a message reaches a program's session, where there is no running dsh to ask. Returns a key of `_OUTCOMES`.
+# How a message reaches a program's session, where there is no running dsh to ask. Returns a `delivery.*` word.
 Deliver = Callable[[Case, str], Awaitable[str]]
 
 
@@ -32,10 +34,10 @@ class Sender:
         self._scanner = recovery.instance(Scanner)
         self.sent = 0
 
-    async def log(self, *lines: str) -> None:
+    async def log(self, *lines: Text) -> None:
         def append() -> None:
-            for line in lines:
-                append_log(self._scanner.log_path, line)
+            for line, (language, path) in product(lines, self._scanner.logs.items()):
+                append_log(path, line.say(language))
 
         await anyio.to_thread.run_sync(append)
 
@@ -57,18 +59,18 @@ class Sender:
         `warned` says that the person has been told of a hand-over. It then needs no `force`.
         """
         if (mode := await self._scanner.mode()).state != "running":
-            raise Refusal.NOT_RUNNING.error(f"Nothing was sent. {NAME} is in this state: {mode}.")
+            raise Refusal.NOT_RUNNING.error(mode=mode.text)
         found = await self._cut_case(session_id, turn, for_program=deliver is not None)
         if not force and (veto := await self._recovery.veto(self._scanner.intent(found, automatic=False))):
-            raise Refusal.VETOED.error(f"{veto.plugin} objects: {veto.reason}")
+            raise Refusal.VETOED.error(plugin=veto.plugin, objection=veto.reason)
         text = await self._compose(found, automatic=False)
         async with self._recovery.lease(session_id, wait=_LEASE_SECONDS):
             case = await self._cut_case(session_id, found.turn, found.for_program)
             if not (force or warned):
                 refuse_if_handed_over(case)
-            delivery = await self._send(case, text, "the user asked", deliver)
+            delivery = await self._send(case, text, words("why.asked"), deliver)
         if delivery == "moved-on":
-            raise _moved_on()
+            raise Refusal.MOVED_ON.error()
         return {"sessionId": session_id, "turn": case.turn, "delivery": delivery}
 
     async def skip(self, session_id: str, turn: int | None, *, for_program: bool = False) -> dict[str, object]:
@@ -77,7 +79,7 @@ class Sender:
             case = await self._cut_case(session_id, turn, for_program)
             if case.claim is None or is_ours(case.claim):  # keep another plugin's claim, such as a hand-over
                 await self._recovery.claim("skip", case.session, case.cut_sessions)
-                await self.log(f"{session_id} turn {case.turn}: skipped by the user")
+                await self.log(about(case, words("log.skipped")))
         return {"sessionId": session_id, "turn": case.turn}
 
     def _one_retry_at_a_time(self, case: Case) -> AbstractAsyncContextManager[None]:
@@ -89,7 +91,7 @@ class Sender:
             await self._recovery.host.flush(session_id)
         case = await self._scanner.case(session_id, for_program=for_program)
         if turn is not None and turn != case.turn:
-            raise _moved_on()
+            raise Refusal.MOVED_ON.error()
         if verdict := obstacle(case):
             raise cannot_continue(verdict)
         return case
@@ -101,17 +103,17 @@ class Sender:
         orphans = await anyio.to_thread.run_sync(partial(self._recovery.sessions.orphans, case.session, among=recent))
         return compose(case, orphans, await self._recovery.briefing(intent), intent.language)
 
-    async def _send(self, case: Case, text: str, why: str, deliver: Deliver | None) -> str:
+    async def _send(self, case: Case, text: str, why: Text, deliver: Deliver | None) -> str:
         """Claim, count, then deliver. If we crash in between, the next scan finds the claim and repeats all three."""
-        session_id = case.session.id
         await self._recovery.claim("continue", case.session, case.cut_sessions)
         attempt = await anyio.to_thread.run_sync(self._count, case)
         with anyio.move_on_after(_DELIVERY_SECONDS) as deadline:
             delivery = await (deliver or self._deliver_in_dsh)(case, text)
         if deadline.cancelled_caught:
-            raise Refusal.TIMEOUT.error(f"dsh did not answer within {_DELIVERY_SECONDS} s.")
+            raise Refusal.TIMEOUT.error(seconds=_DELIVERY_SECONDS)
         self.sent += delivery in ("sent", "woken")
-        await self.log(f"{session_id} turn {case.turn}: {_OUTCOMES[delivery]}, attempt {attempt}: {why}")
+        outcome = words("log.delivery", delivery=words(f"delivery.{delivery}"), attempt=attempt, why=why)
+        await self.log(about(case, outcome))
         return delivery
 
     async def _deliver_in_dsh(self, case: Case, text: str) -> str:
@@ -129,27 +131,15 @@ class Sender:
             return entry.attempts
 
 
-_OUTCOMES = {
-    "sent": "sent",
-    "woken": "woke the message that was waiting",
-    "already-there": "not sent, as the message had arrived",
-    "launched": "given to a new headless dsh",
-    "given-out": "given to an SDK program",
-    "moved-on": "not sent, as the session had moved on",
-}
+def about(case: Case, what: Text) -> Text:
+    """A line of the log."""
+    return words("log.turn", session=case.session.id, turn=case.turn, what=what)
 
 
 def cannot_continue(verdict: Verdict) -> RecoveryError:
-    return Refusal.NOT_RESUMABLE.error(f"This session cannot be continued: {verdict.reason}.")
+    return Refusal.NOT_RESUMABLE.error(why=verdict.reason)
 
 
 def refuse_if_handed_over(case: Case) -> None:
     if case.claim and case.claim.action == "hand-over":
-        raise Refusal.HANDED_OVER.error(
-            "This session was handed over to a new one, so both would do the task. "
-            "To continue it here too, add --force."
-        )
-
-
-def _moved_on() -> RecoveryError:
-    return Refusal.MOVED_ON.error("The session has moved on since that turn.")
+        raise Refusal.HANDED_OVER.error()
