@@ -17,6 +17,7 @@ git checkout -q -b old; echo old > o; echo old > b; git add .; git commit -qm ol
 echo two >> b; git commit -qam two
 echo lower >> a; git stash -qm lower; echo upper >> a; echo new > untracked; git stash -qum upper
 """
+COMMIT = "echo agent >> a; git commit -qm agent a"
 WORK_UNDER_WAY = "echo staged >> c; git add c; echo unstaged >> c; echo mine > mine"
 _QUESTIONS = """
 git --no-optional-locks status --porcelain=v2 --branch --untracked-files=all; git ls-files --stage
@@ -43,3 +44,35 @@ def use_git_with_reftable(monkeypatch):
 
 def rows(plan, field="reason"):
     return {item.ref: getattr(item, field) for item in plan.git}
+
+
+def everything(bench):
+    files = {path: entry for path, entry in bench.tree().items() if path.split("/")[0] != ".git"}
+    return git_state(bench.root), files
+
+
+def agent(bench, *commands, turn=1):
+    with bench.turn(turn):
+        for command in commands:
+            bench.shell(command)
+
+
+def goes_back_and_forth(bench, *commands):
+    before = everything(bench)
+    agent(bench, *commands)
+    after = everything(bench)
+    assert after[0] != before[0]
+    plan = bench.rewind(1, git="if-safe")
+    assert everything(bench) == before, plan
+    assert plan.git
+    assert all(item.put_back for item in plan.git)
+    assert plan.not_restorable == []
+    bench.undo()
+    assert everything(bench) == after
+    return plan
+
+
+def litter(bench):
+    """The locks, temporary files and drafts that a restore has left behind."""
+    found = [*bench.root.rglob("*.lock"), *bench.root.rglob(".recover-context*"), *bench.store.glob("*/git-draft-*")]
+    return [str(path) for path in found]

@@ -1,72 +1,19 @@
 """Fail the first write, then the second, and so on: recovery leaves all old or all new, and a sound store."""
 
-import errno
 import itertools
 import os
 import random
 import shutil
-import sqlite3
-import subprocess
-from contextlib import suppress
 
 import pytest
-from support.git_bench import HISTORY, git_state
+from support.faults import VISIBLE, strike
+from support.git_bench import HISTORY, git_state, litter
 from support.platform_limits import has
 from support.rewind_bench import LINES, Bench, die, in_child, permissions_enforced, refused
 
-from dsh_recovery_core import RecoveryError
 from recover_context.engine.model.targets import Choices, Lineage, Rewind
-from recover_context.engine.store.database import Database
 
-FILE_WRITES = ("replace", "unlink", "mkdir", "rmdir", "chmod", "symlink", "fsync", "utime")
-GIT_WRITES = {"update-index", "update-ref", "symbolic-ref", "add", "store", "drop"}
 TARGET = Rewind(Lineage("s"), 1)
-
-
-class Fault:
-    """Strikes at the write numbered `point`. A full disk stays full; a denial happens once."""
-
-    def __init__(self, kind, point):
-        self.kind, self.left = kind, point
-
-    def install(self, patch):
-        for name in FILE_WRITES:
-            patch.setattr(os, name, self._guard(getattr(os, name), lambda *_: True, OSError))
-        patch.setattr(os, "open", self._guard(os.open, lambda _, flags, *__: flags & os.O_EXCL, OSError))
-        run_git = self._guard(subprocess.run, lambda command: not GIT_WRITES.isdisjoint(command), OSError)
-        patch.setattr(subprocess, "run", run_git)
-        writes = ("INSERT", "UPDATE", "DELETE", "COMMIT")
-        run = self._guard(Database.run, lambda _, sql, *__: sql.startswith(writes), sqlite3.OperationalError)
-        patch.setattr(Database, "run", run)
-        patch.setattr(Database, "shrink", self._guard(Database.shrink, lambda _: True, sqlite3.OperationalError))
-
-    def _guard(self, real, is_write, error):
-        def guarded(*arguments, **options):
-            if is_write(*arguments):
-                self.left -= 1
-                if self.left == -1 and self.kind == "kill":
-                    die()
-                if self.left == -1 or (self.left < 0 and self.kind == "full disk"):
-                    code = errno.ENOSPC if self.kind == "full disk" else errno.EACCES
-                    raise error(code, os.strerror(code))
-            return real(*arguments, **options)
-
-        return guarded
-
-
-def strike(bench, kind, point, action):
-    """Run `action` with the fault, and say whether it got as far as the fault."""
-    fault = Fault(kind, point)
-
-    def run():
-        with pytest.MonkeyPatch.context() as patch, suppress(RecoveryError):
-            fault.install(patch)
-            action(bench)
-
-    if kind == "kill":
-        return in_child(run)
-    run()
-    return fault.left < 0
 
 
 def prepare(bench):
@@ -157,12 +104,13 @@ def test_every_step_with_git_can_fail(tmp_path, kind):
     shutil.copytree(tmp_path / "live", tmp_path / "saved")
     old = everything()
     for point in itertools.count():
-        struck = strike(bench, kind, point, lambda _: bench.workspace.restores.run(TARGET, Choices(git=True)))
+        struck = strike(bench, kind, point, lambda _: bench.workspace.restores.run(TARGET, Choices(git=True)), VISIBLE)
         bench.restart()
         for operation in bench.workspace.restores.unfinished():
             bench.workspace.restores.finish(operation.id)
         committed = bench.workspace.restores.all()
         assert everything() == (new if committed else old), point
+        assert litter(bench) == [], point
         if not struck:
             break
         bench.restart()

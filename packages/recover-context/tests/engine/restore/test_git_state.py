@@ -6,7 +6,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.git_bench import HISTORY, WORK_UNDER_WAY, git_state, rows, use_git_with_reftable
+from support.git_bench import (
+    COMMIT,
+    HISTORY,
+    WORK_UNDER_WAY,
+    agent,
+    everything,
+    goes_back_and_forth,
+    rows,
+    use_git_with_reftable,
+)
 from support.platform_limits import needing
 from support.rewind_bench import Bench, advance_clock, paths, reasons, refused, tree_of
 
@@ -16,48 +25,8 @@ from recover_context.surfaces.language import Say
 from recover_context.surfaces.wording import plan_lines
 
 MAIN = "refs/heads/main"
-COMMIT = "echo agent >> a; git commit -qm agent a"
 PRUNE = "git reflog expire --expire=now HEAD main; git gc -q --prune=now"
 TURN_1 = Rewind(Lineage("s"), 1)
-
-
-@pytest.fixture(scope="session")
-def template(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("repository")
-    subprocess.run(f"git init -q --template=; {HISTORY}", shell=True, cwd=folder, check=True)
-    return folder
-
-
-@pytest.fixture
-def repo(bench, template):
-    shutil.copytree(template, bench.root, dirs_exist_ok=True)
-    return bench
-
-
-def everything(bench):
-    files = {path: entry for path, entry in bench.tree().items() if path.split("/")[0] != ".git"}
-    return git_state(bench.root), files
-
-
-def agent(bench, *commands, turn=1):
-    with bench.turn(turn):
-        for command in commands:
-            bench.shell(command)
-
-
-def goes_back_and_forth(bench, *commands):
-    before = everything(bench)
-    agent(bench, *commands)
-    after = everything(bench)
-    assert after[0] != before[0]
-    plan = bench.rewind(1, git="if-safe")
-    assert everything(bench) == before, plan
-    assert plan.git
-    assert all(item.put_back for item in plan.git)
-    assert plan.not_restorable == []
-    bench.undo()
-    assert everything(bench) == after
-    return plan
 
 
 COMMANDS = {

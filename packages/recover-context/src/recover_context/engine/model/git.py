@@ -101,12 +101,26 @@ def reverse_as_recorded(changes: Sequence[GitChange]) -> GitChange:
     return reverse(changes, GitState(refs, b"", stashes[-1] if stashes else [], {}, frozenset()), entries)
 
 
+def still_applies(move: GitChange, now: GitState, entries: Mapping[bytes, bytes]) -> bool:
+    """Whether everything that `move` starts from is still so."""
+    return (
+        move.start == position(now)
+        and all(now.refs.get(name, b"") == before for name, (before, _) in move.refs.items())
+        and all(entries.get(path, b"") == before for path, (before, _) in move.index.items())
+        and not (changes_stash(move) and move.stash_before != now.stash)
+        and not checked_out_elsewhere(move, now)
+    )
+
+
+def checked_out_elsewhere(move: GitChange, now: GitState) -> bool:
+    return not now.elsewhere.isdisjoint([*move.refs, *move.refs.get(HEAD, ())])
+
+
 def roll_back(move: GitChange, now: GitState, entries: Mapping[bytes, bytes]) -> GitChange:
     """The move that takes back as much of `move` as was written. A ref that someone has moved since stays."""
     back = reverse([move], now, entries)
-    # An intent to add takes two commands to write, and between them the path has no entry.
-    cut_short = {path: (b"", old) for path, (old, new) in move.index.items() if new == INTENT_TO_ADD and old}
-    back = replace(back, index=back.index | {path: pair for path, pair in cut_short.items() if path not in entries})
+    if changes_stash(move) and not changes_stash(back):  # its ref may be written, and its log not yet
+        back = replace(back, stash_before=now.stash, stash_after=now.stash)
     return replace(back, refs={name: pair for name, pair in back.refs.items() if pair[0] == move.refs[name][1]})
 
 

@@ -106,9 +106,5 @@ def moved_since(changes: Sequence[GitChange], move: GitChange, now: GitState) ->
     return next(starts, None) != (head, result.get(head, b"") if head.startswith(BRANCHES) else head)
 
 
-def checked_out_elsewhere(move: GitChange, now: GitState) -> bool:
-    return not now.elsewhere.isdisjoint([*move.refs, *move.refs.get(HEAD, ())])
-
-
 def _is_open_command(name: bytes) -> bool:
     return not (can_be_put_back(name) or name.startswith(TAGS))

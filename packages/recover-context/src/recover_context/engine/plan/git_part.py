@@ -12,6 +12,7 @@ from recover_context.engine.model.git import (
     GitChange,
     GitState,
     changes_stash,
+    checked_out_elsewhere,
     reverse,
     reverse_as_recorded,
 )
@@ -97,7 +98,7 @@ def _objection(changes: list[GitChange], move: GitChange, now: GitState, present
     """Why `move` is refused or, failing that, why it is not ticked at first."""
     found = dict.fromkeys(present.hindrances(move), True) | {
         GitReason.IN_PROGRESS: git.command_left_open(changes, now),
-        GitReason.OTHER_WORKTREE: git.checked_out_elsewhere(move, now),
+        GitReason.OTHER_WORKTREE: checked_out_elsewhere(move, now),
         GitReason.MOVED_SINCE: git.moved_since(changes, move, now),
         GitReason.MAYBE_YOURS: not all(each.ran_git for each in changes if git.restorable_part(each)),
     }

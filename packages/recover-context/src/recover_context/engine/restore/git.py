@@ -1,5 +1,6 @@
 """git's part of a restore: it gathers the facts for the planner, and has `worktree/git_state/` write the result."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -15,7 +16,8 @@ from recover_context.engine.model.git import (
 from recover_context.engine.model.reasons import GitReason
 from recover_context.engine.store import Store
 from recover_context.engine.worktree.git import GitFailed, Repository, top_of
-from recover_context.engine.worktree.git_state import asking, writing
+from recover_context.engine.worktree.git_state import asking, locks
+from recover_context.engine.worktree.git_state.writing import GitMoved, GitWriter
 from recover_context.errors import Code
 
 Repositories = dict[bytes, Repository]
@@ -39,13 +41,14 @@ class PresentRepositories:
     def hindrances(self, move: GitChange) -> set[GitReason]:
         repository = self._repositories[b""]
         top, prefix = repository.top, repository.prefix
+        needed_locks = locks.needed(repository, move)
         try:
             found = {
                 GitReason.PRUNED: not asking.still_has(top, moves.needed_objects(move)),
-                GitReason.SHARED: asking.is_shared(top),
+                GitReason.SHARED: asking.is_shared(repository),
                 GitReason.PUSHED: asking.any_pushed(top, set(move.made)),
                 GitReason.SPARSE: asking.is_sparse(top, move.index),
-                GitReason.LOCKED: asking.is_locked(repository, move.refs),
+                GitReason.LOCKED: any(os.path.exists(repository.common + b"/" + lock) for lock in needed_locks),
                 GitReason.OUTSIDE: prefix and not all(within(path, prefix) for path in move.index),
             }
         except GitFailed:
@@ -57,20 +60,21 @@ class PresentRepositories:
         return asking.distance(repository.top, *commits) if repository else (0, 0)
 
 
-def write(repositories: Repositories, move: GitChange, operation: str) -> None:
+def write(store: Store, repositories: Repositories, move: GitChange, operation: str) -> None:
+    """The journal learns of `move` only once it is sure to be written, so a rollback takes back nobody else's work."""
+
+    def announce() -> None:
+        with store.transaction():
+            store.git.set_move(operation, move)
+
     try:
-        writing.write(repositories[b""].top, move, f"restore {operation}")
-    except GitFailed as error:
+        GitWriter(repositories[b""], store.folder, operation).write(move, announce)
+    except GitMoved as error:
+        raise Code.PLAN_CHANGED.error("git's state changed while files were being restored.") from error
+    except (GitFailed, OSError) as error:
         raise Code.WRITE_FAILED.error(f"git's state could not be put back, so nothing was changed. {error}") from error
 
 
-def roll_back(root: bytes, move: GitChange, operation: str) -> None:
-    """Take back as much of `move` as was written. Raises `GitFailed`."""
-    if (top := top_of(root)) is None:
-        return
-    repository = Repository(top, root)
-    now = asking.read_state(repository)
-    back = moves.roll_back(move, now, asking.index_entries(repository.top, now, move.index))
-    # If git has pruned the old state since a crash, waiting will not help.
-    if back and asking.still_has(repository.top, moves.needed_objects(back)):
-        writing.write(repository.top, back, f"roll back {operation}")
+def roll_back(store: Store, root: bytes, operation: str) -> None:
+    if top := top_of(root):
+        GitWriter(Repository(top, root), store.folder, operation).roll_back(store.git.move(operation))

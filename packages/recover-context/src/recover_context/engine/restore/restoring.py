@@ -82,7 +82,6 @@ class Restores:
                 moves = [_backed_up(store.blobs, capturer, move) for move in draft.moves]
                 store.journal.save(replace(operation, state="writing"), self._activity.owner)
                 store.journal.set_moves(name, moves)
-                store.git.set_move(name, draft.git)
             # The window tells enclosing and nested workspaces that these writes are not their user's.
             window = Window(name, capturer.place, capturer.place, "restore", operation.session, operation.turn)
             writer = Writer(capturer.root, store.blobs.chunks, name)
@@ -90,7 +89,7 @@ class Restores:
                 self._activity.open(window)
                 skipped = writer.write(moves, progress)
                 if draft.git:
-                    git_restoring.write(capturer.rules.repositories(), draft.git, name)
+                    git_restoring.write(store, capturer.rules.repositories(), draft.git, name)
                 written = [move for move in moves if move.path not in skipped]
                 self._commit(store, capturer, operation, written, draft.git)
             except BaseException as error:

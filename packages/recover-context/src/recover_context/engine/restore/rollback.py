@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from dsh_recovery_core import RecoveryError
 from recover_context.engine.restore import git as git_restoring
 from recover_context.engine.store import Store
 from recover_context.engine.worktree.git import GitFailed
@@ -17,9 +18,8 @@ def roll_back_unfinished(store: Store, root: bytes, writer: Writer | None = None
     for operation, owner in store.journal.in_state("writing"):
         try:
             (writer or Writer(root, store.blobs.chunks, operation.id)).roll_back(store.journal.moves(operation.id))
-            if move := store.git.move(operation.id):
-                git_restoring.roll_back(root, move, operation.id)
-        except (OSError, GitFailed) as error:
+            git_restoring.roll_back(store, root, operation.id)
+        except (OSError, GitFailed, RecoveryError) as error:
             message = f"A restore was cut short and cannot be rolled back yet ({error}). It will be tried again."
             raise Code.ROLLBACK_FAILED.error(message) from error
         with store.transaction():

@@ -58,8 +58,8 @@ class Journal:
 
     def save(self, operation: Operation, owner: str) -> None:
         self._db.run(
-            "INSERT INTO operations VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET state = ?2, owner = ?3,"
-            " record = ?4",
+            "INSERT INTO operations VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE SET state = ?2,"
+            " owner = ?3, record = ?4",
             *(operation.id, operation.state, owner, json.encode(operation), msgpack.encode([])),
         )
 

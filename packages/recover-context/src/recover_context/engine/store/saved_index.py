@@ -66,7 +66,8 @@ class SavedIndex:
         for path in self._index.unsaved:
             if folder := self._index.folders.get(path):
                 self._db.run(
-                    "INSERT INTO folders VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET generation = ?2, data = ?3",
+                    "INSERT INTO folders VALUES (?1, ?2, ?3)"
+                    " ON CONFLICT (path) DO UPDATE SET generation = ?2, data = ?3",
                     *(path, self._generation, msgpack.encode(folder)),
                 )
             else:

@@ -28,7 +28,7 @@ class StepMarks:
         started = max(started, self._db.value(earlier, session, turn, step) or 0)
         self._db.run(
             "INSERT INTO step_marks VALUES (?1, ?2, ?3, ?4, NULL)"
-            " ON CONFLICT DO UPDATE SET started = ?4 WHERE ?4 < started",
+            " ON CONFLICT (session, turn, step) DO UPDATE SET started = ?4 WHERE ?4 < started",
             *(session, turn, step, started),
         )
 

@@ -2,23 +2,29 @@
 
 import hashlib
 import os
+import re
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import IO
 
 from recover_context.engine.worktree.stamps import settled_version
 
-# With one of these set, git would look at another repository than the one that holds the folder.
-_REDIRECTS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}
-# A repository can name any program as its file monitor or as a hook, and we must not run that.
-_NO_PROGRAMS = (
-    *("-c", "core.fsmonitor=false"),
+LOWEST_VERSION = (2, 25)  # for git's state to go back. The files need no git.
+
+# Any other variable of git's could send it to another repository, or name a program.
+_USERS_CONFIG = "GIT_CONFIG_"
+# The agent can write the repository's config, and we run outside its sandbox. In that repository git only answers
+# questions, and these are the settings that bear on those. Writing runs more, so see `git_state/drafting.py`.
+_OPTIONS = (
+    "--no-pager",
+    *("-c", "core.fsmonitor="),  # to an older git, `false` is the name of a program
     *("-c", f"core.hooksPath={os.devnull}"),
-    *("-c", "hook.reference-transaction.enabled=false"),  # newer gits also take hooks from the config
-    *("-c", "hook.post-index-change.enabled=false"),
+    *("-c", "log.showSignature=false"),
+    *("-c", "i18n.logOutputEncoding=UTF-8"),
 )
 _NEVER_FETCH = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}  # a partial clone fetches what it lacks
 _FATAL = 128  # git's exit codes from here up mean that it failed; lower ones are answers
@@ -32,39 +38,69 @@ class GitMissing(GitFailed):
     """git is not installed."""
 
 
+def version() -> tuple[int, int]:
+    """Raises `GitFailed` unless git works. macOS has a `git` that only offers to install one."""
+    return _version_of(_program())
+
+
 def ask_git(folder: bytes, *arguments: str) -> bytes | None:
     """git's output, or `None` if its exit code says "no". Raises `GitFailed` if it has no answer."""
-    done = _run(folder, arguments, b"", {})
+    version()
+    done = _run(_program(), ("-C", folder, *arguments))
     if not 0 <= done.returncode < _FATAL:
         raise _failure(done)
     return None if done.returncode else done.stdout
 
 
 def git(
-    folder: bytes, *arguments: str | bytes, feed: bytes | IO[bytes] = b"", variables: Mapping[str, str] | None = None
+    folder: bytes,
+    *arguments: str | bytes,
+    feed: bytes = b"",
+    variables: Mapping[str, str] | None = None,
+    users_config: bool = True,
 ) -> bytes:
     """git's output, given `feed` as its input. Raises `GitFailed` unless it succeeds."""
-    done = _run(folder, arguments, feed, variables or {})
+    done = _run(_program(), ("-C", folder, *arguments), feed, variables, users_config)
     if done.returncode:
         raise _failure(done)
     return done.stdout
 
 
+def _program() -> str:
+    """Never one in the current folder, which may be the workspace. Windows would look there first."""
+    name = "git.exe" if sys.platform == "win32" else "git"
+    for path in (os.path.join(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder)):
+        if os.access(path, os.X_OK) and os.path.isfile(path):
+            return path
+    raise GitMissing("git is not installed")
+
+
+@cache
+def _version_of(program: str) -> tuple[int, int]:
+    done = _run(program, ["version"])
+    if done.returncode or not (found := re.match(rb"git version (\d+)\.(\d+)", done.stdout)):
+        raise GitFailed(f"git does not work: {_failure(done)}")
+    return int(found[1]), int(found[2])
+
+
 def _run(
-    folder: bytes, arguments: Iterable[str | bytes], feed: bytes | IO[bytes], variables: Mapping[str, str]
+    program: str,
+    arguments: Iterable[str | bytes],
+    feed: bytes = b"",
+    variables: Mapping[str, str] | None = None,
+    users_config: bool = True,
 ) -> subprocess.CompletedProcess[bytes]:
-    environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
-    environment |= {**_NEVER_FETCH, **variables}
-    command = ["git", *_NO_PROGRAMS, "-C", *map(os.fsdecode, (folder, *arguments))]
-    data, file = (feed, None) if isinstance(feed, bytes) else (None, feed)
+    """Every git is started here."""
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or (users_config and name.startswith(_USERS_CONFIG))
+    }
+    environment |= {**_NEVER_FETCH, **({} if users_config else {"GIT_CONFIG_NOSYSTEM": "1"}), **(variables or {})}
     try:
-        # In a session of its own, git is not killed along with us, which would leave its lock in the repository.
-        return subprocess.run(
-            command, env=environment, input=data, stdin=file, capture_output=True, timeout=60, start_new_session=True
-        )
-    except FileNotFoundError:
-        raise GitMissing("git is not installed") from None
-    except (OSError, subprocess.TimeoutExpired) as error:
+        command = [program, *_OPTIONS, *map(os.fsdecode, arguments)]
+        return subprocess.run(command, env=environment, input=feed, capture_output=True, timeout=60)
+    except (OSError, UnicodeError, subprocess.TimeoutExpired) as error:
         raise GitFailed(str(error)) from None
 
 
@@ -125,6 +161,8 @@ class Repository:
         """A linked worktree has a git folder of its own, and shares the main one's branches and config."""
         folders = (run_git(self.top, "rev-parse", "--git-dir", "--git-common-dir") or b".git\n.git").splitlines()
         self.own, self.common = (os.path.realpath(os.path.join(self.top, each)) for each in folders)
+        inside = os.path.relpath(self.own, self.common).replace(os.fsencode(os.sep), b"/")
+        self.own_prefix = b"" if self.own == self.common else inside + b"/"  # the way from `common` to `own`
         self.exclude_file = self.common + b"/info/exclude"
 
     def exists(self) -> bool:
@@ -135,13 +173,13 @@ class Repository:
 
     def tracked_key(self) -> bytes:
         """Bring the list of tracked files up to date, and return a value that changes with it."""
-        version = settled_version(self.own + b"/index")
-        if version != self._index_version or self.failure:  # after a failure, ask again even if the index is unchanged
-            self._index_version = version
+        stamp = settled_version(self.own + b"/index")
+        if stamp != self._index_version or self.failure:  # after a failure, ask again even if the index is unchanged
+            self._index_version = stamp
             try:
                 self._tracked = b"\0" + (ask_git(self._folder, "ls-files", "-z") or b"")
             except GitFailed as error:  # the last list that git gave is better than none
-                self.failure = None if isinstance(error, GitMissing) or not version else str(error)
+                self.failure = None if isinstance(error, GitMissing) or not stamp else str(error)
             else:
                 if self.failure:
                     self.failure, self._config_version = None, None
@@ -150,8 +188,8 @@ class Repository:
         return self._tracked_key
 
     def ignores_case(self) -> bool:
-        if (version := settled_version(self.common + b"/config")) != self._config_version:
-            self._config_version = version
+        if (stamp := settled_version(self.common + b"/config")) != self._config_version:
+            self._config_version = stamp
             self._ignores_case = run_git(self._folder, "config", "--bool", "core.ignorecase") == b"true\n"
         return self._ignores_case
 

@@ -273,19 +273,19 @@ class Writer:
 
     def _sync_folders(self, acts: list[Change]) -> None:
         for folder in {split(act.path)[0] for act in acts}:
-            _on_folder(self._root + folder, os.fsync)
+            sync_path(self._root + folder)
         if sys.platform == "darwin" and acts:
             import fcntl
 
             # On macOS, fsync leaves the data in the drive's cache. One full sync covers all that was synced before it.
-            _on_folder(self._root, lambda descriptor: fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC))
+            sync_path(self._root, lambda descriptor: fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC))
 
 
-def _on_folder(path: bytes, sync: Callable[[int], object]) -> None:
+def sync_path(path: bytes, sync: Callable[[int], object] | None = None) -> None:
     with suppress(OSError):  # it may be gone, and some systems cannot sync a folder
-        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_DIRECTORY", 0))
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
         try:
-            sync(descriptor)
+            (sync or os.fsync)(descriptor)
         finally:
             os.close(descriptor)
 

@@ -2,5 +2,5 @@
 
 noticing.py     tells from file stamps, without starting git, whether that state may have changed
 asking.py       asks git what it is, and writes nothing
-writing.py      changes it, with git's own commands
+writing.py      changes it: it holds git's `locks.py`, and puts the `files.py` in place that git made by `drafting.py`
 """

@@ -6,7 +6,7 @@ from collections.abc import Collection, Container, Iterable
 from contextlib import suppress
 
 from recover_context.engine.model.git import BRANCHES, HEAD, INTENT_TO_ADD, TAGS, GitState, Pair, Stashed
-from recover_context.engine.worktree.git import GitFailed, Repository, ask_git, git
+from recover_context.engine.worktree.git import LOWEST_VERSION, GitFailed, Repository, ask_git, git, version
 
 _OPEN_BY_REF = {b"MERGE_HEAD": b"merge", b"CHERRY_PICK_HEAD": b"cherry-pick", b"REVERT_HEAD": b"revert"}
 # git has no command that tells these. Its own shell prompt looks for the same files.
@@ -28,6 +28,8 @@ _REFLOG_LINES = 2000
 
 
 def read_state(repository: Repository) -> GitState:
+    if version() < LOWEST_VERSION:
+        raise GitFailed("git is too old")
     top = repository.top
     named = _resolve(top, [HEAD, b"refs/stash", *_OPEN_BY_REF])
     commit = named.get(HEAD, b"")
@@ -94,7 +96,7 @@ def commits_made(top: bytes, moved: dict[bytes, bytes], known: Iterable[bytes]) 
     gained = git(top, "rev-list", "--ignore-missing", "--stdin", feed=_lines(walk)).split()
     if not gained:
         return []
-    log = ("log", "--walk-reflogs", "--no-show-signature", f"--max-count={_REFLOG_LINES}", "--format=%H %gs", "--stdin")
+    log = ("log", "--walk-reflogs", f"--max-count={_REFLOG_LINES}", "--format=%H %gs", "--stdin")
     entries = [line.partition(b" ")[::2] for line in git(top, *log, feed=_lines(moved)).splitlines()]
     if {commit for commit, _ in entries}.isdisjoint(gained):  # there is no reflog to tell them apart
         return gained
@@ -137,16 +139,20 @@ def stashed_paths(top: bytes, stash: bytes) -> list[bytes]:
     return listed.split(b"\0")[:-1]
 
 
-def is_locked(repository: Repository, refs: Iterable[bytes]) -> bool:
-    """Whether another git is writing, or has crashed and left its lock."""
-    own = [repository.own + b"/" + name for name in (b"index", HEAD, b"reftable/tables.list")]
-    common = [repository.common + b"/" + name for name in (b"packed-refs", b"reftable/tables.list", *refs)]
-    return any(os.path.exists(path + b".lock") for path in own + common)
+def config(top: bytes, *source: str) -> dict[bytes, list[bytes]]:
+    """The values of each key. They can hold credentials."""
+    found: dict[bytes, list[bytes]] = {}
+    for entry in git(top, "config", *source, "--list", "-z").split(b"\0")[:-1]:
+        key, has_value, value = entry.partition(b"\n")
+        found.setdefault(key, []).append(value if has_value else b"true")
+    return found
 
 
-def is_shared(top: bytes) -> bool:
-    """Whether jj works in this repository too. It keeps its own record of where the refs are."""
-    return os.path.isdir(top + b"/.jj")
+def is_shared(repository: Repository) -> bool:
+    """Whether jj, which keeps its own record of the refs, works here too; or links lead to another repository's."""
+    names = (b"HEAD", b"packed-refs", b"refs", b"refs/heads", b"logs", b"logs/refs", b"reftable")
+    linked = any(os.path.islink(repository.common + b"/" + name) for name in names)
+    return linked or repository.own_prefix.startswith(b"../") or os.path.isdir(repository.top + b"/.jj")
 
 
 def _resolve(top: bytes, names: Collection[bytes]) -> dict[bytes, bytes]:
@@ -157,7 +163,7 @@ def _resolve(top: bytes, names: Collection[bytes]) -> dict[bytes, bytes]:
 
 
 def _stash(top: bytes) -> list[Stashed]:
-    log = git(top, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %ct %gs", "refs/stash", "--")
+    log = git(top, "log", "--walk-reflogs", "--format=%H %ct %gs", "refs/stash", "--")
     lines = (line.split(b" ", 2) for line in log.split(b"\n")[:-1])
     return [Stashed(commit, message, int(at)) for commit, at, message in lines]
 

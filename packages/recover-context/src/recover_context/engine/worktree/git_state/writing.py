@@ -1,71 +1,112 @@
-"""The only code that writes in the user's repository. It touches no working file, and raises `GitFailed`."""
+"""The only code that writes in the user's repository. It touches no working file.
+
+Under git's own locks it checks the old values, has git make the new files in a draft, and puts those in place. Each
+goes in whole and flushed, so git can read the repository after a crash at any instant, and a rollback starts from that.
+"""
 
 import os
+import shutil
 import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
-from recover_context.engine.model.git import BRANCHES, HEAD, INTENT_TO_ADD, GitChange, Pair, Stashed
-from recover_context.engine.worktree.git import git
+from recover_context.engine.model.git import (
+    GitChange,
+    GitState,
+    changes_stash,
+    needed_objects,
+    roll_back,
+    still_applies,
+)
+from recover_context.engine.worktree.git import GitFailed, Repository
+from recover_context.engine.worktree.git_state import asking, files, locks
+from recover_context.engine.worktree.git_state.drafting import Draft
+from recover_context.engine.worktree.git_state.files import File, Files
 
-
-def write(top: bytes, move: GitChange, why: str) -> None:
-    """Take git from the `before` side of `move` to its `after` side. `why` goes into the reflog."""
-    message = f"recover-context: {why}"
-    _write_index(top, move.index)
-    _write_branches(top, {name: pair for name, pair in move.refs.items() if name != HEAD}, message)
-    if HEAD in move.refs:
-        goal = move.refs[HEAD][1]
-        command = ["symbolic-ref"] if goal.startswith(BRANCHES) else ["update-ref", "--no-deref"]
-        git(top, *command, "-m", message, "HEAD", goal)
-    _write_stash(top, move.stash_before, move.stash_after)
-
-
-def _write_index(top: bytes, index: dict[bytes, Pair]) -> None:
-    if not index:
-        return
-    no_object = b"0" * len(git(top, "hash-object", "--stdin").strip())
-    feed = bytearray()
-    # Removals come first: they clear the stages of a conflict, and make way where a file and a folder swap places.
-    for path, (before, after) in index.items():
-        if before and not (before.endswith(b" 0") and after.endswith(b" 0")):
-            feed += b"0 %s\t%s\0" % (no_object, path)
-    for path, (_, after) in index.items():
-        for stage in after.splitlines() if after != INTENT_TO_ADD else ():
-            feed += b"%s\t%s\0" % (stage, path)
-    with tempfile.TemporaryFile() as file:  # from a pipe, git would apply half of the list if we were killed
-        file.write(feed)
-        file.seek(0)
-        git(top, "update-index", "-z", "--index-info", feed=file)
-    intents = [path for path, (_, after) in index.items() if after == INTENT_TO_ADD]
-    if present := b"\0".join(path for path in intents if os.path.lexists(top + b"/" + path)):
-        add = ("--literal-pathspecs", "add", "--intent-to-add", "--force")
-        git(top, *add, "--pathspec-from-file=-", "--pathspec-file-nul", feed=present)
+_DRAFTS = "git-draft-"
+_Changes = dict[bytes, tuple[File | None, File | None]]
 
 
-def _write_branches(top: bytes, branches: dict[bytes, Pair], message: str) -> None:
-    """git checks each old value, so a branch that someone moves at this very moment is not overwritten."""
-    deletions = [b"delete %s %s\n" % (name, old) for name, (old, new) in branches.items() if not new]
-    updates = [b"update %s %s %s\n" % (name, new, old or b'""') for name, (old, new) in branches.items() if new]
-    for commands in filter(None, (deletions, updates)):  # one transaction cannot delete `a` and make `a/b`
-        # Without its last line, as when we are killed while sending it, git drops the transaction.
-        feed = b"start\n%scommit\n" % b"".join(commands)
-        git(top, "update-ref", "--no-deref", "--create-reflog", "-m", message, "--stdin", feed=feed)
+class GitMoved(GitFailed):
+    """Someone has changed what a move starts from. Nothing was written."""
 
 
-def _write_stash(top: bytes, now: list[Stashed], goal: list[Stashed]) -> None:
-    """git can add to the stash only at the top. To insert lower down, the entries above are stored again."""
-    for position in reversed(range(len(now))):
-        if now[position] not in goal:
-            _drop(top, position)
-    stale, missing = [each for each in now if each in goal], list(goal)
-    while stale and missing and stale[-1] == missing[-1]:
-        del stale[-1], missing[-1]
-    for each in reversed(missing):
-        date = {"GIT_COMMITTER_DATE": f"@{each.at} +0000"}
-        git(top, "stash", "store", "--message", each.message, each.commit, variables=date)
-    # The earlier copies go last, so that an entry which is to stay is never out of the stash.
-    for _ in git(top, "stash", "list", "--format=%H").split()[len(goal) :] if stale else ():
-        _drop(top, len(missing))
+class GitWriter:
+    """Its methods raise `GitFailed`, `OSError` or the workspace writer's errors. `scratch` is a folder of ours."""
+
+    def __init__(self, repository: Repository, scratch: Path, operation: str) -> None:
+        self._repository, self._scratch, self._operation = repository, scratch, operation
+        self._root = repository.common
+
+    def write(self, move: GitChange, announce: Callable[[], None]) -> None:
+        """Take git from the `before` side of `move` to its `after` side. `announce` comes before the first write."""
+        with self._locked(move) as (now, entries):
+            if not still_applies(move, now, entries):
+                raise GitMoved
+            changes = self._drafted(move, "restore", changes_stash(move))
+            announce()
+            self._put_in_place(changes)
+
+    def roll_back(self, move: GitChange | None) -> None:
+        """Clean up after a `write` that was cut short, and take back as much of the announced `move` as it wrote."""
+        for draft in self._scratch.glob(_DRAFTS + "*"):
+            shutil.rmtree(draft, ignore_errors=True)
+        if not os.path.isdir(self._root):
+            return
+        locks.release(self._root, self._operation)
+        if move is None:
+            return
+        with self._locked(move) as (now, entries):
+            back = roll_back(move, now, entries)
+            # If git has pruned the old state since a crash, waiting will not help.
+            if asking.still_has(self._repository.top, needed_objects(back)):
+                self._put_in_place(self._drafted(back, "roll back", changes_stash(move)))
+
+    @contextmanager
+    def _locked(self, move: GitChange) -> Iterator[tuple[GitState, dict[bytes, bytes]]]:
+        with locks.holding(self._root, locks.needed(self._repository, move), self._operation):
+            now = asking.read_state(self._repository)
+            yield now, asking.index_entries(self._repository.top, now, move.index)
+
+    def _drafted(self, move: GitChange, why: str, with_stash: bool) -> _Changes:
+        with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=self._scratch) as folder:
+            draft = Draft(self._repository, os.fsencode(folder), move)
+            after = draft.carry_out(f"recover-context: {why} {self._operation}", with_stash=with_stash)
+        return _differences(self._root, draft.before, after)
+
+    def _put_in_place(self, changes: _Changes) -> None:
+        files.flush_new_objects(self._root)
+        for stage in _in_stages(changes):
+            for name, (before, _) in stage.items():
+                if before is None and os.path.isdir(self._root + b"/" + name):
+                    self._make_way(name)
+            files.replace_files(self._root, stage, self._operation)
+
+    def _make_way(self, name: bytes) -> None:
+        """Remove the empty folders that deleted branches such as `a/b` leave where the branch `a` belongs."""
+        locks.release(self._root, self._operation, below=name)
+        for folder, _, _ in os.walk(self._root + b"/" + name, topdown=False):
+            os.rmdir(folder)
 
 
-def _drop(top: bytes, position: int) -> None:
-    git(top, "stash", "drop", f"stash@{{{position}}}")
+def _differences(root: bytes, before: Files, after: Files) -> _Changes:
+    """A file keeps its permissions, and a new one gets those of `HEAD`: a group may share the repository."""
+    usual = File(os.stat(root + b"/HEAD").st_mode)
+    after = {name: File(before.get(name, usual).mode, file.content) for name, file in after.items()}
+    return {name: (before.get(name), after.get(name)) for name in before | after if before.get(name) != after.get(name)}
+
+
+def _in_stages(changes: _Changes) -> list[_Changes]:
+    """In an order that never leaves a ref at a third value, or a list that names a missing file."""
+
+    def stage(name: bytes, after: File | None) -> int:
+        if name.endswith((b"packed-refs", b"reftable/tables.list")):  # or a deleted branch would show its packed value
+            return 1
+        if after is None:
+            return 2
+        if name.startswith(b"objects/") or b"/reftable/" in b"/" + name:
+            return 0
+        return 4 if name.startswith(b"logs/") else 3
+
+    return [{name: pair for name, pair in changes.items() if stage(name, pair[1]) == number} for number in range(5)]
