@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from dsh_recovery_core.testing import Dsh, ScriptedModel
 
 _WIDTH = 80
-_NO_WAITING = "[interrupted-resume]\nstartup_delay_ms = 0\nquiet_ms = 0\n"
+NO_WAITING = "[interrupted-resume]\nstartup_delay_ms = 0\nquiet_ms = 0\n"
 
 
 @click.command()
@@ -30,7 +30,7 @@ def demo() -> None:
     plugins = {candidate.name for candidate in installed()}
     click.echo("This is the real dsh, in a scratch folder.\nIts model is scripted: nothing leaves this machine.")
     with tempfile.TemporaryDirectory() as scratch, ScriptedModel() as model, Dsh(Path(scratch, "home"), model) as dsh:
-        dsh.configure(_NO_WAITING)
+        dsh.configure(NO_WAITING)
         try:
             dsh.install().start()
             for plugin, (title, scene) in _SCENES.items():
@@ -48,7 +48,7 @@ def demo() -> None:
 
 def _crash(dsh: "Dsh", model: "ScriptedModel", folder: Path) -> None:
     question = "Write the parser, then its tests."
-    model.when(question, _write("parser.py", "def parse(): ...\n"), {"hang": True})
+    model.when(question, write_step("parser.py", "def parse(): ...\n"), {"hang": True})
     session = dsh.create_session(folder)
     dsh.prompt(session, question)
     dsh.wait_for(lambda: len(model.asked(question)) == 2, "the model's second step")
@@ -64,7 +64,7 @@ def _crash(dsh: "Dsh", model: "ScriptedModel", folder: Path) -> None:
 
 def _hand_over(dsh: "Dsh", model: "ScriptedModel", folder: Path) -> None:
     question = "Add the login form."
-    model.when(question, _write("login.html", "<form>\n"), _write("login.css", "form {}\n"))
+    model.when(question, write_step("login.html", "<form>\n"), write_step("login.css", "form {}\n"))
     source = dsh.create_session(folder)
     dsh.ask(source, question)
     _say(f"You ask: {question}", "Two writes in a row record a checkpoint. Another session resumes it.")
@@ -78,8 +78,8 @@ def _hand_over(dsh: "Dsh", model: "ScriptedModel", folder: Path) -> None:
 
 def _rewind(dsh: "Dsh", model: "ScriptedModel", folder: Path) -> None:
     first, second = "Write the plan.", "Throw it all away."
-    model.when(first, _write("plan.md", "1. Ship it\n"))
-    model.when(second, _shell("mv plan.md old.md; echo junk > junk.txt", "Clear up"))
+    model.when(first, write_step("plan.md", "1. Ship it\n"))
+    model.when(second, shell_step("mv plan.md old.md; echo junk > junk.txt", "Clear up"))
     session = dsh.create_session(folder)
     for number, question in enumerate((first, second), 1):
         dsh.ask(session, question)
@@ -95,8 +95,8 @@ def _rewind(dsh: "Dsh", model: "ScriptedModel", folder: Path) -> None:
 
 def _rewind_to_a_step(dsh: "Dsh", model: "ScriptedModel", folder: Path, session: str) -> None:
     question = "Carry out the plan."
-    blunder = _shell("rm app.py; rm plan.md", "Tidy up")
-    model.when(question, _write("app.py", "print('shipped')\n"), _write("test_app.py", "import app\n"), blunder)
+    blunder = shell_step("rm app.py; rm plan.md", "Tidy up")
+    model.when(question, write_step("app.py", "print('shipped')\n"), write_step("test_app.py", "import app\n"), blunder)
     dsh.ask(session, question)
     turn = dsh.call("recover-context/history", sessionId=session)["turns"][0]
     _say(f"You ask: {question} Its history:")
@@ -114,11 +114,11 @@ _SCENES = {
 }
 
 
-def _write(name: str, content: str) -> dict[str, object]:
+def write_step(name: str, content: str) -> dict[str, object]:
     return {"tool": "write", "input": {"file_path": name, "content": content}}
 
 
-def _shell(command: str, description: str) -> dict[str, object]:
+def shell_step(command: str, description: str) -> dict[str, object]:
     """`command` must mean the same in bash and in PowerShell, which is dsh's only shell on Windows."""
     tool = "pwsh" if sys.platform == "win32" else "bash"
     return {"tool": tool, "input": {"command": command, "description": description}}

@@ -34,15 +34,38 @@ _REPAIR = "Repair that file, then run `dsh-recovery install`."
 
 @click.command()
 @profile_option
+@click.option("--trial", is_flag=True, help="Try each job on your dsh, in a scratch home. Needs no API key.")
+@click.option("--dsh", metavar="COMMAND", help="For --trial: how to run dsh, if it is not on PATH.")
 @json_option
-def doctor(profile: str | None, as_json: bool) -> None:
+def doctor(profile: str | None, trial: bool, dsh: str | None, as_json: bool) -> None:
     """Find what is wrong, and name the cure."""
+    if (dsh is not None and not trial) or (trial and profile):
+        raise click.UsageError("--dsh goes only with --trial, and --profile only without it.")
+    findings = []
+    for finding in _trial(dsh) if trial else _examine(profile):
+        findings.append(finding)
+        if not as_json:
+            click.echo(f"{click.style(finding.level.ljust(8), fg=_COLOURS[finding.level])}{printable(finding.text)}")
+            if finding.cure:
+                click.echo(f"        Cure: {printable(finding.cure)}")
+    if as_json:
+        print_json(findings)
+    sys.exit(1 if any(finding.level == "problem" for finding in findings) else 0)
+
+
+def _trial(dsh: str | None) -> Iterable[Finding]:
+    from dsh_recovery_core.cli.trial import run_trial  # here, so that the other commands start faster
+
+    return run_trial(dsh)
+
+
+def _examine(profile: str | None) -> list[Finding]:
     loaded = dispatcher()
     target = Profile(loaded.home, "web" if profile is None else profile)
     existing = [each.name for each in profiles(loaded.home)]
     others = [] if profile else [name for name in dict.fromkeys([*DEFAULT_PROFILES, *existing]) if name != target.name]
     running = reports.running(loaded.home)
-    findings = [
+    return [
         *_attempt(lambda: check_dsh(loaded.home, target, running), GET_DSH),
         *_attempt(lambda: check_installation(loaded.home, target, running), _REPAIR),
         *(each for name in others for each in _attempt(partial(check_other_profile, loaded.home, name), _REPAIR)),
@@ -54,13 +77,6 @@ def doctor(profile: str | None, as_json: bool) -> None:
         *_attempt(lambda: _logs(loaded), "Repair that file, or restore it from a backup."),
         *_own_checks(loaded),
     ]
-    if as_json:
-        print_json(findings)
-    for finding in () if as_json else findings:
-        click.echo(f"{click.style(finding.level.ljust(8), fg=_COLOURS[finding.level])}{printable(finding.text)}")
-        if finding.cure:
-            click.echo(f"        Cure: {printable(finding.cure)}")
-    sys.exit(1 if any(finding.level == "problem" for finding in findings) else 0)
 
 
 def _attempt(check: Callable[[], Iterable[Finding]], cure: str) -> list[Finding]:

@@ -53,7 +53,7 @@ def _version(found: str, where: str) -> Finding:
         return Finding("ok", f"dsh {found} is {where}.")
     if is_too_old(found):
         return Finding("problem", f"dsh {found}, {where}, is too old.", f"Upgrade dsh: {OLDEST_VERSION} is needed.")
-    cure = f"If recovery misbehaves, use dsh {TESTED_VERSION} or a newer dsh-recovery."
+    cure = f"`dsh-recovery doctor --trial` tries each job on it. If one fails, use dsh {TESTED_VERSION}."
     return Finding("note", f"dsh {found}, {where}, is untested.", cure)
 
 

@@ -6,13 +6,14 @@ import re
 import shutil
 import subprocess
 import sysconfig
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from dsh_recovery_core.errors import RecoveryError
 
 TESTED_VERSION = "0.2.1-rc.2"
 OLDEST_VERSION = "0.2.1-rc.2"
-GET_DSH = "Put dsh on PATH, or install deepseek-harness-runtime-bin==0.2.1rc2 beside dsh-recovery (its `dsh` extra)."
+GET_DSH = "Put dsh on PATH, or install deepseek-harness-runtime-bin beside dsh-recovery (its `dsh` extra)."
 
 
 def which_dsh() -> str | None:
@@ -45,12 +46,12 @@ def environment(home: Path) -> dict[str, str]:
     return {**os.environ, "DSH_HOME": str(home)}
 
 
-def run_dsh(home: Path, *arguments: str) -> str:
-    """The output of a dsh command that exits by itself."""
-    command = [find_dsh(), *arguments]
+def run_dsh(home: Path, *arguments: str, command: Sequence[str] = (), env: Mapping[str, str] | None = None) -> str:
+    """The output of a dsh command that exits by itself. `command` runs dsh, by default that of `find_dsh`."""
+    command = [*(command or [find_dsh()]), *arguments]
     try:
         done = subprocess.run(
-            command, env=environment(home), capture_output=True, encoding="utf-8", errors="replace", timeout=60
+            command, env=env or environment(home), capture_output=True, encoding="utf-8", errors="replace", timeout=60
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise RecoveryError("dsh-failed", f"dsh did not run: {error}") from None

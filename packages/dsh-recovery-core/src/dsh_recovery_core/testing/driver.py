@@ -48,7 +48,7 @@ class Dsh:
     """One dsh on a free loopback port, with a scratch `home`. Leaving the `with` block kills it.
 
     Its tools run with no sandbox, since many test machines have none: script only harmless commands.
-    Change `env` and `python` before `install` and `start`.
+    Change `env`, `python` and `command` before `install` and `start`.
     """
 
     def __init__(self, home: Path, model: ScriptedModel, *, timeout: float = 90.0) -> None:
@@ -58,6 +58,7 @@ class Dsh:
         self.timeout = timeout
         self.sessions = Sessions(home)
         self.python = sys.executable
+        self.command: Sequence[str] = ()  # runs dsh; by default, this environment's
         self.env = {
             **{name: value for name, value in os.environ.items() if not name.startswith(("DSH_", "DEEPSEEK_"))},
             # So that another `python` finds this environment's dsh, activated or not.
@@ -103,7 +104,7 @@ class Dsh:
         """Run `command` (default `dsh web`) and log in. With `wait`, return once the Python side is running."""
         with self._output.open("wb") as output:
             process = self.process = DshProcess(
-                [*(command or (find_dsh(), "web")), "--no-open", "--port", str(port)],
+                [*(command or (*(self.command or [find_dsh()]), "web")), "--no-open", "--port", str(port)],
                 cwd=self.home,
                 env=self.env,
                 stdin=subprocess.DEVNULL,
