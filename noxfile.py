@@ -118,6 +118,25 @@ def packaging(session: nox.Session) -> None:
 
 
 @nox.session
+def release(session: nox.Session) -> None:
+    """All of a release but its upload: build it into a fresh dist/, check it, and try it outside the checkout."""
+    dist = Path("dist").resolve()
+    shutil.rmtree(dist, ignore_errors=True)
+    session.run("uv", "build", "--quiet", "--all-packages", "--no-sources", "--out-dir", dist)
+    session.run("uv", "tool", "run", "twine", "check", "--strict", *dist.glob("*.whl"), *dist.glob("*.tar.gz"))
+    with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
+        scripts = Path(folder, "env", "Scripts" if sys.platform == "win32" else "bin")
+        wheels = [f"{path}[dsh]" if path.name.startswith("dsh_recovery-") else path for path in dist.glob("*.whl")]
+        session.run("uv", "venv", "--quiet", "--python", sys.executable, "env")
+        session.run("uv", "pip", "install", "--quiet", "--python", "env", *wheels)
+        session.run(scripts / "dsh-recovery", "doctor", "--trial", "--dsh", scripts / "dsh")
+    bundle(session)
+    [tarball] = dist.glob("*.tgz")
+    test = f"{INTEGRATION}/packaging/test_npm_package.py::test_from_nothing_to_a_rewind_and_back[plain-node]"
+    session.run("pytest", test, env={"DSH_RECOVERY_TARBALL": str(tarball), "DSH_RECOVERY_REQUIRE_BROWSER": "1"})
+
+
+@nox.session
 def contract(session: nox.Session) -> None:
     """Test what we assume of dsh. After `--`: the dsh to test, by default this environment's, then pytest's options."""
     dsh, *options = session.posargs or [""]

@@ -12,6 +12,8 @@ from support.pnpm_helpers import node_and_pnpm
 
 @pytest.fixture(scope="session")
 def tarball(tmp_path_factory):
+    if built := os.environ.get("DSH_RECOVERY_TARBALL"):  # by `nox -s release`
+        return built
     command = [sys.executable, Path(__file__).with_name("bundle.py"), tmp_path_factory.mktemp("npm")]
     return subprocess.check_output(command, encoding="utf-8").strip()
 
