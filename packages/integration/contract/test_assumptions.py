@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 from support.core_helpers import write
 
-from dsh_recovery_core.testing import Dsh, ScriptedModel, script
+from dsh_recovery_core.testing import Dsh, DshError, ScriptedModel, script
 
 WORKTREES = "@deepseek-ai/dsh-experimental-tool-worktree"
 
@@ -56,43 +56,39 @@ def test_a_fork_ends_where_it_is_cut_and_archiving_can_be_undone(dsh, workspace)
     assert (workspace / "undone").exists()
 
 
-def test_archiving_keeps_a_clean_worktree(dsh, workspace):
-    """dsh has announced that it will not. Until a rewind forks before it archives, `rewind-checks.mjs` refuses."""
+def test_a_rewind_never_costs_a_worktree(dsh, workspace):
+    """Archiving deletes one from dsh 0.2.2 on, so there `rewind-checks.mjs` must refuse."""
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
     subprocess.run([*git, "init", "-q"], cwd=workspace, check=True)
     subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "Start"], cwd=workspace, check=True)
     session = dsh.create_session(workspace)
-    dsh.ask(session, script({"tool": "create_worktree", "input": {"name": "trial"}}))
-    worktree = Path(dsh.events(session, "working-directory/change")[-1]["cwd"])
+    dsh.ask(session, "Hello.")
+    [tool] = {"create_worktree", "enter_worktree"} & {each["name"] for each in dsh.model.requests[-1]["tools"]}
+    dsh.ask(session, script({"tool": tool, "input": {"name": "trial"}}))
+    worktree = Path(dsh.events(session, "working-directory/change", "workspace-root/change")[-1]["cwd"])
     assert worktree.is_relative_to(workspace / ".agents/worktrees")
-    dsh.rpc("workspace/archiveSession", request={"sessionId": session})
+    fresh = dsh.call("checkpoint-resume/resume", sessionId=session, force=True)["newSessionId"]
+    assert dsh.events(fresh, "working-directory/change", "workspace-root/change")[-1]["cwd"] == str(worktree)
+    dsh.rpc("workspace/archiveSession", request={"sessionId": fresh})
+    try:
+        dsh.call("recover-context/rewind", sessionId=session, turn=2, what="conversation")
+    except DshError as refusal:
+        assert "delete its worktree" in str(refusal)  # noqa: PT017
     dsh.ask(dsh.create_session(workspace), "This turn gives dsh time to clean up.")
-    assert dsh.sessions.get(session).archived
     assert (worktree / ".git").exists()
 
 
-def test_a_session_keeps_its_workspace_when_it_changes_folder(dsh, workspace, tmp_path):
-    """dsh has announced that it will not. Snapshots are of the first folder, so `rewind-checks.mjs` then refuses."""
-    (elsewhere := tmp_path / "elsewhere").mkdir()
-    dsh.create_session(elsewhere)
-    session = dsh.create_session(workspace)
-    dsh.ask(session, script({"tool": "working_directory", "input": {"cd": str(elsewhere)}}))
-    assert dsh.events(session, "working-directory/change")
-    [listed] = [each for each in dsh.rpc("session/list", _request={})["items"] if each["sessionId"] == session]
-    assert listed["cwd"] == dsh.sessions.get(session).cwd == str(workspace)
-    assert session in dsh.rpc("workspace/create", request={"path": str(workspace)})["workspace"]["sessionIds"]
-
-
 def test_new_session_does_not_slip_a_waiting_hand_over_into_other_work(dsh, workspace, open_ui):
-    """dsh has announced that it will reuse any blank session. Then only checkpoint-resume's card warns the user."""
+    """From 0.2.2 on, dsh reuses any blank session. Then checkpoint-resume's card must warn the user."""
     dsh.ask(source := dsh.create_session(workspace), "The handed-over task. " + script(write("a")))
-    waiting = dsh.call("checkpoint-resume/resume", sessionId=source, force=True)["newSessionId"]
-    assert dsh.create_session(workspace) != waiting
+    assert dsh.call("checkpoint-resume/resume", sessionId=source, force=True)["newSessionId"]
     ui = open_ui(dsh)
     ui.open_session(source)
     expect(ui.questions).to_have_count(1)
     ui.page.get_by_role("button", name=re.compile("^New session$", re.IGNORECASE)).last.click()
     expect(ui.page.get_by_role("button", name="Choose workspace")).to_be_visible()
+    ui.page.wait_for_timeout(3000)  # for the card to be drawn, if there is one
+    was_warned = "The handed-over task" in "".join(ui.page.locator(".checkpoint-resume-card").all_inner_texts())
     ui.send("Unrelated work.")
     [request, *_] = dsh.wait_for(lambda: dsh.model.asked("Unrelated work."))
-    assert "The handed-over task" not in json.dumps(request["messages"])
+    assert was_warned or "The handed-over task" not in json.dumps(request["messages"])

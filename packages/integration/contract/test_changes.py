@@ -1,14 +1,10 @@
 """Our answers to a dsh that has changed, each made by altering the real one."""
 
-import shutil
-
 import pytest
 from playwright.sync_api import expect
 from support.changed_dsh import change
 from support.core_helpers import OUR_PLUGINS, write
 
-from dsh_recovery_core.setup.patch import SHIM
-from dsh_recovery_core.setup.runtime import TESTED_VERSION
 from dsh_recovery_core.testing import DshError, make_environment, script
 
 UI_PLUGIN = """
@@ -19,15 +15,15 @@ from dsh_recovery_core import hookimpl
 def recovery_ui():
     return Path({folder!r})
 """
-MOVES_TO_ANOTHER_WORKSPACE = """
-const { list } = registry
-registry.list = function () {
-  const moved = ({ sessionIds }) => ({ path: '/moved', sessionIds })
-  return list.call(this).map((each) => (each.path.endsWith('moving') ? moved(each) : each))
-}
-"""
 KEEPS_ITS_QUEUE = """
-scope.on('agent/created', ({ agent }) => { if (agent.session.header.parentSession) agent.inbox.remove = () => false })
+scope.on('agent/created', ({ agent }) => { if (agent.session.header.isSeeded) agent.inbox.remove = () => false })
+"""
+RESTORES_WORKTREES = "ctx.provide('worktrees', { restore() {} })"
+HAS_OTHER_SCHEDULES = """
+const table = { entries: () => [['one', { record: { id: 'one' }, status: 'active', owner: 'somebody' }]] }
+ctx.inject(['schedule'], ({ schedule }) => {
+  Object.getPrototypeOf(schedule).getDomain = async () => ({ table: () => table })
+})
 """
 
 
@@ -57,18 +53,17 @@ def test_a_fork_that_would_ask_the_question_again_is_taken_back(dsh, workspace):
     assert_refused(change(dsh, KEEPS_ITS_QUEUE).install().start(), workspace, "kept the undone question")
 
 
-def test_on_a_later_dsh_a_worktree_and_a_moved_session_are_left_alone(dsh, tmp_path, monkeypatch):
-    shim = shutil.copytree(SHIM.parent, tmp_path / "shim")
-    contract = shim / "contract.mjs"
-    contract.write_text(contract.read_text(encoding="utf-8").replace(TESTED_VERSION, "0.0.1"), encoding="utf-8")
-    monkeypatch.setattr("dsh_recovery_core.setup.patch.SHIM", shim / SHIM.name)
-    change(dsh, MOVES_TO_ANOTHER_WORKSPACE).install().start()
+def test_where_archiving_deletes_worktrees_a_session_in_one_is_left_alone(dsh, tmp_path):
+    change(dsh, RESTORES_WORKTREES).install().start()
     assert_refused(dsh, tmp_path / ".agents/worktrees/trial", "delete its worktree")
-    assert_refused(dsh, tmp_path / "moving", "has moved to /moved")
     (folder := tmp_path / "ordinary").mkdir()
     dsh.ask(session := dsh.create_session(folder), script(write("a")))
     dsh.call("recover-context/rewind", sessionId=session, turn=1)
     assert not (folder / "a").exists()
+
+
+def test_schedules_of_an_unknown_shape_are_not_discarded(dsh, workspace):
+    assert_refused(change(dsh, HAS_OTHER_SCHEDULES).install().start(), workspace, "schedules in a shape")
 
 
 def test_what_the_browser_lacks_is_told_there_and_by_doctor(dsh, workspace, tmp_path, open_ui):

@@ -20,6 +20,10 @@ def recovery_ui():
 MODULES = {
     "a-broken": "export function activate( {",
     "b-throwing": "export function activate() { throw new Error('no') }",
+    "b-crashing": """export function activate(kit) {
+      const slot = { name: 'conversation.chat.node', key: 'user', priority: -10 }
+      kit.slot(slot, () => { throw new Error('cannot draw') })
+    }""",
     "c-working": samples("js")["docs/writing-a-plugin.md:1"],
 }
 
@@ -39,6 +43,10 @@ def test_faults_are_contained_and_announced(dsh, workspace, tmp_path, open_ui):
     expect(ui.page.get_by_text("Hello from a plugin")).to_be_visible()
     notice = ui.page.locator(".dsh-recovery-notice")
     expect(notice).to_contain_text("d-off is off. it failed to load: ValueError: <b>bold</b>")
+
+    for fault in ("b-throwing have failed in this page", "b-crashing have failed in this page", "cannot draw"):
+        expect(notice).to_contain_text(fault)
+    expect(ui.questions).to_contain_text("hello")  # dsh's own component has taken over
 
     shutil.rmtree(tmp_path / "env")
     psutil.Process(dsh.bridge()["sidecarPid"]).kill()

@@ -121,7 +121,8 @@ class Host:
     async def belongings(self, session_id: str) -> dict[str, Any]:
         """What `archive` discards, as JSON data to keep for `unarchive`.
 
-        The keys are `queue`, `pinned` and `schedules`. Each schedule has an `id` and a `title`.
+        The keys are `queue`, `pinned` and `schedules`. Each schedule has an `id` and a `title`. `schedulesElsewhere`
+        lists those that the session made or changed for another session, which archiving leaves active.
         """
         return await self._call("belongings", dict[str, Any], sessionId=session_id)
 

@@ -4,11 +4,10 @@ import json
 import re
 import shlex
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
-from support.core_helpers import OUR_PLUGINS, PROBE, bash, heard, host, write
+from support.core_helpers import OUR_PLUGINS, PROBE, bash, external_agent_rows, heard, host, write
 
 from dsh_recovery_core.testing import Dsh, DshError, ScriptedModel, make_environment, script
 
@@ -17,8 +16,6 @@ pytestmark = [pytest.mark.xdist_group("jobs"), pytest.mark.skipif(sys.platform !
 WORK = "echo $BASHPID > agent.pid; until [ -e go ]; do sleep 0.1; done; echo x > late"
 # Stands for a user who types this in dsh's Terminal panel, and then leaves the shell.
 USERS_SHELL = f"#!/bin/sh\ntrap '' HUP TERM\nnohup bash -c {shlex.quote(WORK)} >/dev/null 2>&1 &\n"
-# The PyPI build of dsh has this plugin inside its executable, where the web profile does not look for it.
-ACP_PLUGIN = "/snapshot/node/node_modules/@deepseek-ai/dsh-subagent-acp/lib/index.js"
 # Another dsh plugin, which lets one call through without passing it to the listeners after it.
 IMPATIENT = """
 export function apply(ctx) {
@@ -32,16 +29,7 @@ export function apply(ctx) {
 def dsh(tmp_path_factory):
     folder = tmp_path_factory.mktemp("jobs")
     (folder / "impatient.mjs").write_text(IMPATIENT)
-    agent = {
-        "command": sys.executable,
-        "args": [str(Path(__file__).parents[1].joinpath("support", "external_agent.py"))],
-    }
-    tool = {"provider": "acp", "toolName": "external", "maxDepth": "provider-managed"}
-    rows = [
-        {"id": "acp", "name": ACP_PLUGIN, "config": agent},
-        {"id": "acp-tool", "name": "@deepseek-ai/dsh-tool-subagent", "config": tool},
-        {"id": "impatient", "name": str(folder / "impatient.mjs")},
-    ]
+    rows = [*external_agent_rows(), {"id": "impatient", "name": str(folder / "impatient.mjs")}]
     quicker = {"id": "optional-terminal-bash", "config": {"idleSilenceMs": 500}}
     with ScriptedModel() as model, Dsh(folder / "home", model) as dsh:
         dsh.python = make_environment(folder / "env", {"probe": PROBE})

@@ -1,7 +1,9 @@
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 from dsh_recovery_core import hookimpl
+from dsh_recovery_core.setup.runtime import find_dsh
 
 OUR_PLUGINS = "checkpoint-resume,interrupted-resume,recover-context"
 PROBE = Path(__file__).with_name("probe_plugin.py").read_text(encoding="utf-8")
@@ -13,6 +15,20 @@ def bash(command, **more):
 
 def write(name, content="x"):
     return {"tool": "write", "input": {"file_path": name, "content": content}}
+
+
+def external_agent_rows():
+    """The rows of a dsh patch that offer `external_agent.py` as the tool `external`."""
+    acp = "@deepseek-ai/dsh-subagent-acp"
+    if Path(find_dsh()).is_relative_to(sys.prefix):
+        # The PyPI build has this plugin inside its executable, where the web profile does not look for it.
+        acp = f"/snapshot/node/node_modules/{acp}/lib/index.js"
+    agent = {"command": sys.executable, "args": [str(Path(__file__).with_name("external_agent.py"))]}
+    tool = {"provider": "acp", "toolName": "external", "maxDepth": "provider-managed"}
+    return [
+        {"id": "acp", "name": acp, "config": agent},
+        {"id": "acp-tool", "name": "@deepseek-ai/dsh-tool-subagent", "config": tool},
+    ]
 
 
 def plugin(**hooks):

@@ -1,6 +1,7 @@
 """Makes the real dsh behave as another release might, through a plugin that alters its services."""
 
 import json
+from pathlib import Path
 
 PLUGIN = """
 export function apply(ctx) {{
@@ -20,9 +21,17 @@ controller.fork = function ({ sessionId }) { return fork.call(this, { sessionId 
 
 def change(dsh, code):
     """`code` can alter `controller` and `registry`, the prototypes of two services."""
+    return _load(dsh, PLUGIN.format(code=code))
+
+
+def imitate_next_releases(dsh, *more_rows):
+    return _load(dsh, Path(__file__).with_name("next_dsh.mjs").read_text(encoding="utf-8"), *more_rows)
+
+
+def _load(dsh, plugin, *more_rows):
     (folder := dsh.home / "changes").mkdir()
     (folder / "package.json").write_text(json.dumps({"name": "changes", "version": "1.0.0"}))
-    (folder / "changes.mjs").write_text(PLUGIN.format(code=code))
+    (folder / "changes.mjs").write_text(plugin, encoding="utf-8")
     row = {"id": "changes", "name": str(folder / "changes.mjs")}
-    (dsh.home / "cordis.patch.yml").write_text(json.dumps([{"insert": [row]}]))
+    (dsh.home / "cordis.patch.yml").write_text(json.dumps([{"insert": [row, *more_rows]}]))
     return dsh

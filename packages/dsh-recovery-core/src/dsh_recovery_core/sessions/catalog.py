@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from dsh_recovery_core.errors import RecoveryError
-from dsh_recovery_core.sessions import naming, processes, replay
+from dsh_recovery_core.sessions import forks, naming, processes, replay
 from dsh_recovery_core.sessions.facts import Damage, PastTurn, Process, Session, Tail
 from dsh_recovery_core.sessions.lines import DamagedLog
 from dsh_recovery_core.sessions.rows import Row, read_header, rows_backwards
@@ -30,15 +30,14 @@ class Sessions:
     def __init__(self, home: Path) -> None:
         self._home = home
         self._known: dict[str, tuple[tuple[int, int], Session]] = {}
+        self._parents: dict[str, str | None] = {}  # by log, of the forks whose header names none
 
     def all(self, *, since: int = 0) -> list[Session]:
         """Every session and subagent, most recently active first. An unreadable one has a `problem`.
 
         Logs last written before `since` are left out, unread.
         """
-        archived = self._archived()
-        found = (self._load(folder, archived, since) for project in self._projects() for folder in _folders(project))
-        return sorted(filter(None, found), key=lambda session: -session.last_event_at)
+        return sorted(map(self._with_parent, self._listed(since)), key=lambda session: -session.last_event_at)
 
     def get(self, session_id: str) -> Session:
         """Raises `RecoveryError` with code `not-found`."""
@@ -47,7 +46,7 @@ class Sessions:
             for project in self._projects():
                 folder = os.path.join(project, name)
                 if os.path.isdir(folder) and (session := self._load(folder, self._archived())):
-                    return session
+                    return self._with_parent(session)
         raise RecoveryError("not-found", f"There is no session {session_id[:100]!r}.", status=404)
 
     def resolve(self, text: str, folder: str | os.PathLike[str] | None = None) -> Session:
@@ -132,6 +131,21 @@ class Sessions:
             found = [(started_at, process) for started_at, process in found if started_at < opened_at]
         return [process for _, process in found]
 
+    def _listed(self, since: int = 0) -> Iterator[Session]:
+        archived = self._archived()
+        found = (self._load(folder, archived, since) for project in self._projects() for folder in _folders(project))
+        return filter(None, found)
+
+    def _with_parent(self, session: Session) -> Session:
+        if session.parent_id or not session.is_fork:
+            return session
+        if session.log not in self._parents:
+            if recorded := forks.recorded_parent(self._home, session.id):
+                self._parents[session.log] = recorded
+            elif cut := forks.last_inherited(session, _rows):  # there is none until dsh has written the whole copy
+                self._parents[session.log] = forks.first_with(cut, session, self._listed(), _rows)
+        return replace(session, parent_id=self._parents.get(session.log))
+
     def _projects(self) -> list[str]:
         return _folders(os.path.join(self._home, "sessions"))
 
@@ -205,6 +219,7 @@ def _read(session: Session) -> Session:
                 cwd=header.cwd,
                 parent_id=header.parent_session,
                 is_subagent=header.origin == "subagent",
+                is_fork=header.is_seeded and header.origin != "subagent",
                 preset=header.agent_preset,
             )
             turn, time, damaged = replay.last_turn(rows_backwards(file, compressed))

@@ -31,6 +31,7 @@ class Session(_Fact, frozen=True, kw_only=True):
     cwd: str | None = None
     parent_id: str | None = None
     is_subagent: bool = False
+    is_fork: bool = False  # its `parent_id` is None if the parent can no longer be found
     preset: str | None = None  # the sdk and headless profiles set none
     last_turn: LastTurn | None = None
     last_event_at: int = 0

@@ -20,7 +20,7 @@ def last_turn(rows: Iterable[Row]) -> tuple[LastTurn | None, int, bool]:
     for row in rows:
         damaged = damaged or isinstance(row, Gap)
         time = time or row.time
-        inherited = inherited or _ends_inheritance(row)
+        inherited = inherited or ends_inheritance(row)
         if row.type in ("turn/end", "turn/start", "step/start", "step/end"):
             mark = row.read(wire.TurnMark)
             reason = (row.type == "turn/end" and mark.reason) or wire.Reason("interrupted")
@@ -65,7 +65,7 @@ def turns(rows: Iterable[Row]) -> list[PastTurn]:
     found = []
     inherited, end_seq, prompt = False, None, None
     for row in rows:
-        inherited = inherited or _ends_inheritance(row)
+        inherited = inherited or ends_inheritance(row)
         if isinstance(row, Gap):  # what was read since may belong to a later turn, whose start is lost
             end_seq, prompt = None, None
         elif row.type == "turn/end":
@@ -88,7 +88,7 @@ def turns(rows: Iterable[Row]) -> list[PastTurn]:
     return found[::-1]
 
 
-def _ends_inheritance(row: Row) -> bool:
+def ends_inheritance(row: Row) -> bool:
     return row.type == "session/end-seed" and row.read(wire.SeedEnd).inherited
 
 

@@ -24,6 +24,7 @@ class Header(_Wire):
     created_at: int
     cwd: str | None = None
     parent_session: str | None = None
+    is_seeded: bool = False
     origin: str | None = None
     agent_preset: str | None = None
 

@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises'
 import { isWaiting, wasTaken } from './messaging.mjs'
+import { scheduleRow, scheduleTarget } from './releases.mjs'
 import { Refusal } from './rpc.mjs'
 
 /** @param {import('./services.mjs').Services} dsh @returns {Shim.Handlers} */
@@ -11,8 +12,7 @@ export function archiving(dsh) {
       const pinned = (await dsh.get('workspaceRegistry')).pinnedSessionIds.includes(sessionId)
       // A session that is not loaded keeps its queue: there is nothing to stop.
       const inbox = dsh.ctx.get('agents').get(sessionId)?.inbox
-      const schedules = (await dsh.ctx.get('schedule')?.list({ sessionId })) ?? []
-      return { pinned, schedules, queue: { 'next-step': inbox?.nextStep ?? [], 'next-turn': inbox?.nextTurn ?? [] } }
+      return { pinned, ...await schedulesOf(dsh, sessionId), queue: { 'next-step': inbox?.nextStep ?? [], 'next-turn': inbox?.nextTurn ?? [] } }
     },
 
     async archive({ sessionId, timeoutMs }) {
@@ -46,13 +46,27 @@ export function archiving(dsh) {
   }
 }
 
-/** Writes the stored rows back, because `schedule.create` would change each schedule's id and next time. @param {any} schedule @param {string} sessionId @param {any[]} records */
-function restoreSchedules(schedule, sessionId, records) {
-  return schedule.serialize(async () => {
+/** The active schedules that deliver to a session, and those that it had a part in but that deliver elsewhere. @param {import('./services.mjs').Services} dsh @param {string} sessionId */
+async function schedulesOf(dsh, sessionId) {
+  const tasks = (await dsh.ctx.get('schedule')?.getDomain())?.table('tasks')
+  const rows = [...tasks?.entries() ?? []].map(([, row]) => row)
+  if (rows.some((row) => !row.record?.id || !row.status || scheduleTarget(row) === undefined)) {
+    throw dsh.contract.turnOff('rewind', 'stores schedules in a shape that is not known')
+  }
+  const active = rows.filter(({ status }) => status === 'active')
+  return {
+    schedules: active.filter((row) => scheduleTarget(row) === sessionId).map((row) => ({ ...row.record, row })),
+    schedulesElsewhere: active.filter((row) => scheduleTarget(row) !== sessionId && row.involvedSessionIds?.includes(sessionId))
+      .map(({ record: { id, title } }) => ({ id, title })),
+  }
+}
+
+/** Writes the stored rows back, because `schedule.create` would change each schedule's id and next time. @param {any} schedule @param {string} sessionId @param {any[]} saved */
+async function restoreSchedules(schedule, sessionId, saved) {
+  const rows = await Promise.all(saved.map(({ row, ...record }) => scheduleRow(schedule, sessionId, record, row)))
+  await schedule.serialize(async () => {
     const tasks = (await schedule.getDomain()).table('tasks')
-    for (const record of records.filter(({ id }) => !tasks.get(id))) {
-      await tasks.put(record.id, { sessionId, record, status: 'active', deliveryHistory: { records: [], earlierRecordsUnavailable: true } })
-    }
+    for (const row of rows.filter(({ record }) => !tasks.get(record.id))) await tasks.put(row.record.id, row)
     schedule.emitChanged()
     schedule.runtime?.requestDrive()
   })

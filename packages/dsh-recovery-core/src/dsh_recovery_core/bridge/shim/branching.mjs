@@ -1,7 +1,9 @@
 // Makes new sessions from old ones. Python chooses their permission and plan mode, in `permissions.py`.
 
 import { isDeepStrictEqual } from 'node:util'
+import { forkAndRecord } from './forks.mjs'
 import { waiting } from './messaging.mjs'
+import { selectModel } from './releases.mjs'
 import { lastData } from './roster.mjs'
 import { goalIn, modelIn, planModeIn } from './settings.mjs'
 
@@ -11,18 +13,18 @@ const NOTICES = ['plan-mode', 'working-directory']
 
 /** @param {import('./services.mjs').Services} dsh @returns {Shim.Handlers} */
 export function branching(dsh) {
-  /** Reads the source without loading it, because another dsh may have it open. @param {string} sourceId */
+  /** @param {string} sourceId */
   async function settingsOf(sourceId) {
-    const { meta, events } = await (await dsh.get('sessionController')).inspect(sourceId)
+    const { header, events, folder } = await dsh.read(sourceId)
     const workspaces = (await dsh.get('workspaceRegistry')).list()
     return {
-      cwd: meta.cwd,
-      currentFolder: lastData(events, 'working-directory/change')?.cwd ?? meta.cwd,
+      cwd: header.cwd,
+      currentFolder: folder,
       model: modelIn(events),
       goal: goalIn(events),
-      agentPreset: lastData(events, 'agent-preset/selected')?.agentPreset ?? meta.agentPreset,
+      agentPreset: lastData(events, 'agent-preset/selected')?.agentPreset ?? header.agentPreset,
       workspace: workspaces.find((/** @type {any} */ each) => each.sessionIds.includes(sourceId))
-        ?? workspaces.find((/** @type {any} */ each) => each.path === meta.cwd),
+        ?? workspaces.find((/** @type {any} */ each) => each.path === header.cwd),
     }
   }
 
@@ -31,9 +33,8 @@ export function branching(dsh) {
     dsh.ctx.get('permissionPresets').set(agent.session, permission)
     // Each agent preset has its own plan mode service, and `minimal` has none.
     dsh.ctx.get('agentPresets')?.serviceFor(agent, 'planMode')?.set(agent, planMode)
-    // The public `selectModel` would also make this the user's default model.
     const differs = model && !isDeepStrictEqual(model, modelIn(agent.session.snapshotEvents()))
-    if (differs) dsh.ctx.get('sessionController').agents.selectForNextRequest(agent, model)
+    if (differs) selectModel(dsh.ctx, agent, model)
   }
 
   /** @param {string} sessionId @param {string} title */
@@ -41,7 +42,7 @@ export function branching(dsh) {
 
   return {
     async permissions({ sessionId, forkId }) {
-      const { events } = await (await dsh.get('sessionController')).inspect(sessionId)
+      const { events } = await dsh.read(sessionId)
       const presets = await dsh.get('permissionPresets')
       const current = {
         preset: lastData(events, 'permission/preset')?.preset,
@@ -70,9 +71,9 @@ export function branching(dsh) {
     },
 
     async fork({ sessionId, atSeq }) {
-      const fork = await (await dsh.get('sessionController')).fork({ sessionId, atSeq })
-      await dsh.flush(fork.sessionId)
-      return fork.sessionId
+      const forkId = await forkAndRecord(dsh, sessionId, atSeq)
+      await dsh.flush(forkId)
+      return forkId
     },
 
     async prepareFork({ forkId, sourceId, title, permission, planMode }) {

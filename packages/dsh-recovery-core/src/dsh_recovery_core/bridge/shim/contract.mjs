@@ -3,34 +3,44 @@
 
 import fs from 'node:fs'
 import { VERSION } from './python.mjs'
+import { SELECT_MODEL } from './releases.mjs'
 import { Refusal } from './rpc.mjs'
 
 export const TESTED_DSH = '0.2.1-rc.2'
 
 // A part is a service and a path inside it. With `?`, a profile may lack the whole service. `agent` is any loaded agent.
+// Of parts that are joined by `|`, one is enough.
 const MESSAGES = [
   'sessionController.resolveAgent', 'workspaceRegistry.archivedSessionIds',
-  'agent?.inbox.remove', 'agent?.inbox.nextStep', 'agent?.inbox.nextTurn', 'agent?.inject',
+  'agent?.inbox.remove', 'agent?.inbox.nextStep', 'agent?.inbox.nextTurn', 'agent?.inject', 'agent?.status',
 ]
 const NEW_SESSIONS = [
-  ...MESSAGES, 'sessionController.inspect', 'sessionController.rename', 'workspaceRegistry.list', 'workspaceRegistry.archiveSession',
+  ...MESSAGES, 'sessionQuery.observeSession', 'sessionController.rename', SELECT_MODEL, 'agentPresets?.serviceFor',
+  'workspaceRegistry.list', 'workspaceRegistry.archiveSession', 'workspaceRegistry.pinnedSessionIds', 'workspaceRegistry.pinSession',
   'permissionPresets.names', 'permissionPresets.resolve', 'permissionPresets.set',
 ]
-const JOBS = ['jobs?.events.subscribe', 'jobs?.list', 'jobs?.readAt', 'jobs?.kill', 'subagents?.drainChildren']
+const JOBS = ['jobs?.events.subscribe', 'jobs?.list', 'jobs?.readAt', 'jobs?.kill', 'subagents?.interrupt']
 
 /** `operations` are those of `operations.mjs` that are refused while the feature is off. @type {Record<string, Shim.Feature>} */
 const FEATURES = {
   recording: {
-    parts: ['loader.entries', 'sessions.get', 'sessions.list', 'sessions.flush', 'agents.get', 'agent?.session.snapshotEvents', ...JOBS],
+    parts: [
+      'loader.entries', 'sessions.get', 'sessions.list', 'sessions.flush', 'agents.get', 'agent?.session.snapshotEvents',
+      'tools.get', 'workingDirectory?.get', ...JOBS,
+    ],
     operations: ['activity', 'jobs'], // no files are restored unless we know what is still running
   },
   continuing: { isForWeb: true, parts: [...MESSAGES, 'agent?.steer'], operations: ['deliver'] },
-  'hand-over': { isForWeb: true, parts: [...NEW_SESSIONS, 'sessionController.create'], operations: ['createLike'] },
+  'hand-over': {
+    isForWeb: true,
+    parts: [...NEW_SESSIONS, 'sessionController.create', 'workingDirectory?.set', 'goals?.get', 'goals?.create', 'goals?.pause'],
+    operations: ['createLike'],
+  },
   rewind: {
     isForWeb: true,
     parts: [
       ...NEW_SESSIONS, 'sessionController.fork', 'agent?.followup', 'agent?.inbox.append',
-      'workspaceRegistry.unarchiveSession', 'workspaceRegistry.pinnedSessionIds', 'workspaceRegistry.pinSession',
+      'agent?.session.inheritedEventCount', 'workspaceRegistry.unarchiveSession',
       'schedule?.list', 'schedule?.serialize', 'schedule?.getDomain', 'schedule?.emitChanged',
     ],
     operations: ['belongings', 'fork'], // a rewind asks for `belongings` before it changes anything
@@ -83,7 +93,7 @@ export class Contract {
   /** @param {string} feature @param {string} fault what this dsh does wrong, as the predicate of a sentence */
   turnOff(feature, fault) {
     const dsh = this.dshVersion ? `dsh ${this.dshVersion}` : 'This dsh'
-    const reason = `${dsh} ${fault}. dsh-recovery ${VERSION} needs dsh ${TESTED_DSH}; a later dsh may need a newer dsh-recovery.`
+    const reason = `${dsh} ${fault}. dsh-recovery ${VERSION} needs dsh ${TESTED_DSH} or later. If yours is later, upgrade dsh-recovery.`
     if (this.#report.status.turnedOff[feature] !== reason) this.#report.log(`${feature} is off: ${reason}`)
     this.#report.update({ turnedOff: { ...this.#report.status.turnedOff, [feature]: reason } })
     return new Refusal('unsupported', reason)
@@ -121,12 +131,14 @@ export class Contract {
 
 /** A service that is missing altogether is named once. @param {string[]} parts @param {(name: string) => any} serviceNamed */
 function missingParts(parts, serviceNamed) {
-  const missing = parts.flatMap((part) => {
+  /** @param {string} part */
+  function lacking(part) {
     const [first, ...path] = part.split('.')
     const name = first.replace('?', '')
     const service = serviceNamed(name)
-    if (!service) return first === name ? [name] : []
-    return path.reduce((value, key) => value?.[key], service) === undefined ? [part.replace('?', '')] : []
-  })
-  return [...new Set(missing)]
+    if (!service) return first === name ? name : undefined
+    return path.reduce((value, key) => value?.[key], service) === undefined ? part.replace('?', '') : undefined
+  }
+  const missing = parts.map((part) => part.split(' | ').map(lacking)).filter((each) => each.every(Boolean))
+  return [...new Set(missing.map(([first]) => first))]
 }

@@ -28,7 +28,7 @@ export function forwardEvents(ctx, sidecar, roster, report, jobs) {
     ...trimArguments(args),
     session: roster.describe(agent.session),
     // Both kinds of shell have the same name. The persistent kind cannot be told where to run.
-    inPersistentShell: SHELLS.includes(name) && !ctx.get('tools').get(name, agent)?.parameters.properties?.workdir,
+    inPersistentShell: SHELLS.includes(name) && !ctx.get('tools').get?.(name, agent)?.parameters?.properties?.workdir,
   })
 
   /** @param {Shim.Session} session @param {string} callId */
@@ -63,7 +63,8 @@ export function forwardEvents(ctx, sidecar, roster, report, jobs) {
     else {
       const returnedOnSilence = ['inferred_idle', 'timeout'].includes(outcome.value?.waitReason)
       const processes = dshWaits ? await jobs.findProcesses(call, returnedOnSilence) : []
-      result.leftoverJobId = jobs.addLeftover(call, outcome.value?.subagentId, processes)
+      const subagentId = dshWaits ? await jobs.findSubagent(exec.agent, outcome.value) : outcome.value?.subagentId
+      result.leftoverJobId = jobs.addLeftover(call, subagentId, processes)
     }
     const held = sidecar.hold({ name: 'after_tool', call, result, inTime }, exec.signal)
     if (result.jobId) jobs.checkBackground(result.jobId) // it may have ended before its call returned

@@ -34,8 +34,8 @@ export function apply(ctx, config) {
     offerSurface(ctx, sidecar, roster, report, contract)
     warnInPage(ctx, report)
     if (!contract.watch()) return report.update({ state: 'down' })
-    const jobs = new Jobs(ctx, sidecar, report)
+    const jobs = new Jobs(ctx, sidecar, report, contract)
     forwardEvents(ctx, sidecar, roster, report, jobs)
-    sidecar.start(operations(ctx, jobs, contract))
+    sidecar.start(operations(ctx, jobs, contract, report))
   })()
 }

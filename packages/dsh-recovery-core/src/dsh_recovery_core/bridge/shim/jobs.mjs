@@ -3,9 +3,10 @@
 // dsh does not track the last kind, so the sidecar looks for them, in `leftovers.py`.
 
 import { randomUUID } from 'node:crypto'
-import { jobResult } from './results.mjs'
+import { startedSubagent, stopSubagent } from './releases.mjs'
+import { jobResult, SHELLS } from './results.mjs'
 
-const SHELL_TOOLS = ['bash', 'pwsh', 'terminal_send']
+const SHELL_TOOLS = [...SHELLS, 'terminal_send']
 const POLL_MS = 500
 const SCAN_TIMEOUT_MS = 5000
 const STOP_GRACE_MS = 3000
@@ -23,17 +24,22 @@ export class Jobs {
   #ctx
   #sidecar
   #report
+  #contract
   /** By dsh's job id, the subagent's id, or an id of our own. @type {Map<string, Job>} */
   #jobs = new Map()
   /** The ids of the external subagents that are working. @type {Set<string>} */
   #external = new Set()
   #isPolling = false
 
-  /** @param {Shim.Context} ctx @param {import('./sidecar.mjs').Sidecar} sidecar @param {import('./report.mjs').Report} report */
-  constructor(ctx, sidecar, report) {
+  /**
+   * @param {Shim.Context} ctx @param {import('./sidecar.mjs').Sidecar} sidecar
+   * @param {import('./report.mjs').Report} report @param {import('./contract.mjs').Contract} contract
+   */
+  constructor(ctx, sidecar, report, contract) {
     this.#ctx = ctx
     this.#sidecar = sidecar
     this.#report = report
+    this.#contract = contract
     // The log's `job/settled` event is not enough: dsh drops it if the session can no longer be written.
     ctx.inject(['jobs'], (/** @type {Shim.Context} */ scope) => {
       scope.jobs.events?.subscribe?.({ owners: 'all' }, (/** @type {any} */ event) => event.type === 'settled' && this.checkBackground(event.job.id))
@@ -52,6 +58,14 @@ export class Jobs {
     if (!SHELL_TOOLS.includes(call.name)) return []
     const keys = (await this.#scan())?.[call.session.id] ?? []
     return keys.filter((key) => key.startsWith('group:') || (returnedOnSilence && key === `terminal:${call.arguments.sessionId}`))
+  }
+
+  /** The subagent that a call started, if it may be an external one. Never rejects. @param {any} agent the caller @param {any} value the call's */
+  async findSubagent(agent, value) {
+    if (value?.kind !== 'activation' || !this.#external.size) return undefined
+    const id = await startedSubagent(this.#ctx, agent, value).catch(() => undefined)
+    if (id === undefined) this.#contract.turnOff('recording', 'did not say which subagent a call started')
+    return id
   }
 
   /** Follow the job that dsh made of a call. Call `checkBackground` once `after_tool` is sent. @param {Shim.Call} call @param {string} jobId */
@@ -115,7 +129,7 @@ export class Jobs {
   /** @param {string} id @param {Job} job @param {boolean} force */
   #stopOne(id, { kind, call: { session }, keys }, force) {
     if (kind === 'background') return this.#ctx.get('jobs').kill(id, session.id, 'session archived')
-    if (kind === 'subagent') return this.#ctx.get('subagents').drainChildren(this.#ctx.get('agents').get(session.id), [id])
+    if (kind === 'subagent') return stopSubagent(this.#ctx, id, session.id)
     return this.#sidecar.request('stopLeftovers', { sessionId: session.id, keys, force })
   }
 

@@ -10,11 +10,12 @@ const FAILED = 3
 
 /**
  * @param {Shim.Context} ctx @param {import('./jobs.mjs').Jobs} jobs @param {import('./contract.mjs').Contract} contract
+ * @param {import('./report.mjs').Report} report
  * @returns {Shim.Handlers}
  */
-export function operations(ctx, jobs, contract) {
-  const dsh = new Services(ctx, jobs)
-  return contract.enforce(withRewindChecks(dsh, contract, {
+export function operations(ctx, jobs, contract, report) {
+  const dsh = new Services(ctx, jobs, contract, report)
+  return contract.enforce(withRewindChecks(dsh, {
     ready: () => dsh.booted.then(() => ctx.get('sessionController') !== undefined),
 
     activePlugins: () => [...ctx.get('loader').entries()]

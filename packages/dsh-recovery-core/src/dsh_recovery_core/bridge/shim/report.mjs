@@ -6,14 +6,14 @@ import { join } from 'node:path'
 const ROTATE_BYTES = 1 << 20
 
 export class Report {
-  #folder
+  folder
   #file
   #closed = false
 
   /** @param {string} home @param {string} profile */
   constructor(home, profile) {
-    this.#folder = join(home, 'dsh-recovery')
-    this.#file = join(this.#folder, 'run', `${process.pid}.json`)
+    this.folder = join(home, 'dsh-recovery')
+    this.#file = join(this.folder, 'run', `${process.pid}.json`)
     /** @type {Shim.Status} */
     this.status = {
       version: 1, pid: process.pid, profile, startedAt: Date.now(),
@@ -44,7 +44,7 @@ export class Report {
 
   /** @param {string} text */
   log(text) {
-    const file = join(this.#folder, 'recovery.log')
+    const file = join(this.folder, 'recovery.log')
     try {
       const line = text.slice(0, 2000).replace(/[\x00-\x1f\x7f-\x9f]/g, ' ')
       fs.appendFileSync(file, `[${new Date().toISOString()}] shim: ${line}\n`, { mode: 0o600 })
@@ -77,7 +77,7 @@ export class Report {
   }
 
   #clearDead() {
-    const folder = join(this.#folder, 'run')
+    const folder = join(this.folder, 'run')
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 })
     for (const name of fs.readdirSync(folder)) {
       try {

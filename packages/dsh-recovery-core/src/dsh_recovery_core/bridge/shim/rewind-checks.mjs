@@ -1,31 +1,19 @@
 // Checks, during each rewind, the behaviour of dsh that the rewind depends on. Python takes a refused rewind back.
 
-import { realpath } from 'node:fs/promises'
-import { TESTED_DSH } from './contract.mjs'
 import { waiting } from './messaging.mjs'
-import { lastData } from './roster.mjs'
+import { archivingDeletesWorktrees } from './releases.mjs'
 import { Refusal } from './rpc.mjs'
 
 const DSH_WORKTREE = /[\\/]\.agents[\\/]worktrees[\\/]/
 
-/**
- * @param {import('./services.mjs').Services} dsh @param {import('./contract.mjs').Contract} contract
- * @param {Shim.Handlers} unchecked
- * @returns {Shim.Handlers}
- */
-export function withRewindChecks(dsh, contract, unchecked) {
-  /** Two changes that dsh has announced for later releases. @param {string} sessionId */
-  async function checkFolder(sessionId) {
-    const { meta, events } = await (await dsh.get('sessionController')).inspect(sessionId)
-    // A rewind archives the session before it forks it, and archiving is to delete a worktree that no session uses.
-    const folders = [meta.cwd, lastData(events, 'working-directory/change')?.cwd]
-    if (folders.some((folder) => DSH_WORKTREE.test(folder ?? ''))) {
-      throw new Refusal('unsupported', `Rewinding this conversation could make dsh ${contract.dshVersion} delete its worktree. Rewind the files alone.`)
-    }
-    // A session's workspace is to move with it, but its snapshots are of the folder that it started in.
-    const workspace = (await dsh.get('workspaceRegistry')).list().find((/** @type {any} */ each) => each.sessionIds.includes(sessionId))
-    if (workspace && await canonical(workspace.path) !== await canonical(meta.cwd)) {
-      throw new Refusal('unsupported', `This session has moved to ${workspace.path}, but its snapshots are of ${meta.cwd}.`)
+/** @param {import('./services.mjs').Services} dsh @param {Shim.Handlers} unchecked @returns {Shim.Handlers} */
+export function withRewindChecks(dsh, unchecked) {
+  /** A rewind archives the session, and a worktree would be deleted with its ignored files. @param {string} sessionId */
+  async function checkWorktree(sessionId) {
+    const { header, events, folder } = await dsh.read(sessionId)
+    const isInOne = archivingDeletesWorktrees(dsh.ctx) && [header.cwd, folder].some((each) => DSH_WORKTREE.test(each ?? ''))
+    if (isInOne || events.some(({ type }) => type === 'plugin:worktree/created')) {
+      throw new Refusal('unsupported', 'Rewinding this conversation could make dsh delete its worktree. Rewind the files alone.')
     }
   }
 
@@ -33,7 +21,7 @@ export function withRewindChecks(dsh, contract, unchecked) {
     ...unchecked,
 
     async belongings(params) {
-      if (contract.dshVersion !== TESTED_DSH) await checkFolder(params.sessionId)
+      await checkWorktree(params.sessionId)
       return unchecked.belongings(params)
     },
 
@@ -42,7 +30,7 @@ export function withRewindChecks(dsh, contract, unchecked) {
       const forkId = await unchecked.fork(params)
       if ((await dsh.agent(String(forkId))).session.inheritedEventCount === params.atSeq + 1) return forkId
       await unchecked.archive({ sessionId: forkId, timeoutMs: 30_000 })
-      throw contract.turnOff('rewind', 'did not fork the conversation where it was asked to')
+      throw dsh.contract.turnOff('rewind', 'did not fork the conversation where it was asked to')
     },
 
     async prepareFork(params) {
@@ -64,6 +52,3 @@ function hasInheritedQuestion(agent) {
   const asked = events.slice(cut).filter(({ type }) => type === 'user/message').map(({ data }) => data)
   return [...waiting(agent), ...asked].some(({ id }) => inherited.has(id))
 }
-
-/** @param {string} path */
-const canonical = (path) => realpath(path).catch(() => path)

@@ -7,10 +7,15 @@ export class Services {
   /** The last change that is queued for each session. @type {Map<string, Promise<unknown>>} */
   #queues = new Map()
 
-  /** @param {Shim.Context} ctx @param {import('./jobs.mjs').Jobs} jobs */
-  constructor(ctx, jobs) {
+  /**
+   * @param {Shim.Context} ctx @param {import('./jobs.mjs').Jobs} jobs
+   * @param {import('./contract.mjs').Contract} contract @param {import('./report.mjs').Report} report
+   */
+  constructor(ctx, jobs, contract, report) {
     this.ctx = ctx
     this.jobs = jobs
+    this.contract = contract
+    this.report = report
     /** @type {Promise<void>} */
     this.booted = new Promise((resolve) => ctx.inject(['appReady'], (/** @type {Shim.Context} */ scope) => {
       scope.appReady.onReady(() => {
@@ -26,6 +31,25 @@ export class Services {
     const service = this.ctx.get(name)
     if (!service) throw new Refusal('unsupported', `This dsh profile has no ${name}. Use the web profile.`)
     return service
+  }
+
+  /**
+   * Read a session without loading it, because another dsh may have it open.
+   * `folder` is where it works now. dsh is asked, because its releases take that from different events.
+   * @param {string} sessionId @returns {Promise<{header: any, events: Shim.LogEvent[], folder: string}>}
+   */
+  async read(sessionId) {
+    const observed = await (await this.get('sessionQuery')).observeSession(sessionId)
+    try {
+      const { header, events, projections } = observed
+      const folder = projections?.values?.workingDirectory
+      if (header?.id === sessionId && Array.isArray(events) && folder !== undefined) return { header, events: [...events], folder: folder ?? header.cwd }
+      const fault = 'describes a session in a shape that is not known'
+      this.contract.turnOff('hand-over', fault)
+      throw this.contract.turnOff('rewind', fault)
+    } finally {
+      observed[Symbol.dispose]?.()
+    }
   }
 
   /** Loads the session if need be, which takes its lock and closes a cut turn. @param {string} sessionId */

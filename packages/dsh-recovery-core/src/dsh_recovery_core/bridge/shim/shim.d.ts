@@ -4,7 +4,7 @@ declare namespace Shim {
   type Session = any
   type Handlers = Record<string, (params: any) => unknown>
 
-  interface LogEvent { type: string; data: any }
+  interface LogEvent { type: string; time: number; data: any }
   interface Message { id: string; source: { kind: string } }
   interface LiveSession { id: string; rootId: string; turn: number; step: number; workspace?: string; cwd?: string }
   interface Call { id: string; name: string; arguments: Record<string, unknown>; cut: string[]; session: LiveSession; inPersistentShell: boolean }

@@ -1,5 +1,6 @@
 // Polls the sidecar's status, and activates the UI of each plugin that it lists.
 
+import { watchFaults } from './faults.js'
 import { makeKit } from './kit.js'
 import { Needs } from './needs.js'
 import { showNotice } from './notice.js'
@@ -14,15 +15,16 @@ export function start(root, require, onLoaded) {
     /** @type {Set<string>} */
     const activated = new Set()
     const needs = new Needs(kit)
-    showNotice(kit, onLoaded).catch((error) => console.error('dsh-recovery: its notice did not load', error))
+    const { faults, note, kitFor } = watchFaults(kit)
+    showNotice(kit, faults, onLoaded).catch((error) => console.error('dsh-recovery: its notice did not load', error))
 
     /** @param {string} plugin */
     async function activate(plugin) {
       activated.add(plugin)
       try {
-        await (await import(new URL(`../${plugin}/index.js`, import.meta.url).href)).activate(kit)
+        await (await import(new URL(`../${plugin}/index.js`, import.meta.url).href)).activate(kitFor(plugin))
       } catch (error) {
-        console.error(`dsh-recovery: the UI of ${plugin} did not load`, error)
+        note(plugin, error)
       }
     }
 

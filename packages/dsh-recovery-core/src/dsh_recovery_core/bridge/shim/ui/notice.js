@@ -2,14 +2,18 @@
 
 const SLOT = 'conversation.input.dock'
 
-/** @param {DshRecovery.Kit} kit @param {() => void} onLoaded called once dsh has a place for the notice */
-export async function showNotice(kit, onLoaded) {
+/**
+ * @param {DshRecovery.Kit} kit @param {DshRecovery.Store<Record<string, string>>} pageFaults the error of each plugin whose UI has failed
+ * @param {() => void} onLoaded called once dsh has a place for the notice
+ */
+export async function showNotice(kit, pageFaults, onLoaded) {
   const { h } = kit
   const t = await kit.words('dsh-recovery')
   kit.style(new URL('./notice.css', import.meta.url))
 
   function Notice() {
     const status = kit.status.use()
+    const failed = Object.entries(pageFaults.use())
     if (!status) return null
     const faults = status.state === 'down' || status.state === 'frozen'
       ? [[t(status.setup ?? status.state), status.detail]]
@@ -18,6 +22,7 @@ export async function showNotice(kit, onLoaded) {
       const [feature, plugin] = name.split(':')
       faults.push([t(`off.${feature}`, { plugin }), reason])
     }
+    faults.push(...failed.map(([plugin, error]) => [t('page-fault', { plugin }), error]))
     if (!faults.length) return null
     return h('div', { className: 'dsh-recovery-dock dsh-recovery-notice', role: 'status' },
       ...faults.map(([what, why]) => h('div', null, what, ' ', h('span', { className: 'dsh-recovery-muted' }, why))),

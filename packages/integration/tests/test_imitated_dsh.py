@@ -1,0 +1,135 @@
+"""Each plugin's main job on one real dsh that imitates the releases after it: see `next_dsh.mjs`."""
+
+import json
+import sys
+
+import psutil
+import pytest
+from support.changed_dsh import imitate_next_releases
+from support.core_helpers import external_agent_rows, write
+
+from dsh_recovery_core.cli import trial
+from dsh_recovery_core.cli.demo import NO_WAITING
+from dsh_recovery_core.testing import Dsh, DshError, ScriptedModel, script
+
+pytestmark = pytest.mark.xdist_group("imitation")
+
+PRO = {"provider": "deepseek-official", "model": "deepseek-v4-pro"}
+
+
+@pytest.fixture(scope="module")
+def imitation(tmp_path_factory):
+    with ScriptedModel() as model, Dsh(tmp_path_factory.mktemp("imitation"), model) as dsh:
+        yield imitate_next_releases(dsh, *external_agent_rows()).configure(NO_WAITING).install().start()
+        dsh.stop()
+
+
+@pytest.fixture
+def dsh(imitation):
+    yield imitation
+    assert (imitation.bridge()["turnedOff"], imitation.bridge()["faults"]) == ({}, {})
+
+
+def chat(dsh, folder, *turns):
+    session = dsh.create_session(folder)
+    for step in turns:
+        dsh.ask(session, script(step))
+    return session
+
+
+def call(tool, **arguments):
+    return {"tool": tool, "input": arguments}
+
+
+def rewind(dsh, session, turn):
+    return dsh.call("recover-context/rewind", sessionId=session, turn=turn)
+
+
+def hand_over(dsh, session):
+    return dsh.call("checkpoint-resume/resume", sessionId=session, force=True)["newSessionId"]
+
+
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+@pytest.mark.parametrize("plugin", trial.JOBS)
+def test_the_main_job(dsh, workspace, plugin):
+    trial.JOBS[plugin][1](dsh, workspace)
+
+
+def test_forks_keep_their_parents_and_so_their_snapshots(dsh, workspace):
+    first = chat(dsh, workspace, write("a"), write("b"), write("c"))
+    second = rewind(dsh, first, 3)["newSessionId"]
+    third = rewind(dsh, second, 2)["newSessionId"]  # only the record can tell that this is not a fork of the first
+    branch = dsh.rpc("session/fork", request={"sessionId": third})["sessionId"]
+    dsh.ask(branch, script(write("d")))
+    listed = {each["sessionId"]: each for each in dsh.rpc("session/list", _request={})["items"]}
+    assert not any("parentSessionId" in listed[each] for each in (second, third, branch))
+    assert [dsh.sessions.get(each).parent_id for each in (second, third)] == [first, second]
+    assert names(workspace) == ["a", "d"]
+    rewind(dsh, branch, 1)
+    assert names(workspace) == []
+
+
+def test_a_new_session_keeps_the_model_but_not_a_folder_that_dsh_ignores(dsh, workspace, tmp_path):
+    session = chat(dsh, workspace, write("a"), call("working_directory", cd=str(tmp_path)))
+    default = dsh.events(session, "request/header")[-1]["header"]["config"]["model"]
+    dsh.rpc("session/selectModel", request={"sessionId": session, **PRO})
+    dsh.rpc("session/selectModel", request={"sessionId": dsh.create_session(workspace), **PRO, "model": default})
+    fresh, fork = hand_over(dsh, session), rewind(dsh, session, 2)["newSessionId"]
+    for each in (fresh, fork):
+        dsh.ask(each, "Go on.")
+        assert dsh.model.requests[-1]["model"] == PRO["model"]
+    assert dsh.events(fresh, "working-directory/change") == []
+
+
+def test_only_the_sessions_own_schedules_move(dsh, workspace):
+    def schedule(title):
+        return call("schedule_create", title=title, prompt="Check", after_seconds=86_400)
+
+    def titles(session):
+        return sorted(each["title"] for each in dsh.rpc("schedule/list", request={"sessionId": session}))
+
+    other = chat(dsh, workspace, schedule("Another's"))
+    session = chat(dsh, workspace, schedule("Kept"), schedule("Undone"))
+    done = rewind(dsh, session, 2)
+    assert [titles(each) for each in (done["newSessionId"], session, other)] == [["Kept"], [], ["Another's"]]
+    dsh.call("recover-context/undo", rewindId=done["rewindId"])
+    assert [titles(each) for each in (done["newSessionId"], session)] == [[], ["Kept", "Undone"]]
+
+
+def test_a_session_that_made_a_worktree_is_not_archived(dsh, workspace):
+    (folder := workspace / "made-a-worktree").mkdir()
+    session = chat(dsh, folder, write("a"))
+    with pytest.raises(DshError, match="delete its worktree"):
+        rewind(dsh, session, 1)
+    assert (names(folder), dsh.sessions.get(session).archived) == (["a"], False)
+    dsh.call("recover-context/rewind", sessionId=session, turn=1, what="files")
+    assert names(folder) == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the path of dsh's ACP plugin is known only for POSIX")
+def test_a_rewind_stops_an_external_subagent_that_is_known_by_name(dsh, workspace):
+    session = chat(dsh, workspace, call("named_external", description="tidy", prompt="Go."))
+    pid = int(dsh.wait_for(lambda: (workspace / "agent.pid").exists() and (workspace / "agent.pid").read_text()))
+    dsh.call("recover-context/rewind", sessionId=session, turn=1, what="conversation")
+    assert not psutil.pid_exists(pid)
+
+
+def test_a_long_patch_that_fails_half_way_is_handed_over_and_taken_back(dsh, workspace):
+    (workspace / "old.txt").write_text("mine")
+    lines = [
+        "*** Add File: long.txt",
+        *["+a line of text"] * 500,
+        "*** Delete File: old.txt",
+        "*** Delete File: absent",
+    ]
+    dsh.model.when("Patch it.", call("apply_patch", input="\n".join(["*** Begin Patch", *lines, "*** End Patch"])))
+    dsh.ask(session := dsh.create_session(workspace), "Patch it.")
+    assert names(workspace) == ["long.txt"]
+    dsh.ask(hand_over(dsh, session), "Go on.")
+    sent = json.dumps(dsh.model.texts())
+    assert ("long.txt" in sent, "old.txt" in sent) == (True, True)
+    rewind(dsh, session, 1)
+    assert [(path.name, path.read_text()) for path in workspace.iterdir()] == [("old.txt", "mine")]
