@@ -136,21 +136,23 @@ def test_it_warns_where_an_editable_install_can_put_the_blame_on_a_new_test(stor
 
 
 @needing("POSIX")
-def test_ctrl_c_ends_the_command_and_removes_the_tree(story, scratch, tmp_path):
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGHUP"])
+def test_ctrl_c_or_a_closed_terminal_ends_the_command_and_removes_the_tree(story, scratch, tmp_path, ending):
+    number = getattr(signal, ending)
     story.ask("echo 1 > a")
     pid, program = tmp_path / "pid", "from dsh_recovery_core.cli import main; main()"
     command = [sys.executable, "-c", program, "files", "bisect", "last", "--", "sh", "-c"]
     with subprocess.Popen(
         [*command, f"sleep 600 & echo $! > {pid}.new; mv {pid}.new {pid}; wait"],
         env=os.environ | {"TMPDIR": str(scratch)},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a test run in the background ignores it
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # a test run in the background ignores it
     ) as process:
         while not pid.exists():
             assert process.poll() is None
             time.sleep(0.05)
         sleeper = psutil.Process(int(pid.read_text()))
         assert list(scratch.iterdir())
-        process.send_signal(signal.SIGINT)
+        process.send_signal(number)
     assert process.returncode == 1
     while sleeper.is_running() and sleeper.status() != psutil.STATUS_ZOMBIE:
         time.sleep(0.05)

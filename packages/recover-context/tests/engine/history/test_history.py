@@ -181,6 +181,7 @@ def test_export_names_what_it_lacks_and_outlives_the_workspace(story, tmp_path):
     os.chdir(tmp_path)
     shutil.rmtree(bench.root)
     report = output("export", "3f2a", "now", "out")
+    assert (tmp_path / "out").stat().st_mode & 0o777 == 0o700
     assert {name: content for name, (_, content) in tree_of(tmp_path / "out").items()} == {"a": b"y\n", "empty": None}
     assert sorted(line.split(":")[0].strip() for line in report.partition("Not written:\n")[2].splitlines()) == [
         *("big", "dist/", "node_modules", "pipe")

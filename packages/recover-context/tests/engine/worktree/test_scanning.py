@@ -14,8 +14,9 @@ from support.rewind_bench import advance_clock
 from recover_context.config import Config
 from recover_context.engine.model.files import Kind
 from recover_context.engine.workspaces import Workspaces
+from recover_context.engine.worktree.disks import is_local
 from recover_context.engine.worktree.scan import Scan
-from recover_context.engine.worktree.watcher import can_watch, is_local
+from recover_context.engine.worktree.watcher import can_watch
 
 NAMES = ["a", "b", "ab", "B", "x.c", "y.c", "1.o", "a b", "#n", "!n", "[a]", "é", "t ", "a-"]
 GLOBS = [

@@ -11,6 +11,7 @@ from recover_context.engine.model.files import CHUNK, Entry, Kind, Progress
 from recover_context.engine.store.blobs import Blobs, Pack
 from recover_context.engine.store.frames import PACK_SIZE, compress_ahead
 from recover_context.engine.worktree.content import digest_of, read_chunks
+from recover_context.engine.worktree.disks import means_absent, native
 from recover_context.engine.worktree.scan import Wanted, stat_entry
 
 _MIN_PACKED = 16  # with fewer new files than this, each is stored alone
@@ -54,7 +55,7 @@ class Ingest:
         absolute = self._root + path
         with suppress(OSError):
             if self._should_store(path, entry):
-                stat = os.lstat(absolute)
+                stat = os.lstat(native(absolute))
                 if digest_of(read_chunks(absolute, stat)) == entry.digest:
                     self._blobs.put_stream(read_chunks(absolute, stat), self._threads())
 
@@ -133,4 +134,4 @@ def _entry(file: Wanted, digest: bytes) -> Entry:
 
 
 def _failed(file: Wanted, error: OSError) -> Entry | None:
-    return None if isinstance(error, FileNotFoundError) else stat_entry(Kind.UNREADABLE, file.stat)
+    return None if means_absent(error) else stat_entry(Kind.UNREADABLE, file.stat)

@@ -4,6 +4,7 @@ import math
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from stat import S_ISDIR
@@ -161,7 +162,10 @@ class History:
             return why_withheld(store.blobs, entry, asked=True) or chunks()
 
     def export(self, tree: Tree, folder: Path, asked: Collection[bytes], progress: Progress | None = None) -> Exported:
-        """Write `tree`, or the paths `asked` for, into the empty `folder`."""
+        """Write `tree`, or the paths `asked` for, into the empty `folder`, which only its owner can then enter."""
+        # Files are often readable by all, and private only through some folder above them.
+        with suppress(PermissionError):  # it is someone else's, or the disk has no modes
+            folder.chmod(0o700)
         with self._access.reading() as store:
             writable, left = split_writable(store.blobs, tree, asked)
             failed = ScratchTree(folder).move_to(writable, store.blobs.chunks, progress)

@@ -1,5 +1,6 @@
 """Which processes have files of the workspace open. Other users' processes usually cannot be inspected."""
 
+import ctypes
 import os
 import sys
 from contextlib import suppress
@@ -8,6 +9,20 @@ from pathlib import Path
 from recover_context.engine.landmarks import database_of
 from recover_context.engine.model.files import parents
 from recover_context.engine.worktree import windows
+from recover_context.engine.worktree.disks import native
+
+_VNODE_INFO, _VNODE_INFO_WORDS, _FWRITE = 1, 44, 2  # macOS's `vnode_fdinfo`, which starts with the flags of `open`
+
+
+def _is_for_writing(pid: int, descriptor: int, mode: str | None) -> bool:
+    """psutil tells the `mode` only on Linux. If macOS does not tell it either, the file counts as being written."""
+    if mode is not None:
+        return mode != "r"
+    info = (ctypes.c_uint32 * _VNODE_INFO_WORDS)()
+    with suppress(AttributeError):
+        if ctypes.CDLL(None).proc_pidfdinfo(pid, descriptor, _VNODE_INFO, info, ctypes.sizeof(info)) > 0:
+            return bool(info[0] & _FWRITE)
+    return True
 
 
 class _ListedFiles:
@@ -22,8 +37,8 @@ class _ListedFiles:
         for pid in filter(self._may_be_here, psutil.pids()):
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
-                # macOS does not tell how a file was opened, so there every open file counts as being written.
-                files = [(file.path, getattr(file, "mode", "w") != "r") for file in process.open_files()]
+                here = (file for file in process.open_files() if file.path.startswith(self._prefix))
+                files = [(file.path, _is_for_writing(pid, file.fd, getattr(file, "mode", None))) for file in here]
                 for path, writing in [*files, (process.cwd(), False)]:
                     if path.startswith(self._prefix):
                         self._add(path, f"{process.pid} ({process.name()})", writing)
@@ -70,7 +85,7 @@ if sys.platform == "win32":
             self._root = root + b"/"
 
         def writers(self, path: bytes) -> tuple[str, ...]:
-            top = self._root + path
+            top = native(self._root + path)
             below = (os.path.join(folder, name) for folder, _, names in os.walk(top) for name in names)
             return ("?",) if windows.is_in_use(top) or any(map(windows.is_in_use, below)) else ()
 

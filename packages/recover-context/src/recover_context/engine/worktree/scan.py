@@ -3,17 +3,19 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from recover_context.config import Config
-from recover_context.engine.index import STAMP_SIZE, Children, Folder, Index, pack, unpack
+from recover_context.engine.index import STAMP, STAMP_SIZE, Children, Folder, Index, pack, unpack
 from recover_context.engine.landmarks import is_bare_repository
 from recover_context.engine.model.changes import Change
 from recover_context.engine.model.files import Entry, Kind, hides_children, is_folder, join, parents, same, split
 from recover_context.engine.worktree.databases import torn
+from recover_context.engine.worktree.disks import is_placeholder, keeps_folder_times, means_absent, native
 from recover_context.engine.worktree.rules import FolderRules, Rules
 from recover_context.engine.worktree.spelling import unlisted_spellings
 from recover_context.engine.worktree.stamps import (
@@ -83,6 +85,7 @@ class Scan:
         self._read, self._watch, self._written = read, watch, written
         self._keep_ignoring = keep_ignoring
         self._watched = False
+        self._trusts_folder_times = keeps_folder_times(root)
         self._now = time.time_ns()
         self._files, self._ignored = index.files, index.ignored
         self._wanted: list[tuple[_Pending, bytes, Wanted]] = []
@@ -93,7 +96,7 @@ class Scan:
         """`watched` says that every indexed folder has its watch already."""
         self._watched = watched
         self._watch(b"")
-        names = sorted(os.listdir(self._root))
+        names = sorted(os.listdir(native(self._root)))
         rules = self._rules.enter(self._outer, b"", names, False)
         self._visit(b"", rules, names, quiet=b"" not in self._index.folders)
         self._flush()
@@ -130,7 +133,7 @@ class Scan:
     def _visit(self, folder: bytes, rules: FolderRules, names: list[bytes], quiet: bool) -> None:
         old = self._index.folders.get(folder, _UNKNOWN)
         same_rules = rules.still_hold_for(old)
-        if same_rules and not quiet and old.joined_names == b"/".join(names):
+        if same_rules and self._trusts_folder_times and not quiet and old.joined_names == b"/".join(names):
             stamps = stamps_in(self._root + (folder and folder + b"/"), names)
             if len(stamps) == len(old.stamps):
                 self._visit_differing(folder, rules, old, stamps)
@@ -139,7 +142,8 @@ class Scan:
         for name in pending.children.keys() - set(names):
             self._record(pending, name, None, None)
         for name in names:
-            self._examine(pending, rules, name, self._lstat(join(folder, name)), same_rules)
+            path = join(folder, name)
+            self._examine(pending, rules, name, self._lstat(path) or self._if_still_listed(path), same_rules)
         self._finish(pending)
 
     def _visit_differing(self, folder: bytes, rules: FolderRules, old: Folder, stamps: bytes) -> None:
@@ -186,10 +190,16 @@ class Scan:
     def _lstat(self, path: bytes) -> Stat | Entry | None:
         try:
             return stat_of(self._root + path)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except OSError:
-            return Entry(Kind.UNREADABLE)
+        except OSError as error:
+            return None if means_absent(error) else Entry(Kind.UNREADABLE)
+
+    def _if_still_listed(self, path: bytes) -> Entry | None:
+        """A name that its folder lists exists, even if the system says that it cannot find it."""
+        folder, name = split(path)
+        with suppress(OSError):
+            if name in os.listdir(native(self._root + folder)):
+                return Entry(Kind.UNREADABLE)
+        return None
 
     def _examine(
         self, pending: _Pending, rules: FolderRules, name: bytes, stat: Stat | Entry | None, same_rules: bool
@@ -200,7 +210,7 @@ class Scan:
         path = join(pending.path, name)
         old_stamp, packed = pending.children.get(name, (b"", b""))
         unchanged = bool(packed) and old_stamp == stamp(stat)
-        if unchanged and same_rules:
+        if unchanged and same_rules and (self._trusts_folder_times or packed[0] != Kind.FOLDER):
             if packed[0] == Kind.FOLDER:
                 self._revisit(path, rules)
             return
@@ -211,6 +221,10 @@ class Scan:
             self._record(pending, name, self._enter(path, stat, rules, old, pending.quiet), stat)
         elif self._rules.never_stored(path):
             self._record(pending, name, stat_entry(Kind.NEVER_STORE, stat), stat, quiet=unchanged)
+        elif is_placeholder(stat):
+            # Moving a file to the cloud changes its stamp, but not what we know of its content.
+            is_known = old and old.digest and STAMP.unpack(old_stamp)[0:3:2] == (stat.st_mtime_ns, stat.st_size)
+            self._record(pending, name, old if is_known else stat_entry(Kind.UNSEEN, stat), stat)
         elif not (unchanged and old and old.kind <= Kind.LINK):
             self._examine_file(pending, rules, name, stat, self._written.get(path, old))
 
@@ -246,11 +260,9 @@ class Scan:
             return stat_entry(Kind.MAX_FILES, stat)
         self._watch(path)  # before the listing, so that nothing falls between the two
         try:
-            names = sorted(os.listdir(self._root + path))
-        except FileNotFoundError:
-            return None
-        except OSError:
-            return stat_entry(Kind.UNREADABLE, stat)
+            names = sorted(os.listdir(native(self._root + path)))
+        except OSError as error:
+            return None if means_absent(error) and not self._lstat(path) else stat_entry(Kind.UNREADABLE, stat)
         if is_bare_repository(names) and not outside.tracks(path):
             return Entry(Kind.NEVER_ENTERED)
         if ignored:
@@ -269,6 +281,7 @@ class Scan:
         old = unpack(pending.children.pop(name)[1]) if name in pending.children else None
         if new is not None:
             trusted = stat and new.kind not in _RETRIED and not is_racy(stat, self._now)
+            trusted = trusted and not (stat and new.opaque and is_placeholder(stat))  # a download may keep the stamp
             pending.children[name] = (stamp(stat) if stat and trusted else DISTRUSTED, pack(new))
         if is_folder(old) and not is_folder(new):
             self._forget(path, gone=not hides_children(new))

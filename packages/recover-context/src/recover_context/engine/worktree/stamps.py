@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from recover_context.engine.index import STAMP, STAMP_SIZE
 from recover_context.engine.worktree import windows
+from recover_context.engine.worktree.disks import native
 
 _INODE_MASK = (1 << 64) - 1  # Windows has wider ones
 DISTRUSTED = bytes(STAMP_SIZE)  # equals no real stamp, so the file is looked at again
@@ -21,6 +22,7 @@ _COARSE_TICK_NS = 2_000_000_000
 
 def stat_of(path: bytes, *, follow: bool = False) -> os.stat_result:
     """Take every stat for a stamp with this. Only its change time shows a rewrite that keeps the size and mtime."""
+    path = native(path)
     stat = os.stat(path) if follow else os.lstat(path)
     if sys.platform == "win32":
         return windows.with_change_time(path, stat)

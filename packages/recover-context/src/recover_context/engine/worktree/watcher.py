@@ -2,30 +2,15 @@
 
 import errno
 import os
-import re
 import sys
 
 from recover_context.engine.model.files import join
-from recover_context.engine.worktree.content import read_or_empty
+from recover_context.engine.worktree.disks import is_local
 from recover_context.engine.worktree.rules import RULE_NAMES
-
-# On other file systems (network, FUSE, folders shared with a VM), files can change without the kernel knowing.
-_LOCAL = {b"ext2", b"ext3", b"ext4", b"xfs", b"btrfs", b"zfs", b"f2fs", b"bcachefs", b"tmpfs", b"overlay"}
 
 
 def can_watch(root: bytes) -> bool:
-    return sys.platform == "linux" and is_local(root, read_or_empty(b"/proc/self/mounts"))
-
-
-def is_local(root: bytes, mounts: bytes) -> bool:
-    """Whether the mount that holds `root`, and every mount inside it, is on a local disk."""
-    types = {}
-    for line in mounts.splitlines():
-        _, point, kind, *_ = line.split(b" ")
-        types[re.sub(rb"\\(\d{3})", lambda code: bytes([int(code[1], 8)]), point).rstrip(b"/") + b"/"] = kind
-    holder = max((point for point in types if (root + b"/").startswith(point)), key=len, default=b"")
-    inside = [kind for point, kind in types.items() if point.startswith(root + b"/")]
-    return all(kind in _LOCAL for kind in (types.get(holder), *inside))
+    return sys.platform == "linux" and is_local(root)
 
 
 class Watcher:

@@ -43,7 +43,7 @@ if sys.platform == "win32":
         with suppress(OSError), _opened(path, _READ_ATTRIBUTES, _SHARE_READ | _SHARE_WRITE | _SHARE_DELETE) as handle:
             _kernel.GetFileInformationByHandleEx(handle, _BASIC_INFO, info, ctypes.sizeof(info))
         changed = (info[3] - _TICKS_BEFORE_1970) * 100 if info[3] else stat.st_mtime_ns  # FAT has no change time
-        named = {name: getattr(stat, name) for name in ("st_mtime_ns", "st_reparse_tag")}
+        named = {name: getattr(stat, name) for name in ("st_mtime_ns", "st_reparse_tag", "st_file_attributes")}
         return os.stat_result(stat, {**named, "st_ctime_ns": changed})
 
     def is_in_use(path: bytes) -> bool:

@@ -1,5 +1,6 @@
 """The only code that writes in a workspace. It replaces nothing but what it expects, and never goes through a link."""
 
+import errno
 import os
 import sys
 import time
@@ -16,11 +17,13 @@ from recover_context.config import MIB
 from recover_context.engine.model.changes import Change
 from recover_context.engine.model.files import Entry, Kind, Progress, display, is_folder, join, parents, split
 from recover_context.engine.worktree.content import digest_of, read_chunks
+from recover_context.engine.worktree.disks import means_absent, native
 from recover_context.engine.worktree.stamps import is_junction, stat_of
 from recover_context.errors import Code, DamagedBlob
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _BATCH_FILES, _BATCH_BYTES = 64, 8 * MIB  # bound the open files, and the extra disk space
+_SHARING_VIOLATION = 32
 _BUFFER = 4096  # naming a size spares Python two system calls
 # On Windows, an open file cannot be replaced, and virus scanners and indexers open each new file for a moment.
 _RETRY_PAUSES = (0.01, 0.05, 0.2, 0.75) if sys.platform == "win32" else ()
@@ -60,6 +63,7 @@ class Writer:
         self._root = root + b"/"
         self._content = content
         self._operation = operation.encode()
+        self.in_use: set[bytes] = set()  # the empty folders that were skipped, since a program is working in them
         self._staged: set[bytes] = set()  # the paths whose temporary files are written and synced already
         self._reached: bytes | None = None  # the folder that the present act has found to be reachable
         self._relinked: dict[tuple[int, int, Entry], bytes] = {}  # by a replaced file's inode and new state
@@ -87,6 +91,11 @@ class Writer:
                 if act.path in self._staged:  # it was not needed after all
                     self._remove_temporary(act.path)
             except OSError as error:
+                if act.after is None and acts_on[act.path] == 1 and is_folder(act.before) and _is_busy(error):
+                    self.in_use.add(act.path)
+                    skipped.add(act.path)
+                    skippable.update(folder for folder in parents(act.path) if acts_on[folder] == 1)
+                    continue
                 if not (performed or is_folder(act.after)):  # a folder may have been made before the failure
                     self._not_done.add(act)
                 raise _failure(act.path, error) from error
@@ -137,6 +146,9 @@ class Writer:
         stat = self._lstat(act.path)
         return stat is None or not _has_mode(stat, act.after.mode) or act.before == act.after
 
+    def _at(self, path: bytes) -> bytes:
+        return native(self._root + path)
+
     def _temporary(self, path: bytes) -> bytes:
         """Where the new content of `path` is written first. Recovery after a crash works out the same name."""
         folder, name = split(path)
@@ -149,7 +161,7 @@ class Writer:
     def _remove(self, path: bytes) -> None:
         self._reached = None
         if self._lstat(path):
-            _delete(self._root + path)
+            _delete(self._at(path))
 
     def _stage(self, acts: list[Change]) -> None:
         """Write the temporary files for the first of `acts`. Syncing many together is far quicker than one by one."""
@@ -171,7 +183,7 @@ class Writer:
     @contextmanager
     def _filled(self, path: bytes, after: Entry) -> Iterator[int]:
         """Make the temporary file for `path`, and keep it open."""
-        with open(os.open(self._root + self._temporary(path), _CREATE, 0o600), "wb", buffering=_BUFFER) as file:
+        with open(os.open(self._at(self._temporary(path)), _CREATE, 0o600), "wb", buffering=_BUFFER) as file:
             file.writelines(self._content(after.digest))
             file.flush()
             yield file.fileno()
@@ -186,7 +198,7 @@ class Writer:
 
     def _perform(self, act: Change) -> bool:
         """Carry out `act`. If the path is not as `act.before` says, do nothing and return False."""
-        path, before, after = self._root + act.path, act.before, act.after
+        path, before, after = self._at(act.path), act.before, act.after
         self._reached = None
         if not self._is_reachable(act.path):
             return False
@@ -210,12 +222,12 @@ class Writer:
     def _replace(self, act: Change, after: Entry) -> bool:
         if not self._holds(act.path, act.before):
             return False
-        path, temporary = self._root + act.path, self._root + self._temporary(act.path)
+        path, temporary = self._at(act.path), self._at(self._temporary(act.path))
         checked = self._lstat(act.path)
         inode = (checked.st_dev, checked.st_ino, after) if checked else None
         if inode and (twin := self._relinked.get(inode)) and self._holds(twin, after):
             self._remove_temporary(act.path)
-            os.link(self._root + twin, temporary)  # these names were one file, and stay one
+            os.link(self._at(twin), temporary)  # these names were one file, and stay one
         elif S_ISLNK(after.mode):
             os.symlink(b"".join(self._content(after.digest)), temporary)
         else:
@@ -244,9 +256,11 @@ class Writer:
             return True
         for folder in reversed(list(parents(path))):
             try:
-                stat = os.lstat(self._root + folder)
-            except FileNotFoundError:
-                return False
+                stat = os.lstat(self._at(folder))
+            except OSError as error:
+                if means_absent(error):
+                    return False
+                raise
             if not S_ISDIR(stat.st_mode) or is_junction(stat):
                 return False
         self._reached = parent
@@ -254,9 +268,11 @@ class Writer:
 
     def _lstat(self, path: bytes) -> os.stat_result | None:
         try:
-            return stat_of(self._root + path) if self._is_reachable(path) else None
-        except FileNotFoundError:
-            return None
+            return stat_of(self._at(path)) if self._is_reachable(path) else None
+        except OSError as error:
+            if means_absent(error):
+                return None
+            raise
 
     def _holds(self, path: bytes, entry: Entry | None) -> bool:
         stat = self._lstat(path)
@@ -269,11 +285,11 @@ class Writer:
         resized = entry.kind is Kind.IGNORED and stat.st_size != entry.size
         if resized or not (links or _has_mode(stat, entry.mode)):
             return False
-        return digest_of(read_chunks(self._root + path, stat)) == entry.digest
+        return digest_of(read_chunks(self._at(path), stat)) == entry.digest
 
     def _sync_folders(self, acts: list[Change]) -> None:
         for folder in {split(act.path)[0] for act in acts}:
-            sync_path(self._root + folder)
+            sync_path(self._at(folder))
         if sys.platform == "darwin" and acts:
             import fcntl
 
@@ -307,6 +323,11 @@ def _changes_only_mode(act: Change) -> bool:
 
 def _version(stat: os.stat_result | None) -> tuple[int, ...] | None:
     return stat and (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+
+
+def _is_busy(error: OSError) -> bool:
+    """Windows cannot remove a program's current folder, and no system can remove a mount point."""
+    return error.errno == errno.EBUSY or getattr(error, "winerror", None) == _SHARING_VIOLATION
 
 
 def _failure(path: bytes, error: OSError) -> RecoveryError:

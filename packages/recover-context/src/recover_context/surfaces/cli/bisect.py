@@ -56,13 +56,17 @@ def bisect(
     if good:
         turn_at(chosen.sessions, chosen.session, good)
     chosen.look_at_the_present()
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that this cleans up too
+    # Ending us in any of these ways, as by closing the terminal, must also end the command and remove the copies.
+    endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK") if hasattr(signal, name)]
+    heeded = [each for each in endings if signal.getsignal(each) != signal.SIG_IGN]  # `nohup` still works
+    usual = {each: signal.signal(each, _interrupt) for each in heeded}
     try:
         with tempfile.TemporaryDirectory(prefix="dsh-bisect-", ignore_cleanup_errors=True) as scratch:
             trials = _Trials(chosen, Path(scratch).resolve(), copied, command)
             found = trials.search(good, setup)
     finally:
-        signal.signal(signal.SIGTERM, usual)
+        for each, handler in usual.items():
+            signal.signal(each, handler)
     if as_json:
         candidates = [_as_json(each) for each in found]
         more = {"candidates": candidates} if found[1:] else {}
@@ -75,6 +79,11 @@ def bisect(
     if advice.may_import_the_workspace(chosen.workspace.root, command):
         click.secho(advice.EDITABLE_WARNING, fg="yellow", err=True)
     sys.exit(bool(found[1:]))
+
+
+def _interrupt(number: int, _: object) -> None:
+    signal.signal(number, signal.SIG_IGN)  # a closing terminal sends it twice, which would cut the cleaning short
+    raise KeyboardInterrupt
 
 
 class _Trials:
