@@ -55,8 +55,10 @@ class Host:
 
     # Messages
 
-    async def deliver(self, session_id: str, text: str, *, source: str, key: str, after_turn: int) -> Delivery:
-        """Start a turn with `text`, ahead of any queued prompt.
+    async def deliver(
+        self, session_id: str, text: str, *, source: str, key: str, after_turn: int, resume_goal: bool = False
+    ) -> Delivery:
+        """Start a turn with `text`, ahead of any queued prompt. With `resume_goal`, an active goal goes on after it.
 
         Returns one of:
         - `sent`: the message started a turn.
@@ -65,7 +67,9 @@ class Host:
         - `moved-on`: nothing was sent. The session is running, is archived or has had a turn since `after_turn`.
         """
         message = _message("recovery", key, source, text)
-        reply = await self._request("deliver", {"sessionId": session_id, "message": message, "afterTurn": after_turn})
+        reply = await self._request(
+            "deliver", {"sessionId": session_id, "message": message, "afterTurn": after_turn, "resumeGoal": resume_goal}
+        )
         return msgspec.convert(reply, Delivery)  # type: ignore[no-any-return]
 
     async def note(self, session_id: str, text: str, *, source: str, key: str) -> None:

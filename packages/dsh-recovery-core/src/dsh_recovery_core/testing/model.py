@@ -18,8 +18,9 @@ def script(*steps: Step) -> str:
     """Text to put in a prompt, which makes the model answer it with these steps, one per request.
 
     A step is `{"tool": name, "input": {...}}`, a list of those (parallel calls), `{"text": ...}`,
-    `{"hang": True}` (the stream stays open) or `{"status": 429}` (an HTTP error). With `"gate": name`, a step
-    waits for `ScriptedModel.release(name)`. Past the last step, the answer is "done".
+    `{"hang": True}` (the stream stays open) or `{"status": 429}` (an HTTP error, with an optional `"message"`).
+    `"stop": "max_tokens"` ends a step at the output limit. With `"gate": name`, a step waits for
+    `ScriptedModel.release(name)`. Past the last step, the answer is "done".
     """
     return "SCRIPT" + json.dumps(steps, ensure_ascii=False)
 
@@ -115,7 +116,9 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         blocks = self.server.model._answer(request)
         if "status" in blocks[0]:
-            self.send_error(blocks[0]["status"])
+            self.send_response(blocks[0]["status"])
+            self.end_headers()
+            self.wfile.write(json.dumps({"error": {"message": blocks[0].get("message")}}).encode())
             return
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
@@ -138,7 +141,7 @@ class _Handler(BaseHTTPRequestHandler):
                 return
             self._event("content_block_stop", index=index)
         stop = "tool_use" if any("tool" in block for block in blocks) else "end_turn"
-        self._event("message_delta", delta={"stop_reason": stop}, usage={"output_tokens": 5})
+        self._event("message_delta", delta={"stop_reason": blocks[-1].get("stop", stop)}, usage={"output_tokens": 5})
         self._event("message_stop")
 
     def _event(self, kind: str, **fields: object) -> None:

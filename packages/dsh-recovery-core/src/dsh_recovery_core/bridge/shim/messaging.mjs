@@ -7,13 +7,14 @@ import { lastTurn } from './roster.mjs'
 export function messaging(dsh) {
   return {
     // No `await` between the checks and the send, so that nothing can start a turn in between.
-    deliver: ({ sessionId, message, afterTurn }) => dsh.change(sessionId, (agent) => {
+    deliver: ({ sessionId, message, afterTurn, resumeGoal }) => dsh.change(sessionId, (agent) => {
       if (wasTaken(agent, message.id)) return 'already-there'
       const archived = dsh.ctx.get('workspaceRegistry').archivedSessionIds.includes(sessionId)
       if (archived || agent.status === 'running' || lastTurn(agent.session) !== afterTurn) return 'moved-on'
       // Only sending wakes a session, so a message that is already in the inbox is removed and sent again.
       const wasWaiting = agent.inbox.remove(message.id)
       agent.steer(message)
+      if (resumeGoal) armGoal(dsh.ctx.get('goals'), agent)
       return wasWaiting ? 'woken' : 'sent'
     }),
 
@@ -29,6 +30,13 @@ export function messaging(dsh) {
       agent.followup({ ...message, source: { ...message.source, ...fromBrowser } })
     }),
   }
+}
+
+/** dsh starts the next round once the session is idle. @param {any} goals @param {any} agent */
+function armGoal(goals, agent) {
+  const goal = goals?.get(agent)
+  const canGoOn = goal?.phase === 'active' && goal.activation !== 'armed' && goal.roundsStarted < goal.maxGoalRounds
+  if (canGoOn) goals.resume(agent, { id: goal.id, revision: goal.revision })
 }
 
 /** @param {any} agent @returns {Shim.Message[]} */

@@ -6,6 +6,9 @@ const MAX_UNANSWERED = 3 // of one poll. A slow dsh is not helped by more reques
 /** @param {any} ctx @param {(name: string) => any} load @returns {DshRecovery.Kit} */
 export function makeKit(ctx, load) {
   const React = load('react')
+  const controls = load('@deepseek-ai/dsh-client-ui-primitives')
+  /** dsh's tag, with text that has enough contrast. @param {any} props */
+  const Tag = (props) => React.createElement(controls.Tag, { ...props, className: `dsh-recovery-tag ${props.className ?? ''}` })
 
   // Python answers in the page's language. dsh's may differ from the browser's, which is what `fetch` would send.
   const headers = () => ({ 'accept-language': ctx.locale.getSnapshot().active })
@@ -50,7 +53,7 @@ export function makeKit(ctx, load) {
     ctx,
     React,
     h: React.createElement,
-    ui: load('@deepseek-ai/dsh-client-ui-primitives'),
+    ui: { ...controls, Tag: controls.Tag && Tag },
     store,
     status: store(/** @type {DshRecovery.Status | undefined} */ (undefined)),
 
