@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dsh_recovery_core.commands.bash_words import expand, value
 from dsh_recovery_core.commands.effects import is_harmless
-from dsh_recovery_core.commands.walk import Place, Walk, parse
+from dsh_recovery_core.commands.walk import Place, Walk, bodies, parse
 from dsh_recovery_core.commands.words import UNKNOWN, Unreadable, Words
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ _CHAINS = ("list", "pipeline", "redirected_statement", "heredoc_redirect")
 _BLOCKS = ("program", "subshell", "compound_statement", "do_group")
 _ATTACHED = ("file_redirect", "herestring_redirect", "heredoc_body")
 _SKIPPED = ("comment", "heredoc_start", "heredoc_end", "file_descriptor")
+_HERE_DOCUMENT = r"""(?<!<)<<(-?) ?['"]?(\w{1,60})\b[^\n]{0,400}(?<![\\|&])\n"""
 _PASS_STATUS_ON = (("exit",), ("exit", f"{UNKNOWN}$?"))
 _LEAVING = ("exit", "return", "exec", "trap")
 _MISREAD = ("!", "{", "}", "if", "then", "do")  # keywords that the grammar takes for commands after a `!`
@@ -30,7 +31,7 @@ _KEEP_THE_END = ("tail", "tee", "cat")
 _SETS_VARIABLES = ("source", ".", "eval", "read", "mapfile", "readarray", "getopts", "printf", "let")
 # To assign one of these changes what later commands do, even with no `export`.
 _POWERFUL = re.compile(
-    r"(?:\w*PATH|IFS|HOME|ENV|PS4|\w*(?:PAGER|EDITOR|OPTIONS|OPTS|CONFIG\w*)|(?:LD|DYLD|GIT|BASH|LESS)\w*)="
+    r"(?:\w*PATH|HOME|ENV|PS4|\w*(?:PAGER|EDITOR|OPTIONS|OPTS|CONFIG\w*)|(?:LD|DYLD|GIT|BASH|LESS)\w*)="
 )
 
 
@@ -41,7 +42,8 @@ class _Stage(NamedTuple):
 
 class BashWalk(Walk):
     def read(self, place: Place) -> None:
-        self._node(parse("tree_sitter_bash", self.source), place)
+        spans = bodies(self.source, _HERE_DOCUMENT, _closing)
+        self._node(parse("tree_sitter_bash", self.source, spans), place)
 
     def _node(self, node: Node, place: Place) -> None:
         if node.child_count == 0:
@@ -107,7 +109,7 @@ class BashWalk(Walk):
         setting = self._setting(node, place)
         name, _, assigned = setting.partition("=")
         exported = node.parent is not None and re.match(r"export|\w+ +-", self.text(node.parent))
-        if (exported or _POWERFUL.match(setting)) and not is_harmless(setting):
+        if name == "IFS" or ((exported or _POWERFUL.match(setting)) and not is_harmless(setting)):
             self.doubt(self.text(node), place)
         self.variables[name] = assigned
 
@@ -165,7 +167,8 @@ class BashWalk(Walk):
             for at, stage in enumerate(stages):
                 proven = counts and (at == len(stages) - 1 or "pipefail" in self.options)
                 here = Place(proven, place.filtered or at < max(filters, default=0), place.depth)
-                with self.subshell(len(stages) > 1), self.script.together(bool(stage.attached)):
+                lasts = self._words(stage.node) == ("exec",)  # its redirections hold for the rest of the script
+                with self.subshell(len(stages) > 1), self.script.together(bool(stage.attached), detached=lasts):
                     for child in stage.attached:
                         self._attached(child, here)
                     if stage.node.type == "command":
@@ -202,8 +205,7 @@ class BashWalk(Walk):
             # The grammar hangs the `b` of `rm a 2>/dev/null b` under the redirection.
             strays = [each for child in stage.attached for each in _strays(child)]
             words = (*self._words(node), *(word for each in strays for word in expand(self, each)))
-            with self.script.together(words == ("exec",), detached=True):
-                effect = self.run(self.text(node), (*settings, *words), place)
+            effect = self.run(self.text(node), (*settings, *words), place)
         self._follow(effect.layers[-1] if words[:1] in (("builtin",), ("command",)) else words)
 
     def _is_split(self, node: Node) -> bool:
@@ -263,6 +265,11 @@ def _pipelines(node: Node) -> list[tuple[str, list[_Stage]]]:
         elif part.is_named and part.type not in _SKIPPED:
             stages.append(_Stage(part, []))
     return found
+
+
+def _closing(opening: re.Match[str]) -> str:
+    indent = r"\t*" if opening[1] else ""
+    return rf"\n{indent}{opening[2]}\r?(?=\n|$)"
 
 
 def _strays(redirect: Node) -> list[Node]:

@@ -1,12 +1,13 @@
 """Looks one simple command up in the table of programs, through the wrappers around it."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from dsh_recovery_core.commands.arguments import Arguments, split
 from dsh_recovery_core.commands.programs import GROUPS, TABLE
-from dsh_recovery_core.commands.rule import Rule, Target
+from dsh_recovery_core.commands.rule import Rule, Target, holds
 from dsh_recovery_core.commands.values import Write
 from dsh_recovery_core.commands.words import (
     UNKNOWN,
@@ -24,13 +25,14 @@ from dsh_recovery_core.commands.words import (
 _MAX_LAYERS = 12
 _NO_FILE = re.compile(r"/dev/(?:null|stdout|stderr|tty|fd/[12])")
 _HARMLESS_VARIABLE = re.compile(
-    r"(?:LC_\w+|LANG\w*|TZ|TERM|COLUMNS|CI|\w*COLOR|GIT_OPTIONAL_LOCKS)=.*|\w*PAGER=(?:cat)?"
+    r"(?:LC_\w+|LANG\w*|TZ|TERM|COLUMNS|CI|IFS|\w*COLOR|GIT_OPTIONAL_LOCKS)=.*|\w*PAGER=(?:cat)?"
 )
 _ASKS_VERSION = re.compile(
     r"(?:python|pip|uv|poetry|node|npm|pnpm|yarn|bun|deno|ruby|perl|php|java|cargo|rustc|gcc|clang|make|cmake|git|gh"
     r"|docker|dotnet|bash|ruff|tsc) --version|(?:node|npm|pnpm|ruby|php) -v|python -V|java -version"
 )
 _SHELLS = {"bash": "bash", "sh": "bash", "zsh": "bash", "dash": "bash", "pwsh": "pwsh", "powershell": "pwsh"}
+_UNKNOWN_GROUP = Rule("", unsafe=lambda arguments: bool(arguments.options))
 _UNKNOWN_PROGRAM = Rule("", open=True, slow=True)
 
 
@@ -71,7 +73,9 @@ class Effect:
             raise Unreadable
         name = program_name(words[0])
         self.complete &= is_installed(words[0])
-        if name in _SHELLS and (script := _script(_SHELLS[name], words[1:])):
+        if "/" in words[0] and not re.search(r"bin/[^/]+$|\.exe$", words[0]):
+            self._apply(_UNKNOWN_PROGRAM, split((), ""))  # the project's own `./install` is not the system's
+        elif name in _SHELLS and (script := _script(_SHELLS[name], words[1:])):
             self.script = script, _SHELLS[name]
         elif name == "find":
             self._find(words[1:])
@@ -80,27 +84,22 @@ class Effect:
 
     def _look_up(self, name: str, words: Words) -> tuple[Rule, Arguments]:
         while name in GROUPS:
-            group = TABLE[name][-1] if name in TABLE else _UNKNOWN_PROGRAM
-            leading = _split(group, words[words[:1] != () and words[0].startswith("+") :], stop=True)  # cargo +nightly
+            group = TABLE[name][-1] if name in TABLE else _UNKNOWN_GROUP
+            leading = _split(group, tuple(dropwhile(lambda word: word.startswith("+"), words)), stop=True)  # +nightly
             longer = " ".join((name, *leading.operands[:1]))
-            if longer == name or not (longer in TABLE or longer in GROUPS):
+            if longer == name or leading.after_dashes or not (longer in TABLE or longer in GROUPS):
                 break
             self._heed(group, leading)
             name, words = longer, leading.operands[1:]
         for rule in TABLE.get(name, ()):
             arguments = _split(rule, words, stop=rule.launches is not None)
-            if rule.when(arguments) if callable(rule.when) else not rule.when or arguments.has(rule.when):
-                # A word that is not known could be any option.
-                if rule.unsafe or rule.outputs or rule.when or rule.targets:
-                    free = arguments.operands[: len(arguments.operands) - len(arguments.after_dashes or ())]
-                    free = () if rule.launches else free
-                    self.complete &= not any(word.startswith(UNKNOWN) for word in free)
-                    self.complete &= not any(UNKNOWN in option for option, _ in arguments.options)
+            if not rule.when or holds(rule.when, arguments):
+                self.complete &= not _may_hide_an_option(rule, arguments)
                 return rule, arguments
         return _UNKNOWN_PROGRAM, split((), "")
 
     def _heed(self, rule: Rule, arguments: Arguments) -> None:
-        self.complete &= not arguments.has(rule.unsafe)
+        self.complete &= not holds(rule.unsafe, arguments)
         for folder in arguments.values(rule.chdir):
             self.folder = join(self.folder, folder)
 
@@ -137,7 +136,7 @@ class Effect:
             elif word in ("-fprint", "-fprint0", "-fprintf", "-fls"):
                 self.write(Target(next(rest, UNKNOWN)))
             elif word in ("-exec", "-execdir", "-ok", "-okdir"):
-                command = tuple(takewhile(lambda each: each not in (";", "+"), rest))
+                command = _up_to_the_end(rest)
                 for each in found:
                     self._run_on(each, command, UNKNOWN if word.endswith("dir") else self.folder)
             elif word in ("-name", "-iname", "-path", "-newer"):
@@ -152,14 +151,32 @@ class Effect:
         self.writes += [replace(w, how="rewrite") if (w.path, w.how) == (each, "write") else w for w in inner.writes]
         self.complete &= inner.complete and inner.script is None
         self.changes |= inner.changes
-        self.slow |= inner.slow
+        self.slow |= inner.slow or inner.script is not None
         self.moves |= inner.moves
         self.marks |= inner.marks
+
+
+def _up_to_the_end(words: Iterator[str]) -> Words:
+    """The command of `find -exec`."""
+    command: list[str] = []
+    for word in words:
+        if word == ";" or (word == "+" and command[-1:] == ["{}"]):
+            break
+        command.append(word)
+    return tuple(command)
 
 
 def is_harmless(setting: str) -> bool:
     """Whether `NAME=value` in a program's environment leaves it the program that the table describes."""
     return _HARMLESS_VARIABLE.fullmatch(setting) is not None
+
+
+def _may_hide_an_option(rule: Rule, arguments: Arguments) -> bool:
+    """A word that is not known could be any option, which matters only if the rule looks at options."""
+    if not (rule.unsafe or rule.outputs or rule.when or rule.targets or rule.launches):
+        return False
+    free = arguments.operands[: 1 if rule.launches else len(arguments.operands) - len(arguments.after_dashes or ())]
+    return any(word.startswith(UNKNOWN) for word in free) or any(UNKNOWN in name for name, _ in arguments.options)
 
 
 def _split(rule: Rule, words: Words, *, stop: bool) -> Arguments:

@@ -5,12 +5,13 @@ from functools import lru_cache
 from typing import cast
 
 from dsh_recovery_core.commands.bash import BashWalk
+from dsh_recovery_core.commands.powershell import PowerShellWalk
 from dsh_recovery_core.commands.values import GitPart, Part, Reading
 from dsh_recovery_core.commands.walk import Place, Script, Step
 from dsh_recovery_core.commands.words import MARKS, START, UNKNOWN, Unreadable, join, plain, public
 
-MAX_LENGTH = 65_536
-_WALKS = {"bash": BashWalk}
+MAX_LENGTH = 1 << 18
+_WALKS: dict[str, type[BashWalk | PowerShellWalk]] = {"bash": BashWalk, "pwsh": PowerShellWalk}
 
 
 @lru_cache(maxsize=64)
@@ -27,7 +28,9 @@ def read_command(text: str, *, shell: str = "bash") -> Reading:
     first_slow = next((at for at, effect in enumerate(effects) if effect.slow), -1)
     parts = [_part(step, early=step.until < first_slow) for step in script.steps]
     marks = {mark for effect in effects for mark in effect.marks}
-    running = [part.folder for part in parts if part.folder and part.layers and part.layers[0][0] != "cd"]
+    running = [
+        part.folder for part in parts if part.folder and part.layers and part.layers[0][0] not in ("cd", "set-location")
+    ]
     return Reading(
         only_reads=all(part.only_reads for part in parts),
         complete=all(part.complete for part in parts),
@@ -42,8 +45,6 @@ def read_command(text: str, *, shell: str = "bash") -> Reading:
 
 
 def _walk(script: Script, text: str, shell: str, folder: str, place: Place) -> None:
-    if shell not in _WALKS:
-        raise Unreadable
     _WALKS[shell](script, text, folder).read(place)
 
 
@@ -58,4 +59,5 @@ def _part(step: Step, *, early: bool) -> Part:
         only_reads=effect.only_reads,
         complete=effect.complete,
         writes=tuple(replace(write, early=early) for write in effect.writes),
+        git_rewrites_tree="tree" in effect.marks,
     )

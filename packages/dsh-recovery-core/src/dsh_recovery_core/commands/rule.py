@@ -17,6 +17,7 @@ class Target(NamedTuple):
 
 
 ANYTHING = Target(UNKNOWN)
+Condition = str | Callable[[Arguments], bool]  # a string lists options, of which one must be given
 Targets = Callable[[Arguments], Iterable[Target]]
 
 
@@ -29,10 +30,10 @@ class Rule:
     """
 
     names: str  # with commas between them. A name may include subcommands, as `git stash list` does
-    when: str | Callable[[Arguments], bool] = ""  # it applies only with one of these options
+    when: Condition = ""  # it applies only with one of these options
     valued: str = ""  # the options that take a value, besides `outputs` and `chdir`
     style: str = "gnu"
-    unsafe: str = ""  # with one of these options, it may write anything
+    unsafe: Condition = ""  # with one of these options, it may write anything
     outputs: str = ""  # the options whose value is a file that it writes
     chdir: str = ""  # the options whose value is the folder that it works in
     targets: Targets | None = None
@@ -45,9 +46,13 @@ class Rule:
     marks: str = ""  # of `tree`, `commits` and `unshelves`: see `Reading`
 
 
-def operands(how: How, start: int = 0, stop: int | None = None, *, default: str = "") -> Targets:
+def holds(condition: Condition, arguments: Arguments) -> bool:
+    return condition(arguments) if callable(condition) else arguments.has(condition)
+
+
+def operands(how: How, start: int = 0, stop: int | None = None) -> Targets:
     def targets(arguments: Arguments) -> Iterable[Target]:
-        return [Target(word, how) for word in arguments.operands[start:stop] or default.split()]
+        return [Target(word, how) for word in arguments.operands[start:stop]]
 
     return targets
 

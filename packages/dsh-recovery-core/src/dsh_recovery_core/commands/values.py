@@ -7,6 +7,8 @@ with `~/`. The home folder itself is `~/`, and a file that is really named `~` i
 from dataclasses import dataclass
 from typing import Literal
 
+from dsh_recovery_core.commands.words import program_name
+
 How = Literal["write", "delete", "rewrite", "copy", "move", "unpack", "pack"]
 # `commit` is the commit of the checked-out branch, `head` is which branch is checked out, `branches` are the others.
 GitPart = Literal["commit", "head", "branches", "tags", "stash", "index"]
@@ -43,6 +45,12 @@ class Part:
     only_reads: bool
     complete: bool
     writes: tuple[Write, ...]
+    git_rewrites_tree: bool
+
+    @property
+    def programs(self) -> tuple[str, ...]:
+        """The plain name of each layer's program: `.venv/bin/python3` is `python`."""
+        return tuple(program_name(words[0]) for words in self.layers)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 MAX_STEPS = 2_000
+MAX_CODE = 10_000  # characters outside here-documents. On some texts the parsers take quadratic time
+_MAX_BODIES = 100
 _MAX_DEPTH = 40
 
 
@@ -142,15 +144,33 @@ class Walk:
         self.script.steps.append(Step(text, effect, place, len(self.script.steps)))
 
 
-def parse(grammar: str, text: str) -> Node:
+def parse(grammar: str, text: str, spans: Sequence[tuple[int, int]]) -> Node:
+    """`spans` look like here-documents. They may be long, so the parser is spared their text."""
     from tree_sitter import Parser
 
+    if len(text) - sum(end - start for start, end in spans) > MAX_CODE:
+        raise Unreadable
     # The parser counts bytes. With every character made ASCII, its offsets are also offsets into `text`.
-    ascii_only = re.sub(r"[^\t\n -~]", lambda found: " " if found[0] == "\r" else "x", text)
-    root = Parser(_language(grammar)).parse(f"{ascii_only}\n".encode()).root_node
-    if root.has_error:
+    data = bytearray(re.sub(r"[^\t\n -~]", "x", text.replace("\r", " ")).encode() + b"\n")
+    for start, end in spans:
+        data[start:end] = b"x" * (end - start)
+    root = Parser(_language(grammar)).parse(bytes(data)).root_node
+    around = [root.descendant_for_byte_range(start, end) for start, end in spans]
+    if root.has_error or not all(node and "here" in node.type for node in around):
         raise Unreadable
     return root
+
+
+def bodies(text: str, opening: str, closing: Callable[[re.Match[str]], str]) -> list[tuple[int, int]]:
+    """The spans between a match of `opening` and the next match of what `closing` makes of it."""
+    spans: list[tuple[int, int]] = []
+    at = 0
+    while len(spans) < _MAX_BODIES and (start := re.compile(opening).search(text, at)):
+        if not (end := re.compile(closing(start)).search(text, start.end() - 1)):
+            break
+        spans.append((start.end(), end.start()))
+        at = end.end()
+    return [(start, end) for start, end in spans if start < end]
 
 
 @cache

@@ -13,14 +13,15 @@ Words = tuple[str, ...]
 UNKNOWN = "\x01"  # comes before the text of an expansion whose value is not known
 HOME = "\x02"
 START = "\x03"  # the folder where the command starts
+LIST = "\x10"  # joins the items of PowerShell's `a, b`
 _WILDCARDS = "\x04\x05\x06"  # an unquoted `*`, `?` and `[`
 MARKS = re.compile("[\x00-\x06\x0e-\x11]")
 
 _MARK_WILDCARDS = str.maketrans("*?[", _WILDCARDS)
 _SHOW_WILDCARDS = str.maketrans(_WILDCARDS, "*?[")
-_PLAIN = _SHOW_WILDCARDS | str.maketrans({UNKNOWN: "", HOME: "~", START: "."})
+_PLAIN = _SHOW_WILDCARDS | str.maketrans({UNKNOWN: "", HOME: "~", START: ".", LIST: ","})
 _ROOTED = re.compile(rf"[/{HOME}{START}]|[A-Za-z]:/")
-_SYSTEM_FOLDER = re.compile(r"(?:/usr(?:/local)?|/opt/homebrew)?/s?bin/[^/]+")
+_INSTALLED = re.compile(r"(?:(?:/usr(?:/local)?|/opt/homebrew)?/s?bin/)?(?:[\w:-]+(?:\.\d+|\.exe)?)")
 
 
 class Unreadable(Exception):
@@ -29,6 +30,10 @@ class Unreadable(Exception):
 
 def wild(text: str) -> str:
     return text.translate(_MARK_WILDCARDS)
+
+
+def literal(word: str) -> str:
+    return word.translate(_SHOW_WILDCARDS)
 
 
 def plain(word: str) -> str:
@@ -70,4 +75,4 @@ def program_name(word: str) -> str:
 
 def is_installed(word: str) -> bool:
     """Whether the word names a program of the system. `./cat` could be anything."""
-    return not MARKS.search(word) and (not re.search(r"[/\\]", word) or bool(_SYSTEM_FOLDER.fullmatch(word)))
+    return _INSTALLED.fullmatch(word) is not None

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 
-from dsh_recovery_core.commands.programs import archives, files, projects, readers, version_control, wrappers
+from dsh_recovery_core.commands.programs import archives, cmdlets, files, projects, readers, version_control, wrappers
 from dsh_recovery_core.commands.rule import Rule
 
 TABLE: dict[str, list[Rule]] = defaultdict(list)
-for _module in (wrappers, files, archives, projects, version_control, readers):
+for _module in (wrappers, files, archives, projects, version_control, cmdlets, readers):
     for _rule in _module.RULES:
         for _name in _rule.names.split(","):
             TABLE[_name.strip()].append(_rule)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from dsh_recovery_core.commands.arguments import Arguments
 from dsh_recovery_core.commands.rule import ANYTHING, Rule, Target, count, operands, transfer
-from dsh_recovery_core.commands.words import UNKNOWN, plain
+from dsh_recovery_core.commands.words import UNKNOWN, literal, plain
 
 _ADDRESS = r"(?:\d+(?:~\d+)?|[+~]\d+|\$|/(?:[^/\\\n]|\\.)*/[IM]*|\\(?P<{0}>[|#%,])(?:(?!(?P={0}))[^\\\n]|\\.)*(?P={0}))"
 _UP_TO = r"(?:(?!(?P=end))[^\\\n]|\\.)*(?P=end)"
@@ -33,7 +33,7 @@ def _sed(arguments: Arguments) -> Iterable[Target]:
         suffixes, files = files[:1], files[1:]  # macOS takes the suffix as a word of its own
     if not scripts and not arguments.has("-f --file"):
         scripts, files = files[:1], files[1:]
-    if not all(_is_plain_sed(script if UNKNOWN in script else plain(script)) for script in scripts):
+    if not all(script and _is_plain_sed(literal(script)) for script in scripts):
         yield ANYTHING
     for suffix in suffixes:
         yield from _edited(files, suffix)

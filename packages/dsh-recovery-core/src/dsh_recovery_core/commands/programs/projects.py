@@ -1,6 +1,7 @@
 """Formatters and package managers."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from dsh_recovery_core.commands.arguments import Arguments
 from dsh_recovery_core.commands.programs.wrappers import NODE_FOLDERS, NODE_OPTIONS
@@ -39,6 +40,10 @@ def _node(program: str, lock: str) -> tuple[Rule, ...]:
     untouched = "-g --global --no-save --dry-run --frozen-lockfile --immutable"
     return (
         Rule(_manager(program, changing, "").names, when=untouched, valued=valued, open=True, slow=True),
+        replace(
+            _manager(program, changing, f"{wild('**')}/package.json {lock}", valued=valued, chdir=NODE_FOLDERS),
+            when=lambda arguments: bool(arguments.operands and any(arguments.values("-F --filter -w --workspace"))),
+        ),
         _manager(program, changing, f"package.json {lock}", valued=valued, chdir=NODE_FOLDERS, least=1),
         _manager(program, "update, up, upgrade, init, audit fix, pkg set", f"package.json {lock}", chdir=NODE_FOLDERS),
         _manager(program, "install, i, dedupe, prune", lock, valued=valued, chdir=NODE_FOLDERS),

@@ -4,19 +4,21 @@ import re
 
 from dsh_recovery_core.commands.arguments import Arguments
 from dsh_recovery_core.commands.rule import Rule, count, operands
+from dsh_recovery_core.commands.words import UNKNOWN
 
-_AWK_ESCAPES = re.compile(r"system|getline|@|(?<!\|)\|(?!\|)|\bprintf?\b[^;}\n]*>")
-_AWK_STRINGS = re.compile(r'"(?:[^"\\\n]|\\.)*"')
+# A call of the shell, or output that may be sent to a file or a command.
+_AWK_ESCAPES = re.compile(rf"system|getline|[@{UNKNOWN}]|print.*(?:>(?!=)|(?<!\|)\|(?!\|))", re.DOTALL)
+_AWK_STRINGS = re.compile(rf'"(?:[^"\\\n{UNKNOWN}]|\\.)*"')
 
 
 def _is_plain_awk(arguments: Arguments) -> bool:
     if not arguments.operands or not arguments.has_only("-F -v --field-separator --assign"):
         return False
     script = arguments.operands[0].replace("\\\n", "")
-    # A quote inside a regular expression opens no string, so strings are set aside only where there is no such risk.
+    # A quote in a regular expression or a comment opens no string, so then the strings cannot be set aside.
     if not re.search(r'/[^/\n]*"[^/\n]*/|#', script):
-        return not _AWK_ESCAPES.search(re.sub(r",\s+", ",", _AWK_STRINGS.sub("", script)))
-    return not re.search(r"system|getline|[@|>]", script)
+        script = _AWK_STRINGS.sub("", script)
+    return len(script) < 4096 and not _AWK_ESCAPES.search(script)
 
 
 RULES = (
@@ -32,7 +34,14 @@ RULES = (
         "nm, readelf, objdump, otool, size, zipinfo, pdfinfo, tokei, lsattr, getfacl, dig, nslookup, "
         "cd, pushd, popd, dirs, exit, return, break, continue, set, jobs"
     ),
-    Rule("printf", when=lambda arguments: not arguments.has("-v")),
+    Rule("printf", when="-v", open=True),
+    Rule("printf"),
+    Rule("read", valued="-d -n -p -t -u", unsafe=lambda arguments: any(map(str.isupper, arguments.operands))),
+    Rule(
+        "less, more",
+        when=lambda arguments: not any(word.startswith("+") for word in arguments.operands),
+        unsafe="-o -O -k --log-file --LOG-FILE",
+    ),
     Rule("awk, gawk, mawk, nawk", when=_is_plain_awk, valued="-F -v --field-separator --assign"),
     Rule("rg", valued="-e -g -t -T -A -B -C -m -f -r", unsafe="--pre --hostname-bin"),
     Rule("ag, ack", unsafe="--pager --output --ackrc"),

@@ -57,20 +57,25 @@ def _cloned(arguments: Arguments) -> Iterable[Target]:
     return [Target(named[0] if named else name, "unpack")]
 
 
-def _lists(options: str) -> Rule:
-    """For `git branch` and `git tag`, which list when they are given no name, or an option that selects."""
+def _lists(verb: str, options: str) -> Rule:
+    """`git branch` and `git tag` list when they are given no name, or an option that selects."""
     selects = "-l --list --contains --no-contains --merged --no-merged --points-at"
     allowed = f"{selects} {options} --sort --format --color --no-color --column -i"
     return Rule(
-        "",
+        _git(verb),
         when=lambda arguments: arguments.has_only(allowed) and (not arguments.operands or arguments.has(selects)),
         valued="--sort --format",
     )
 
 
+def _is_reconfigured(arguments: Arguments) -> bool:
+    """Many settings name a program that git then runs."""
+    harmless = re.compile(r"(?i)(?:color\.[\w.]+|core\.quotepath|safe\.directory|user\.\w+)=.*|core\.pager=(?:cat)?")
+    others = arguments.has("--config-env --exec-path --work-tree -p --paginate")
+    return others or not all(map(harmless.fullmatch, arguments.values("-c")))
+
+
 _RUNS_MORE = "--ext-diff --open-files-in-pager --upload-pack --exec"
-_BRANCH_LIST = _lists("-a -r -v --all --remotes --verbose --show-current")
-_TAG_LIST = _lists("-n")
 _CLONE_OPTIONS = "-b --branch --depth -o --origin -c --config --filter --reference -j"
 _OTHERS = "hg sl jj svn bzr brz darcs pijul fossil"
 
@@ -79,7 +84,7 @@ RULES = (
         "git",
         valued="-c --git-dir --work-tree --namespace --config-env",
         chdir="-C",
-        unsafe="-c --config-env --exec-path --work-tree -p --paginate",
+        unsafe=_is_reconfigured,
         open=True,
         slow=True,
     ),
@@ -103,10 +108,10 @@ RULES = (
     Rule(_git("config"), when="--get --get-all --get-regexp -l --list", valued="-f --file"),
     Rule(_git("config"), when=lambda a: a.has_only("--global --local") and ["." in x for x in a.operands] == [True]),
     Rule(_git("config"), outputs="-f --file", unsafe="--global --system -e --edit", changes=True),
-    Rule(_git("branch"), when=_BRANCH_LIST.when, valued=_BRANCH_LIST.valued),
+    _lists("branch", "-a -r -v --all --remotes --verbose --show-current"),
     Rule(_git("branch"), when="-m -M --move", moves="head branches"),
     Rule(_git("branch"), moves="branches"),
-    Rule(_git("tag"), when=_TAG_LIST.when, valued=_TAG_LIST.valued),
+    _lists("tag", "-n"),
     Rule(_git("tag"), moves="tags"),
     Rule(_git("add, stage, update-index"), moves="index"),
     # Hooks run with a commit, a push and a checkout, and may write anything.
@@ -123,8 +128,11 @@ RULES = (
     ),
     Rule(_git("reset"), moves="commit index"),
     Rule(_git("checkout"), when=_checks_out_paths, targets=_checked_out, moves="index"),
+    Rule(_git("checkout, switch"), when="-B -C --force-create", moves="commit head branches index", marks="tree"),
     Rule(_git("checkout"), targets=_perhaps_a_file, valued="-b -B", moves="head branches index", marks="tree"),
-    Rule(_git("switch, bisect") + ",gh pr checkout", moves="head branches index", marks="tree"),
+    Rule(_git("switch, bisect"), moves="head branches index", marks="tree"),
+    Rule("gh pr checkout", moves="commit head branches index", marks="tree", slow=True),
+    Rule("gh api", when=lambda a: a.has_only("-q --jq -H --paginate"), valued="-q --jq -H", slow=True),
     Rule(
         _git("restore"), when=lambda a: a.has("-S --staged") and not a.has("-W --worktree"), valued="-s", moves="index"
     ),
@@ -166,5 +174,12 @@ RULES = (
     ),
     Rule(_each(_OTHERS, "commit, ci, record, amend, shelve, new"), marks="commits", open=True),
     Rule(_each(_OTHERS, "unshelve") + ",fossil stash pop", marks="unshelves", open=True),
-    Rule(_OTHERS.replace(" ", ","), valued="-R --repository --config", chdir="--cwd", open=True, slow=True),
+    Rule(
+        _OTHERS.replace(" ", ","),
+        valued="-R --repository --config",
+        unsafe="--config",
+        chdir="--cwd",
+        open=True,
+        slow=True,
+    ),
 )

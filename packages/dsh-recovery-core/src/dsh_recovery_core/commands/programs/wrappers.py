@@ -8,11 +8,16 @@ from dsh_recovery_core.commands.words import UNKNOWN, Words
 
 NODE_OPTIONS = "-F --filter --workspace --package -p"
 NODE_FOLDERS = "-C --dir! --cwd --prefix"
+_NODE_TOOLS = ("prettier", "eslint", "biome", "stylelint", "rimraf", "vitest", "jest", "mocha", "playwright", "cypress")
 _UV_OPTIONS = (
     "--project --package --group --only-group --no-group --extra --no-extra --python -p --env-file --from "
     "--with -w --with-editable --with-requirements --index --default-index --index-url -i --extra-index-url "
     "--resolution --cache-dir --color"
 )
+
+
+def _script(arguments: Arguments) -> Iterable[Words]:
+    return [(word if "/" in word else f"./{word}", *arguments.operands[1:]) for word in arguments.operands[:1]]
 
 
 def _xargs(arguments: Arguments) -> Iterable[Words]:
@@ -23,7 +28,7 @@ def _xargs(arguments: Arguments) -> Iterable[Words]:
 
 
 RULES = (
-    Rule("command", when="-v -V"),
+    Rule("command", when="-v -V", launches=lambda arguments: []),
     Rule("command, builtin, exec, setsid", valued="-a", launches=rest()),
     Rule("env", valued="-u --unset", chdir="-C --chdir", unsafe="-S --split-string -P", launches=rest()),
     Rule("time", valued="-f --format", outputs="-o --output", launches=rest()),
@@ -57,4 +62,17 @@ RULES = (
     Rule("nyc, c8", valued="-r --reporter", open=True, launches=rest()),
     Rule("coverage run", valued="--source --rcfile --include --omit", open=True, launches=rest()),
     Rule("python", when="-m", valued="-W -X", open=True, launches=rest()),
+    Rule("python, bash, sh", when="-c", valued="-W -X", open=True, slow=True, launches=lambda arguments: []),
+    Rule("node, php", when="-e -p --eval --print", open=True, slow=True, launches=lambda arguments: []),
+    Rule(
+        "python, node, php, bash, sh", valued="-W -X -d -r --require --import", open=True, slow=True, launches=_script
+    ),
+    Rule(
+        "pnpm, yarn, bun",
+        when=lambda arguments: "".join(arguments.operands[:1]) in _NODE_TOOLS,
+        valued=NODE_OPTIONS,
+        chdir=NODE_FOLDERS,
+        open=True,
+        launches=rest(),
+    ),
 )
