@@ -7,7 +7,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from checkpoint_resume.testruns.verdict import MAX_SCRIPT, passed_test
+from checkpoint_resume.testruns.verdict import outcomes
+
+MAX_SCRIPT = 10_000
+
+
+def passed_test(script, output, *, powershell=False, more_commands=()):
+    found = outcomes(script, output, 0, shell="pwsh" if powershell else "bash", more_commands=more_commands)
+    return next((each.text for each in found if each.passed), None)
+
 
 PASSES = """
 npm test
@@ -55,6 +63,13 @@ set -o pipefail && cd x && pytest 2>&1 | tee log
 make || true && pytest
 yes | pytest
 bash -lc 'cd x && pytest'
+make -j4 test
+just test-unit
+bin/rails test
+python manage.py test shop
+npx playwright test
+mix test
+ctest --output-on-failure
 """.strip().splitlines()
 
 NO_TESTS = """
@@ -89,6 +104,12 @@ nox --list-sessions
 yarn jest --clearCache
 pnpm vitest list
 uv run -w pytest ruff check
+make -n test
+make install
+test -f a
+/usr/bin/test -f a
+./runtests.py --help
+npx playwright install
 """.strip().splitlines()
 
 MASKED = """
@@ -116,8 +137,16 @@ SUMMARIES = [
     ("pytest", "\x1b[32m== 3 passed, 1 skipped in 0.12s ==\x1b[0m\r\n", "== 1 failed, 2 passed in 0.12s =="),
     ("pytest -q", "3 passed, 1 xfailed in 0.12s", "3 passed, 1 error in 0.12s"),
     ("python -m unittest", "Ran 2 tests in 0.001s\n\nOK", "Ran 2 tests in 0.001s\n\nFAILED (failures=1)"),
-    ("jest", "Tests:       4 passed, 4 total", "Test Suites: 1 failed, 2 total\nTests:       4 passed, 4 total"),
-    ("vitest run", "      Tests  4 passed (4)", "      Tests  4 passed (4)\n     Errors  1 error"),
+    (
+        "jest",
+        "Test Suites: 2 passed\nTests:  4 passed, 4 total",
+        "Test Suites: 1 failed, 2 total\nTests:       4 passed, 4 total",
+    ),
+    (
+        "vitest run",
+        " Test Files  1 passed\n Tests  4 passed",
+        " Test Files  1 passed\n Tests  4 passed\n Errors  1 error",
+    ),
     ("npm test", "  4 passing (9ms)", "  4 passing (9ms)\n  1 failing"),
     ("npm test", "# pass 2\n# fail 0", "# pass 2\n# fail 1"),
     ("bun test", " 4 pass\n 0 fail", " 4 pass\n 1 fail"),
@@ -129,6 +158,14 @@ SUMMARIES = [
     ("gradle test", "BUILD SUCCESSFUL in 2s", "BUILD FAILED in 2s"),
     ("dotnet test", "Passed!  - Failed:     0, Passed:     2", "Failed!  - Failed:     1, Passed:     2"),
     ("rspec", "3 examples, 0 failures", "3 examples, 0 failures, 1 error occurred outside of examples"),
+    ("playwright test", "  ✓ 1 login\n\n  9 passed (2.3s)", "\n\n  1 failed\n    login\n  9 passed (2.3s)"),
+    ("bin/test", "= tests finished: 3 passed, in 1.7 seconds =", "tests finished: 4 passed, 7 exceptions, in 3.1 s"),
+    ("make check", "100% tests passed, 0 tests failed out of 3", "67% tests passed, 1 tests failed out of 3"),
+    ("python test_a.py", "Ran 2 tests in 0.001s\n\nOK", "Ran 2 tests in 0.001s\n\nFAILED (errors=1)"),
+    ("docker compose run app pytest", "3 passed in 0.12s", "1 failed, 2 passed in 0.12s"),
+    ("rake test", "3 runs, 5 assertions, 0 failures, 0 errors", "3 runs, 5 assertions, 0 failures, 1 errors"),
+    ("mix test", "1 doctest, 3 tests, 0 failures", "3 tests, 1 failure"),
+    ("deno test", "ok | 2 passed | 0 failed (3ms)", "FAILED | 1 passed | 1 failed (3ms)"),
     ("phpunit", "OK (3 tests, 5 assertions)", "FAILURES!\nTests: 3, Assertions: 5, Failures: 1."),
 ]
 PASSED = "3 passed in 0.1s"
@@ -168,11 +205,21 @@ def test_each_runners_summary_line(command, good, bad):
         ("pytest", "== 2 skipped in 0.1s =="),
         ("cat > run.sh <<EOF\npytest\nEOF", PASSED),
         ("pytest " + "x" * MAX_SCRIPT, PASSED),
+        ("python test.py; python run_tests.py", "It works"),
+        ("./run_tests.sh", "1 failed, 2 passed in 0.1s"),
+        ("make test", "make: Nothing to be done for 'test'."),
+        ("npx playwright test | tail -1", "  9 passed (2.3s)"),
+        ("npx jest | tail -4", "Tests:       4 passed, 4 total"),
     ],
-    ids=range(9),
+    ids=range(14),
 )
 def test_what_only_looks_like_a_pass(script, output):
     assert not passed_test(script, output)
+
+
+def test_a_projects_script_needs_a_sign_of_a_runner():
+    assert passed_test("./tests/runtests.py shop", "Destroying test database for alias 'default'...")
+    assert passed_test("bash scripts/test.sh", PASSED)
 
 
 def test_a_test_after_a_here_document():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from checkpoint_resume.logs.calls import Finished
 from checkpoint_resume.recording import rules
 from checkpoint_resume.testruns.scope import Scope
-from checkpoint_resume.testruns.verdict import only_looks, runs_tests
+from checkpoint_resume.testruns.verdict import may_write
 from dsh_recovery_core import ToolResult, tool_use
 
 # Besides edit tools and shells, these show that a request set the agent to work.
@@ -82,9 +82,9 @@ def add_up(calls: Iterable[Finished], test_commands: Sequence[str]) -> Work:
             continue
         if use.is_edit:
             edits = dict.fromkeys(rules.paths_of(each.call), each.started_at) | edits
-        elif tests_seen < _MAX_TESTS and _runs_tests(each, test_commands):
-            tests_seen += 1
+        elif tests_seen < _MAX_TESTS and use.shell:
             for run, scope in _test_runs(each, test_commands):
+                tests_seen += 1
                 runs[scope, run.passed] = max(run, runs.get((scope, run.passed), run))
     return Work(
         tuple((at, path) for path, at in edits.items()),
@@ -108,18 +108,15 @@ def combine(root: Work, subagents: Sequence[Work]) -> Work:
 def _is_work(finished: Finished, test_commands: Sequence[str]) -> bool:
     use = tool_use(finished.call)
     if use.shell:
-        return not only_looks(use.command, powershell=use.shell == "pwsh", more_commands=test_commands)
+        return may_write(use.command, use.shell, test_commands)
     return use.is_edit or finished.call.name in _WORKING_TOOLS
-
-
-def _runs_tests(finished: Finished, test_commands: Sequence[str]) -> bool:
-    use = tool_use(finished.call)
-    return bool(use.shell) and runs_tests(use.command, powershell=use.shell == "pwsh", more_commands=test_commands)
 
 
 def _test_runs(finished: Finished, test_commands: Sequence[str]) -> Iterator[tuple[TestRun, Scope]]:
     call, result = finished.call, finished.result
     for each in rules.outcomes_of(call, result, test_commands):
+        if each.passed is None:
+            continue
         command = rules.shown_command(tool_use(call).command, each.text)
         output = "" if each.passed else result.output
         yield TestRun(finished.ended_at, each.passed, command, output, finished.started_at), each.scope

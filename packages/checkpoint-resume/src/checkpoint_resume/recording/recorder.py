@@ -28,9 +28,7 @@ class Recorder:
     async def call_ended(self, call: ToolCall, result: ToolResult) -> None:
         if self._recovery.off:
             return
-        match = None
-        if (use := tool_use(call)).shell:
-            match = await to_thread.run_sync(rules.passing_test, use, result, self._config.test_commands)
+        match = await to_thread.run_sync(rules.passing_test, call, result, self._config.test_commands)
         if match is None and (step_type := await self._recovery.classify_step(call, result)):
             match = rules.declared(step_type, call)
         if match:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from checkpoint_resume.masking import excerpt
 from checkpoint_resume.store import EDIT_BURST, TEST_PASS
 from checkpoint_resume.testruns.scope import moved
-from checkpoint_resume.testruns.verdict import Outcome, outcomes, passed_test
-from dsh_recovery_core import ToolCall, ToolResult, ToolUse, tool_use
+from checkpoint_resume.testruns.verdict import Outcome, outcomes
+from dsh_recovery_core import ToolCall, ToolResult, tool_use
 
 MAX_ARG_SUMMARY = 200
 
@@ -30,26 +30,24 @@ def edit_burst(first: ToolCall, second: ToolCall) -> Match:
     return Match(EDIT_BURST, excerpt(" | ".join(f"file_path={path}" for path in paths), MAX_ARG_SUMMARY))
 
 
-def passing_test(use: ToolUse, result: ToolResult, more_commands: Sequence[str]) -> Match | None:
-    if result.is_error or result.exit_code != 0:
-        return None
-    test = passed_test(use.command, result.output, powershell=use.shell == "pwsh", more_commands=more_commands)
-    return Match(TEST_PASS, f"command={shown_command(use.command, test)}") if test else None
+def passing_test(call: ToolCall, result: ToolResult, more_commands: Sequence[str]) -> Match | None:
+    found = outcomes_of(call, result, more_commands) if result.exit_code == 0 else []
+    passed = next((each for each in found if each.passed), None)
+    return passed and Match(TEST_PASS, f"command={shown_command(tool_use(call).command, passed.text)}")
 
 
 def outcomes_of(call: ToolCall, result: ToolResult, more_commands: Sequence[str]) -> list[Outcome]:
-    if not (use := tool_use(call)).shell or result.is_error:
+    if not (use := tool_use(call)).shell:
         return []
     folder = moved("/", use.folder or call.session.cwd or ".")
-    powershell = use.shell == "pwsh"
-    return outcomes(
-        use.command, result.output, result.exit_code, folder=folder, powershell=powershell, more_commands=more_commands
-    )
+    output, exit_code = ("", None) if result.is_error else (result.output, result.exit_code)
+    return outcomes(use.command, output, exit_code, folder=folder, shell=use.shell, more_commands=more_commands)
 
 
 def tests_passed(call: ToolCall, result: ToolResult, more_commands: Sequence[str]) -> bool | None:
-    """None unless the call is known to have run tests."""
-    return min((each.passed for each in outcomes_of(call, result, more_commands)), default=None)
+    """None unless the call is known to have run tests on the files as it left them."""
+    found = outcomes_of(call, result, more_commands)
+    return min((each.passed for each in found if each.passed is not None and each.since != "edits"), default=None)
 
 
 def shown_command(command: str, test: str) -> str:

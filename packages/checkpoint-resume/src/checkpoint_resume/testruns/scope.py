@@ -4,10 +4,9 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from checkpoint_resume.testruns.launchers import Words
-from checkpoint_resume.testruns.runners import name_of
+from checkpoint_resume.testruns.runners import Words
 
-_VERBS = ("--", "t", "test", "run", "run-script", "nextest", "discover")
+_VERBS = ("--", "t", "test", "tests", "run", "run-script", "nextest", "discover")
 # These options change how tests are run or reported. Any other is taken to leave some tests out.
 _NEUTRAL = re.compile(
     r"-[qvxsb]+|-r[a-zA-Z]+|-n(?:\d+|auto)|-race|--(?:quiet|silent|verbose|exitfirst|failfast|bail|no-fail-fast|ci|run"
@@ -22,9 +21,13 @@ class Scope(NamedTuple):
     runner: str  # with the script's name, as in `npm test:e2e`
     targets: frozenset[str]  # paths and test names, joined to the folder
     filters: frozenset[str]
+    kind: str  # of runner, or "" if that is not known
+    is_whole: bool  # it is the project's own way to run its tests, such as `make test`, and was given no choice
 
     def covers(self, other: "Scope") -> bool:
         """Whether this runs every test that `other` does."""
+        if self.is_whole and " " not in other.runner and other.kind != "browser":
+            return other.kind in ("", self.kind or other.kind) and f"{other.folder}/".startswith(f"{self.folder}/")
         if (self.folder, self.runner) != (other.folder, other.runner) or not self.filters <= other.filters:
             return False
         # A part of a target is a file in a folder, a test in a file, or a name in a module.
@@ -32,12 +35,11 @@ class Scope(NamedTuple):
         return all(target in self.targets or target.startswith(parts) for target in other.targets)
 
 
-def scope_of(words: Words, folder: str) -> Scope:
-    """`words` start with the runner, which runs in `folder`."""
-    runner = name_of(words)
+def scope_of(runner: str, words: Words, folder: str, kind: str, *, runs_any: bool) -> Scope:
+    """`words` are the runner's arguments. With `runs_any`, it is the project's script, which starts the real runner."""
     targets: list[str] = []
     filters: list[str] = []
-    arguments = iter(words[1:])
+    arguments = iter(words)
     for word in arguments:
         option, has_value, value = word.partition("=")
         if option in _NEUTRAL_WITH_VALUE or option in _FILTERS_WITH_VALUE:
@@ -47,10 +49,11 @@ def scope_of(words: Words, folder: str) -> Scope:
             runner += f" {word}"
         elif word not in _VERBS and not _NEUTRAL.fullmatch(word):
             (filters if word.startswith("-") else targets).append(word)
+    is_whole = runs_any and not (targets or filters or " " in runner)
     targets = targets or ["."]
     if runner == "go":  # it enters subfolders only after `...`
         targets = [each.removesuffix("...") if each.endswith("...") else f"{each}/*.go" for each in targets]
-    return Scope(folder, runner, frozenset(moved(folder, each) for each in targets), frozenset(filters))
+    return Scope(folder, runner, frozenset(moved(folder, each) for each in targets), frozenset(filters), kind, is_whole)
 
 
 def moved(folder: str, path: str) -> str:

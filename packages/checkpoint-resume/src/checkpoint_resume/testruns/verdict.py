@@ -1,70 +1,37 @@
-"""Whether a script's exit code and output show that tests passed, or that they failed. In doubt, they show neither."""
+"""Whether a command's exit code and output show that tests passed, or that they failed. In doubt, they show neither."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
-from checkpoint_resume.testruns import launchers, shell
-from checkpoint_resume.testruns.runners import RUNNERS, Runner, runner_of
+from checkpoint_resume.testruns import reports
+from checkpoint_resume.testruns.runners import Runner, runner_of
 from checkpoint_resume.testruns.scope import Scope, moved, scope_of
+from dsh_recovery_core import Part, read_command
 
-MAX_SCRIPT = 16_384
-_MAX_NESTED_SHELLS = 3
+Since = Literal["", "commands", "edits"]  # what followed a test run: nothing, commands that may write, or a change
+
 _COULD_NOT_START = (126, 127)  # the shell's exit codes for a program that it cannot run or find
-
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r")
-# What only a test runner prints.
-_TESTS_FAILED = re.compile(
-    r"(?<![\w.])[1-9]\d* (?:failed|failing|fail|failures?)\b|\b(?:Failures|Errors|[Ff]ailed): +[1-9]"
-    r"|(?<![\w.])[1-9]\d* errors? in [\d.]+ ?s\b|^[#ℹ] (?:fail|cancelled) [1-9]|^ *(?:--- )?FAIL(?!URE)"
-    r"|^test result: FAILED|^error: test failed|coverage threshold .* not met"
-    r"|^!+ (?:KeyboardInterrupt|Interrupted|_pytest\.outcomes\.Exit)",
-    re.MULTILINE,
-)
-# A linter or a build may print these too.
-_FAILURE = re.compile(
-    rf"{_TESTS_FAILED.pattern}|(?<![\w.])[1-9]\d* errors?\b|^ *FAILURE|^error: could not compile|BUILD FAIL"
-    r"|^npm (?:ERR!|error)|ELIFECYCLE|^nox > .*\bfailed|evaluation failed :\(|^make(?:\[\d+\])?: \*\*\*",
-    re.MULTILINE,
-)
-_LINT_FAILED = re.compile(
-    r"^Found [1-9]\d* errors?\b|^✖ \d+ problems? \([1-9]|^[Ww]ould reformat|Code style issues"
-    r"|^nox > Session lint failed",
-    re.MULTILINE,
-)
-_NO_TESTS = re.compile(
-    r"no test files|no tests (?:found|to run|ran)|^ran 0 tests|^running 0 tests|^ *0 (?:passing|examples)"
-    r"|^[#ℹ] tests 0$|no tests executed|no test is available|^=* ?\d+ skipped(?:, \d+ \w+)* in ",
-    re.MULTILINE | re.IGNORECASE,
-)
-# Commands that leave the workspace's files as they are.
-_LOOKING = re.compile(
-    r"(?:cd|ls|pwd|cat|head|tail|grep|rg|wc|echo|set|true|git (?:status|diff|log|show|add|commit|push))(?: |$)"
-)
-_REDIRECT = re.compile(r">(?!&|\s*/dev/null)")
+_PREFIX = re.compile(r"(?m)^(?:\S+ test[\w:-]*|\S+:test[\w:-]*): ?")  # that pnpm and turbo give each package's lines
 # Commands that prepare a test run or trim its output. They are not suspected when a script fails.
 _AROUND_TESTS = ("cd", "pushd", "export", "source", ".", "set", "echo", "true", "exit", "tail", "head", "tee", "cat")
 
 
 class Outcome(NamedTuple):
     text: str  # of the test command
-    passed: bool
+    passed: bool | None  # None if tests were asked for, and nothing shows how they ended
     scope: Scope
+    since: Since  # in the same script
 
 
 class _Test(NamedTuple):
-    command: shell.Command
+    part: Part
     runner: Runner
-    scope: Scope
+    reported: bool  # the output has a runner's report of a pass
     follows_another: bool  # a command that can fail in its own right, such as a linter, comes earlier in the script
     precedes_another: bool
-
-
-def passed_test(script: str, output: str, *, powershell: bool = False, more_commands: Sequence[str] = ()) -> str | None:
-    """The text of a test command that passed, in a script that exited with 0. `output` is the end of its output."""
-    found = outcomes(script, output, 0, powershell=powershell, more_commands=more_commands)
-    return found[0].text if found and all(each.passed for each in found) else None
+    outcome: Outcome
 
 
 def outcomes(
@@ -73,99 +40,106 @@ def outcomes(
     exit_code: int | None,
     *,
     folder: str = "/",
-    powershell: bool = False,
+    shell: str = "bash",
     more_commands: Sequence[str] = (),
 ) -> list[Outcome]:
-    """The script's test commands whose result is known. `exit_code` is None if the script did not run to its end."""
-    tests = _tests_in(script, powershell, more_commands, folder)
-    output = _COLOURS.sub("", output)
-    reported = [test for test in tests if _reports_a_pass(test.runner, script, output)]
-    suspects = [test for test in tests if not (test.command.proven and exit_code == 0)]
+    """One for each test command. `output` is the output's end. `exit_code` is None if the script did not finish."""
+    output = _PREFIX.sub("", _COLOURS.sub("", output))
+    tests = _tests_in(script, shell, more_commands, folder, output)
+    suspects = [test for test in tests if not (test.part.proven and exit_code == 0 and test.runner.proof == "status")]
     # Of several test commands, the likeliest to have failed is the first that has not reported a pass.
-    for test in sorted(suspects, key=reported.__contains__):
-        if _has_failed(test, output, exit_code, reported=test in reported):
-            return [Outcome(test.command.text, False, test.scope)]
+    for test in sorted(suspects, key=lambda each: each.reported):
+        if _has_failed(test, output, exit_code, is_hidden=">" in script.replace(">&", "")):
+            return [test.outcome._replace(passed=False)]
     if exit_code is None:
-        return []
-    if exit_code or (suspects and _FAILURE.search(output)):
+        passed = []
+    elif exit_code or (suspects and reports.FAILURE.search(output)):
         # Something else failed. The tests passed only if they said so, and a runner of many parts cannot say that.
         passed = [
             test
-            for test in reported
-            if not test.runner.in_parts and (test.precedes_another or (test.follows_another and not exit_code))
+            for test in tests
+            if test.reported
+            and not test.runner.in_parts
+            and (test.precedes_another or (test.follows_another and not exit_code))
         ]
     else:
-        passed = [test for test in tests if _has_passed(test, output, reported=test in reported)]
-    return [Outcome(test.command.text, True, test.scope) for test in passed]
+        passed = [test for test in tests if _has_passed(test, output)]
+    return [test.outcome._replace(passed=test in passed or None) for test in tests]
 
 
-def _has_passed(test: _Test, output: str, *, reported: bool) -> bool:
-    if test.command.proven and (reported or not _NO_TESTS.search(output)):
-        return True
-    return reported and not (test.runner.in_parts and test.command.filtered)
+def may_write(script: str, shell: str, more_commands: Sequence[str]) -> bool:
+    """Whether anything in the script but its tests may change a file."""
+    parts = read_command(script, shell=shell).parts
+    return not parts or bool(_since(parts, more_commands))
 
 
-def _has_failed(test: _Test, output: str, exit_code: int | None, *, reported: bool) -> bool:
-    if _TESTS_FAILED.search(output):
-        return True
-    # In `ruff check && pytest` and in `pytest && git push`, the failure may be that of the other command.
-    if test.follows_another or (reported and test.precedes_another) or _LINT_FAILED.search(output):
-        return False
-    return bool(_FAILURE.search(output) or (exit_code and exit_code not in _COULD_NOT_START and test.command.proven))
+def _since(parts: Sequence[Part], more_commands: Sequence[str]) -> Since:
+    others = [part for part in parts if not _is_sure_test(part, more_commands) and part.programs != ("tee",)]
+    if any(part.git_rewrites_tree or (part.writes and part.layers) for part in others):
+        return "edits"
+    # A test's log is no change to what it tests.
+    writes = [write for part in others for write in part.writes if not re.search(r"^/tmp/|\.(?:log|out)$", write.path)]
+    return "edits" if writes else "" if all(part.complete for part in others) else "commands"
 
 
-def runs_tests(script: str, *, powershell: bool = False, more_commands: Sequence[str] = ()) -> bool:
-    return bool(_tests_in(script, powershell, more_commands))
+def _is_sure_test(part: Part, more_commands: Sequence[str]) -> bool:
+    found = runner_of(part, more_commands)
+    return found is not None and found[0].proof != "report"
 
 
-def only_looks(script: str, *, powershell: bool = False, more_commands: Sequence[str] = ()) -> bool:
-    """Whether the script only runs tests, reads files or commits them."""
-    if len(script) > MAX_SCRIPT or _REDIRECT.search(script):
-        return False
-    return all(
-        _LOOKING.match(" ".join(command.words))
-        or any(runner_of(words, more_commands) for words in launchers.layers(command.words))
-        for command in shell.commands(script, powershell=powershell)
+def _has_passed(test: _Test, output: str) -> bool:
+    ran_nothing = reports.NO_TESTS.search(output) or (
+        test.runner.proof != "status" and reports.NOT_STARTED.search(output)
     )
+    proof = test.runner.proof
+    is_trusted = proof in ("status", "clean-status") or (proof == "runner-seen" and reports.RUNNER_SEEN.search(output))
+    if test.part.proven and is_trusted and not ran_nothing:
+        return True
+    return test.reported and not (test.runner.in_parts and test.part.filtered)
 
 
-def _reports_a_pass(runner: Runner, script: str, output: str) -> bool:
-    # A line that the script itself spells out came from `echo`, not from the runner.
-    return any(line[0].strip() not in script for line in re.finditer(runner.summary, output, re.MULTILINE))
+def _has_failed(test: _Test, output: str, exit_code: int | None, *, is_hidden: bool) -> bool:
+    if reports.TESTS_FAILED.search(output):
+        return not (test.part.proven and exit_code == 0 and test.reported)  # tests may print such words and pass
+    # In `ruff check && pytest` and in `pytest && git push`, the failure may be that of the other command.
+    if test.follows_another or (test.reported and test.precedes_another) or test.runner.proof == "report":
+        return False
+    if reports.LINT_FAILED.search(output) or reports.NOT_STARTED.search(output) or reports.NO_TESTS.search(output):
+        return False
+    if test.part.proven:  # a runner that has started says why it fails, unless its output went to a file
+        return exit_code not in (0, None, *_COULD_NOT_START) and bool(output.strip() or is_hidden)
+    return bool(reports.FAILURE.search(output))
 
 
-def _tests_in(script: str, powershell: bool, more_commands: Sequence[str], folder: str = "/") -> list[_Test]:
-    names = [*RUNNERS, *(launchers.program(command.split()[0]) for command in more_commands)]
-    lowered = script.lower()
-    if len(script) > MAX_SCRIPT or not any(name in lowered for name in names):
-        return []  # most commands end here, without loading the parser
-    commands = list(_commands(script, powershell, _MAX_NESTED_SHELLS))
-    runners = [_runner_in(command, more_commands) for command in commands]
+def _reported_kinds(runner: Runner, script: str, output: str) -> list[str]:
+    table = {**reports.PASSED, "gradle": (reports.BUILT,)}
+    return [
+        kind
+        for kind in ([runner.kind] if runner.kind else reports.PASSED)
+        # A line that the script itself spells out came from `echo`, not from the runner.
+        if any(line[0].strip() not in script for line in re.finditer("|".join(table[kind]), output, re.MULTILINE))
+    ]
+
+
+def _tests_in(script: str, shell: str, more_commands: Sequence[str], folder: str, output: str) -> list[_Test]:
+    parts = read_command(script, shell=shell).parts
+    runners = [runner_of(part, more_commands) for part in parts]
     others = [
-        at for at, command in enumerate(commands) if not runners[at] and "".join(command.words[:1]) not in _AROUND_TESTS
+        at for at, part in enumerate(parts) if part.layers and not runners[at] and part.programs[0] not in _AROUND_TESTS
     ]
     tests = []
-    for at, (command, found) in enumerate(zip(commands, runners, strict=True)):
-        if found:
-            runner, words = found
-            before, after = bool(others) and others[0] < at, bool(others) and others[-1] > at
-            tests.append(_Test(command, runner, scope_of(words, folder), before, after))
-        elif command.words[:1] in (("cd",), ("pushd",)):
-            folder = moved(folder, command.words[-1])
-    return tests
-
-
-def _runner_in(command: shell.Command, more_commands: Sequence[str]) -> tuple[Runner, launchers.Words] | None:
-    layers = launchers.layers(command.words)
-    return next(((runner, words) for words in layers if (runner := runner_of(words, more_commands))), None)
-
-
-def _commands(script: str, powershell: bool, shells: int) -> Iterator[shell.Command]:
-    """With each `bash -c` replaced by the commands that it runs."""
-    for command in shell.commands(script, powershell=powershell):
-        inner = next(filter(None, map(launchers.script_of, launchers.layers(command.words))), None)
-        if not (inner and shells):
-            yield command
+    for at, (part, found) in enumerate(zip(parts, runners, strict=True)):
+        if not found:
             continue
-        for each in _commands(*inner, shells - 1):
-            yield replace(each, proven=each.proven and command.proven, filtered=each.filtered or command.filtered)
+        runner, name, arguments = found
+        kinds = _reported_kinds(runner, script, output)
+        if runner.proof == "report" and not (kinds or reports.TESTS_FAILED.search(output)):
+            continue
+        kind = runner.kind or (kinds[0] if len(kinds) == 1 else "")
+        kind = kind or ("javascript" if name in ("npm", "pnpm", "yarn", "bun") else "")
+        runs_any = not runner.kind and runner.proof != "report"
+        scope = scope_of(name, arguments, moved(folder, part.folder or "?"), kind, runs_any=runs_any)
+        outcome = Outcome(part.text, None, scope, _since(parts[at + 1 :], more_commands))
+        before, after = bool(others) and others[0] < at, bool(others) and others[-1] > at
+        tests.append(_Test(part, runner, bool(kinds), before, after, outcome))
+    return tests
