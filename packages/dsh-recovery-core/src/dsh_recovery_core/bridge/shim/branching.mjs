@@ -5,6 +5,7 @@ import { forkAndRecord } from './forks.mjs'
 import { waiting } from './messaging.mjs'
 import { selectModel } from './releases.mjs'
 import { lastData } from './roster.mjs'
+import { Refusal } from './rpc.mjs'
 import { goalIn, modelIn, planModeIn } from './settings.mjs'
 
 const NOTE_PREFIX = 'recovery-note-'
@@ -32,7 +33,9 @@ export function branching(dsh) {
   function choose(agent, { permission, planMode, model }) {
     dsh.ctx.get('permissionPresets').set(agent.session, permission)
     // Each agent preset has its own plan mode service, and `minimal` has none.
-    dsh.ctx.get('agentPresets')?.serviceFor(agent, 'planMode')?.set(agent, planMode)
+    const planning = dsh.ctx.get('agentPresets')?.serviceFor(agent, 'planMode')
+    if (planMode && !planning) throw new Refusal('unsupported', 'dsh cannot put the new session in plan mode. Turn it off with /plan off, and try again.')
+    planning?.set(agent, planMode)
     const differs = model && !isDeepStrictEqual(model, modelIn(agent.session.snapshotEvents()))
     if (differs) selectModel(dsh.ctx, agent, model)
   }

@@ -18,9 +18,13 @@ export function messaging(dsh) {
       return wasWaiting ? 'woken' : 'sent'
     }),
 
-    note: ({ sessionId, message }) => dsh.change(sessionId, (agent) => {
-      if (!isWaiting(agent, message.id) && !wasTaken(agent, message.id)) agent.inject(message)
-    }),
+    async note({ sessionId, message }) {
+      const leave = (/** @type {any} */ agent) => isWaiting(agent, message.id) || wasTaken(agent, message.id) || agent.inject(message)
+      // The sdk and headless profiles cannot open a session, but can reach one that they are running.
+      const running = !dsh.ctx.get('sessionController') && dsh.ctx.get('agents').get(sessionId)
+      if (running) leave(running)
+      await (running ? dsh.flush(sessionId) : dsh.change(sessionId, leave))
+    },
 
     ask: ({ sessionId, message, timeZone }) => dsh.change(sessionId, (agent) => {
       if (wasTaken(agent, message.id)) return
