@@ -31,7 +31,7 @@ jobs:
       - name: Install dsh and find Chrome
         id: install
         run: |
-          npm install --prefix "$RUNNER_TEMP/dsh" "@deepseek-ai/dsh@${{ matrix.tag }}"
+          npm install --prefix "$RUNNER_TEMP/dsh" @deepseek-ai/{dsh,dsh-subagent-acp}"@${{ matrix.tag }}"
           case "$RUNNER_OS" in
             Linux) dsh=dsh chrome=$(command -v google-chrome) ;;
             macOS) dsh=dsh chrome="/Applications/Google Chrome.app/Contents/MacOS/Google Chrome" ;;

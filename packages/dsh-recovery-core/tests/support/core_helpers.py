@@ -19,10 +19,10 @@ def write(name, content="x"):
 
 def external_agent_rows():
     """The rows of a dsh patch that offer `external_agent.py` as the tool `external`."""
-    acp = "@deepseek-ai/dsh-subagent-acp"
-    if Path(find_dsh()).is_relative_to(sys.prefix):
-        # The PyPI build has this plugin inside its executable, where the web profile does not look for it.
-        acp = f"/snapshot/node/node_modules/{acp}/lib/index.js"
+    # A profile cannot import this plugin by name. It is beside an npm dsh, and inside the executable of PyPI's.
+    module = "node_modules/@deepseek-ai/dsh-subagent-acp/lib/index.js"
+    beside = (str(folder / module) for folder in Path(find_dsh()).parents if (folder / module).exists())
+    acp = next(beside, f"/snapshot/node/{module}")
     agent = {"command": sys.executable, "args": [str(Path(__file__).with_name("external_agent.py"))]}
     tool = {"provider": "acp", "toolName": "external", "maxDepth": "provider-managed"}
     return [
