@@ -126,9 +126,9 @@ def test_what_needs_care_is_readable_on_a_phone_in_chinese(scene, scene_in):
     scene.open("手机", locale="zh-CN", dark=True)
     scene.command("/rewind preview 1")
     reply = scene.page.get_by_role("group", name="/rewind 的回复")
-    expect(reply).to_contain_text(re.compile("将回退到第 1 轮之前：修改.*因此保留.*产物.*冲突: 改动了相同的行", re.S))
+    expect(reply).to_contain_text(re.compile("将回退到第 1 轮之前：修改.*冲突: 改动了相同的行.*可能是.*产物", re.S))
     assert set(re.findall("[A-Za-z]{2,}", reply.inner_text())) == {"db", "meddler", "RELEASING", "force"}
-    for words, said in {"": "个文件：修改", "show 1": "修改 冲突", "preview 9": "没有这一轮", "x": "用法："}.items():
+    for words, said in {"": "个文件：修改", "show 1": "修改 冲突", "preview 9": "没有第 9 轮", "x": "用法："}.items():
         assert said in scene.dsh.run_command(scene.session, f"/rewind {words}")["text"]
     scene.page.set_viewport_size({"width": 390, "height": 844})
 
@@ -146,7 +146,8 @@ def test_what_needs_care_is_readable_on_a_phone_in_chinese(scene, scene_in):
 
     with (scene.folder / "日志").open("a"):
         scene.press("回退到此提问之前", 0)
-        expect(scene.dialog.get_by_role("region").first).to_contain_text(re.compile("可能是智能体的改动.*产物"))
+        expect(scene.dialog.get_by_role("region").first).to_contain_text("改动了相同的行")
+        expect(scene.group("可能是智能体的改动")).to_contain_text("产物")
         expect(scene.row("日志")).to_contain_text(f"正被进程 {os.getpid()}")
         expect(scene.row("1.db")).to_contain_text("数据库")
         expect(scene.row("缓存")).to_contain_text("3 个被忽略的文件")
@@ -166,6 +167,33 @@ def test_what_needs_care_is_readable_on_a_phone_in_chinese(scene, scene_in):
     assert not (scene.folder / "缓存").exists()
 
 
+def test_a_secret_stays_hidden_and_a_crash_in_the_slash_command_is_told_in_chinese(scene):
+    scene.put({".gitignore": ".env\n", ".env": "KEY=secret\n"})
+    scene.ask("First")
+    scene.ask("Clean up", bash("rm .env"))
+    scene.open("Tidy", locale="zh-CN")
+    for button in ("回退到此提问之前", "历史记录"):
+        scene.press(button)
+        scene.button(".env 的改动").click()
+        expect(scene.dialog).to_contain_text("已保存，但未显示")
+        expect(scene.dialog).not_to_contain_text("KEY=secret")
+        scene.button("显示内容").click()
+        expect(scene.dialog).to_contain_text("KEY=secret")
+        scene.keys.press("Escape")
+        expect(scene.dialog).to_have_count(0)
+
+    scene.composer.click()
+    scene.keys.type("/rewi")
+    expect(scene.page.get_by_text("将对话和文件回退到某个提问或某一步之前")).to_be_visible()
+    scene.keys.press("Escape")
+
+    (scene.dsh.home / "die").touch()
+    said = scene.dsh.run_command(scene.session, "/rewind 2")["text"]
+    assert not (scene.dsh.home / "die").exists()
+    assert re.search("重启，命令已经完成。\n已回退到第 2 轮之前.*“Tidy（回退 1）”", said, re.S), said
+    assert (scene.files()[".env"], scene.archived) == ("KEY=secret\n", True)
+
+
 def test_conflicts_ticks_and_hostile_names(scene):
     markup, disguised = "<img src=x onerror=alert(1)>.txt", "a\u202etxt.sh"
     scene.put({"mine.txt": "old\n", "theirs.txt": "old\n", ".gitignore": ".env\n", ".DS_Store": "old\n"})
@@ -181,7 +209,7 @@ def test_conflicts_ticks_and_hostile_names(scene):
     scene.open()
     scene.press(REWIND)
 
-    expect(scene.group("Cannot be restored")).to_contain_text(re.compile(r"\.DS_Store.*Ignored"))
+    expect(scene.group("Cannot be restored")).not_to_contain_text(".DS_Store")
     expect(scene.row("outside.txt")).to_contain_text("Outside the workspace")
     expect(scene.row("neighbour.txt")).to_contain_text("From the session “<i>Next door</i>”")
     expect(scene.tick(r"a\u202etxt.sh")).to_be_checked()
@@ -471,7 +499,7 @@ def test_an_untracked_workspace_says_so_and_rewinds_the_conversation(scene_in, s
     scene = scene_in(shared_dsh.home / "inside")
     scene.ask("Write it", write("a"))
     scene.open()
-    expect(scene.bar("tracking")).to_contain_text(re.compile("cannot restore files here.*own data folder"))
+    expect(scene.bar("tracking")).to_contain_text(re.compile("cannot restore files here.*own data there"))
     scene.press(EDIT)
     scene.retype("Ask this")
     scene.keys.press("Enter")
@@ -515,7 +543,7 @@ def test_an_edit_outlives_kill_9_and_a_dead_python_side(dsh, scene_in, workspace
     scene.bar("tracking").get_by_role("button", name="Hide this line").click()
     expect(scene.bar("tracking")).to_have_count(0)
     scene.press(REWIND)
-    expect(scene.dialog.locator(".rewind-note")).to_contain_text("more files than max_files allows")
+    expect(scene.dialog.locator(".rewind-note")).to_contain_text("more than 5 files")
     scene.page.set_viewport_size({"width": 390, "height": 844})
     widths = [tab.bounding_box()["width"] for tab in scene.dialog.get_by_role("tab").all()]
     assert max(widths) - min(widths) < 1  # or a label runs over dsh's marker

@@ -1,6 +1,6 @@
 """The public API of dsh-recovery-core. Every other module, except `testing`, is private."""
 
-from dsh_recovery_core.catalogue import Catalogue, Text, say
+from dsh_recovery_core.catalogue import Catalogue, Language, Text, say
 from dsh_recovery_core.claims import Claim
 from dsh_recovery_core.commands.reading import read_command
 from dsh_recovery_core.commands.values import Part, Reading, Write
@@ -13,7 +13,6 @@ from dsh_recovery_core.plugins.values import (
     Command,
     Finding,
     Intent,
-    Language,
     LiveSession,
     Off,
     Restored,

@@ -8,6 +8,7 @@ from typing import Literal
 import anyio
 import msgspec
 
+from dsh_recovery_core.catalogue import words
 from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.sessions.catalog import folder_name
 from dsh_recovery_core.state.atomic import write_atomic
@@ -46,8 +47,7 @@ class ClaimStore:
                     break
                 except RecoveryError:
                     if anyio.current_time() >= deadline:
-                        message = f"Another recovery action is working on session {root_id}. Try again shortly."
-                        raise RecoveryError("busy", message) from None
+                        raise RecoveryError("busy", words("error.busy.session", session=root_id)) from None
                 await anyio.sleep(0.02)
             yield
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from dsh_recovery_core.catalogue import words
 from dsh_recovery_core.errors import RecoveryError
 
 _NARROW_TO_WIDE = ("read-only", "workspace-write", "danger-full-access")
@@ -50,7 +51,7 @@ def choose_preset(source: Permission, presets: Sequence[Preset]) -> str:
         for preset in candidates:
             if (preset.sandbox, preset.approval) == (mode, "ask"):
                 return preset.name
-    raise RecoveryError("no-permission-preset", f"No permission preset is as narrow as the session's ({sandbox}).")
+    raise RecoveryError("no-permission-preset", words("error.no-permission-preset", sandbox=sandbox))
 
 
 def _modes_within(sandbox: str) -> Sequence[str]:

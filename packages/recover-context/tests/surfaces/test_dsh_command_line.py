@@ -38,7 +38,7 @@ def test_headless_and_sdk_runs_are_restored_with_dsh_down_and_it_catches_up(dsh,
     assert [(each["sessionId"], each["changed"]) for each in turns] == [(headless.id, 2), ("by-sdk", 1)]
     assert "-new\n+old\n" in headless.files("diff", headless.id, 1, "a").stdout
     refused = headless.files("restore", headless.id, 1, stdin="n\n")
-    assert (refused.returncode, "rewrite a" in refused.stderr, headless.tree()) == (1, True, worked)
+    assert (refused.returncode, "Restore    a" in refused.stderr, headless.tree()) == (1, True, worked)
     assert headless.files("restore", headless.id, 1, stdin="y\n").returncode == 0
     assert headless.texts() == {"a": "old\n", "c": "x"}
     assert headless.files("undo", stdin="y\n").returncode == 0

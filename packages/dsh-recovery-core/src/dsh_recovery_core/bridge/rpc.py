@@ -10,6 +10,7 @@ import anyio
 import anyio.abc
 import msgspec
 
+from dsh_recovery_core.catalogue import words
 from dsh_recovery_core.errors import RecoveryError, describe
 
 MAX_LINE_BYTES = 32 << 20
@@ -70,7 +71,8 @@ class Peer:
         finally:
             del self._waiting[request_id]
         if error := replies[0].error:
-            raise RecoveryError(error.data, error.message)
+            key = f"error.dsh.{error.data}"
+            raise RecoveryError(error.data, words(key if key in words else "error.dsh", message=error.message))
         return replies[0].result
 
     def notify(self, method: str, params: object) -> None:

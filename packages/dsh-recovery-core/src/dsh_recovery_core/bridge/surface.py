@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import anyio
 import msgspec
 
-from dsh_recovery_core.catalogue import Text, reader, say, words
+from dsh_recovery_core.catalogue import Language, Text, reader, say, words
 from dsh_recovery_core.errors import RecoveryError, describe
 from dsh_recovery_core.plugins.dispatch import Dispatcher, Plugin, run
 from dsh_recovery_core.plugins.values import Command, LiveSession, Route, Tool
@@ -31,7 +31,7 @@ class Surface:
         folders = await self._dispatcher.call("recovery_ui")
         return {
             "tools": [_pick(tool, "name", "description", "parameters") for _, tool in self._tools.values()],
-            "commands": [_pick(command, "name", "description", "hint") for _, command in self._commands.values()],
+            "commands": [_listed(command) for _, command in self._commands.values()],
             "routes": {path: _method(route) for path, (_, route) in self._routes.items()},
             "owners": {
                 "tools": _owners(self._tools),
@@ -52,7 +52,11 @@ class Surface:
         reader.set(params.get("language"))  # each request is a task, with a context of its own
         try:
             plugin, command = _find(self._commands, params["name"])
-            return str(await self._run(plugin, f"/{command.name}", command.handler, params["text"], _session(params)))
+            handler: Callable[..., Any] = command.handler
+            arguments = [params["text"], _session(params)]
+            if "sentAt" in params and command.after_crash:
+                handler, arguments = command.after_crash, [*arguments, params["sentAt"]]
+            return str(await self._run(plugin, f"/{command.name}", handler, *arguments))
         except RecoveryError as error:
             raise RecoveryError(error.code, _said(error.text)) from None
 
@@ -89,7 +93,7 @@ class Surface:
             raise
         except (Exception, SystemExit) as error:
             fault = self._dispatcher.report(plugin, f"{what} raised {describe(error)}", error)
-            raise RecoveryError("internal", fault, status=500) from None
+            raise RecoveryError("internal", words("error.internal", fault=fault), status=500) from None
 
 
 def _said(value: object) -> str:
@@ -100,6 +104,15 @@ def _encode(value: object) -> str:
     if not isinstance(value, Text):
         raise TypeError(f"Encoding objects of type {type(value).__name__} is unsupported")
     return _said(value)
+
+
+def _listed(command: Command) -> dict[str, object]:
+    descriptions = {language: say(command.description, language) for language in get_args(Language)}
+    return {
+        **_pick(command, "name", "hint"),
+        "descriptions": descriptions,
+        "answersAfterCrash": bool(command.after_crash),
+    }
 
 
 def _method(route: Route) -> str:
@@ -128,4 +141,4 @@ def _decode(body: str, shape: type) -> object:
     try:
         return msgspec.json.decode(body.strip() or "{}", type=shape)
     except (ValueError, RecursionError) as error:
-        raise RecoveryError("bad-request", f"The request body is not valid: {error}", status=400) from None
+        raise RecoveryError("bad-request", words("error.bad-request", cause=error), status=400) from None

@@ -12,13 +12,13 @@ from typing import Any, TypeVar, cast
 import anyio
 import msgspec
 
-from dsh_recovery_core.catalogue import reader, words
+from dsh_recovery_core.catalogue import Language, reader, words
 from dsh_recovery_core.claims import Claim, ClaimAction, ClaimStore
 from dsh_recovery_core.config import General
 from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.host import Host
 from dsh_recovery_core.plugins.dispatch import Dispatcher, Plugin
-from dsh_recovery_core.plugins.values import Intent, Language, Off, Restored, ToolCall, ToolResult, Veto
+from dsh_recovery_core.plugins.values import Intent, Off, Restored, ToolCall, ToolResult, Veto
 from dsh_recovery_core.sessions.catalog import Sessions
 from dsh_recovery_core.sessions.facts import Session
 from dsh_recovery_core.state import mailbox

@@ -7,9 +7,8 @@ from typing import Any, Literal, Self
 
 import msgspec
 
+from dsh_recovery_core.catalogue import Language, Text
 from dsh_recovery_core.sessions.facts import Session
-
-Language = Literal["en", "zh"]
 
 
 class LiveSession(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
@@ -114,12 +113,16 @@ class Tool:
 
 @dataclass(frozen=True)
 class Command:
-    """A slash command. `handler(text after the name, session)` returns the text to show."""
+    """A slash command. `handler(text after the name, session)` returns the text to show.
+
+    If Python dies during it, the next Python calls `after_crash` with the same and the time at which it was sent.
+    """
 
     name: str
-    description: str
+    description: str | Text
     hint: str
     handler: Callable[[str, LiveSession], Any]
+    after_crash: Callable[[str, LiveSession, int], Any] | None = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from dsh_recovery_core.catalogue import words
 from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.state.paths import private_dir
 
@@ -59,5 +60,5 @@ def file_lock(path: Path, *, timeout: float = 30.0) -> Iterator[None]:
         finally:
             os.close(descriptor)
         if time.monotonic() >= deadline:
-            raise RecoveryError("busy", f"Another operation holds {path}. Try again when it has finished.")
+            raise RecoveryError("busy", words("error.busy.file", path=path))
         time.sleep(_POLL_SECONDS)

@@ -6,12 +6,20 @@ from msgspec import Meta, Struct, field
 
 from dsh_recovery_core import Language
 from recover_context.engine import Choices, GitChoice, GitItem, Item, OnConflict, Plan, Point, Scope
+from recover_context.errors import Code
 
 TurnNumber = Annotated[int, Meta(ge=1, lt=1 << 31)]
 What = Literal["both", "files", "conversation"]
 Verb = Literal["rewind", "revert", "undo"]
 RequestId = Annotated[str, Meta(min_length=1, max_length=100)]
 TimeZone = Annotated[str, Meta(pattern=r"^(UTC|[A-Za-z][\w+.-]*(/[\w+.-]+)+)$", max_length=100)]
+LISTS = {  # of a plan, each with its name in the routes
+    "changes": "changes",
+    "kept": "kept",
+    "conflicts": "conflicts",
+    "not_restorable": "notRestorable",
+    "leftovers": "leftovers",
+}
 
 
 class About(Struct, frozen=True, kw_only=True, rename="camel"):
@@ -26,53 +34,67 @@ class AboutTurn(About, frozen=True, kw_only=True):
     turn: TurnNumber
 
 
-class AboutPoint(AboutTurn, frozen=True, kw_only=True):
+class Request(AboutTurn, frozen=True, kw_only=True):
+    """A rewind or a revert, from any surface, to preview or to carry out."""
+
     step: TurnNumber | None = None
     only: tuple[str, ...] = ()  # if given, just these files and folders are restored
-
-    def point(self, *, revert: bool) -> Point:
-        """Nothing of a turn comes before its first step, so a rewind to there takes the question too."""
-        return Point(self.turn, None if self.step == 1 and not revert else self.step)
-
-
-class PreviewRequest(AboutPoint, frozen=True, kw_only=True):
-    scope: Scope = "agent"
     revert: bool = False
-    git: GitChoice = False
+    scope: Scope = "agent"
     what: What = "both"
-    limit: Annotated[int, Meta(ge=1)] | None = None  # on the length of each list
-
-
-class DiffRequest(PreviewRequest, frozen=True, kw_only=True):
-    paths: list[str]
-    reveal: bool = False  # show rescued content too
-
-
-class RevertRequest(AboutPoint, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A misspelt field is refused, since going on without it could change the wrong files."""
-
+    git: GitChoice = False
     on_conflict: OnConflict = "refuse"
-    plan_id: str | None = None
     include: frozenset[str] = frozenset()
     exclude: frozenset[str] = frozenset()
+    leftovers: frozenset[str] = frozenset()
+    plan_id: str | None = None
     force: bool = False
-    git: bool = False
     request_id: RequestId | None = None
-
-    def choices(self, leftovers: frozenset[str] = frozenset()) -> Choices:
-        return Choices(
-            on_conflict=self.on_conflict, include=self.include, exclude=self.exclude, leftovers=leftovers, git=self.git
-        )
-
-
-class RewindRequest(RevertRequest, frozen=True, kw_only=True):
-    scope: Scope = "agent"
-    what: What = "both"
     text: str | None = None
     keep_attachments: bool = True
     drop_attachments: frozenset[int] = frozenset()  # their positions among the question's attachments, from 0
     time_zone: TimeZone | None = None
-    leftovers: frozenset[str] = frozenset()
+    language: Language | None = None  # of the new session's title; by default the browser's
+
+    @property
+    def point(self) -> Point:
+        """Nothing of a turn comes before its first step, so a rewind to there takes the question too."""
+        return Point(self.turn, None if self.step == 1 and not self.revert else self.step)
+
+    @property
+    def moves_conversation(self) -> bool:
+        return self.what != "files" and not self.revert
+
+    @property
+    def choices(self) -> Choices:
+        return Choices(
+            on_conflict=self.on_conflict,
+            include=self.include,
+            exclude=self.exclude,
+            leftovers=self.leftovers,
+            git=self.git,
+        )
+
+    def check(self) -> None:
+        """Raise if two fields contradict each other, since either reading could change the wrong thing."""
+        not_in_a_revert = {
+            "scope": self.scope != "agent",
+            "what": self.what == "conversation",
+            "leftovers": bool(self.leftovers),
+            "text": self.text is not None,
+        }
+        for name, given in not_in_a_revert.items():
+            if self.revert and given:
+                raise Code.BAD_REQUEST.error(case="revert", field=name)
+        contradictions = {
+            "text": self.what == "files" and self.text is not None,
+            "git": self.what == "conversation" and self.git is True,
+            "only": self.only and self.moves_conversation,
+            "only-git": self.only and self.git is True,
+        }
+        for case, found in contradictions.items():
+            if found:
+                raise Code.BAD_REQUEST.error(case=case)
 
 
 class AboutRewind(Struct, frozen=True, kw_only=True, rename="camel"):
@@ -105,6 +127,8 @@ class Objection(Struct, frozen=True):
 
 class Preview(Plan, frozen=True, kw_only=True):
     running: bool
+    busy: bool  # whether more than background jobs is running
+    moves_conversation: bool
     queued: int
     leftovers_ticked: bool
     question: Question

@@ -19,7 +19,7 @@ from recover_context.engine.history.queries import LoggedTurn
 from recover_context.engine.history.trees import Tree, differences
 from recover_context.engine.model.changes import Author, Via
 from recover_context.engine.model.files import Entry, Kind, Progress
-from recover_context.engine.model.plans import GitItem, Item, Plan
+from recover_context.engine.model.plans import GitItem, Item, Notice, Plan
 from recover_context.engine.model.reasons import GitReason, Reason
 from recover_context.engine.model.targets import (
     Choices,
@@ -58,6 +58,7 @@ __all__ = [
     "Kind",
     "Lineage",
     "LoggedTurn",
+    "Notice",
     "OnConflict",
     "Operation",
     "OperationKind",

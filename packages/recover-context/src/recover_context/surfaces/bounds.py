@@ -5,29 +5,22 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from recover_context.dsh.requests import Outcome, Preview
+from recover_context.dsh.requests import LISTS, Outcome, Preview
 from recover_context.engine import Item
 
 _MAX_BYTES = 30 << 20  # the bridge carries 32 MiB
-_LISTS = {
-    "changes": "changes",
-    "kept": "kept",
-    "conflicts": "conflicts",
-    "not_restorable": "notRestorable",
-    "leftovers": "leftovers",
-}
 
 Answer = TypeVar("Answer", Preview, Outcome)
 
 
 def bounded(answer: Answer, limit: int | None = None) -> Answer:
     """`answer` with at most `limit` items in each list, or fewer if they do not fit. `omitted` counts the rest."""
-    lists: dict[str, list[Item]] = {name: getattr(answer, name, []) for name in _LISTS}
+    lists: dict[str, list[Item]] = {name: getattr(answer, name, []) for name in LISTS}
     longest = max(map(len, lists.values()))
     limit = longest if limit is None else min(limit, longest)
     while True:
         long = {name: items for name, items in lists.items() if len(items) > limit}
-        omitted = answer.omitted | {_LISTS[name]: len(items) - limit for name, items in long.items()}
+        omitted = answer.omitted | {LISTS[name]: len(items) - limit for name, items in long.items()}
         short = replace(answer, omitted=omitted, **{name: _shallowest(items, limit) for name, items in long.items()})
         if limit == 0 or len(msgspec.json.encode(short, enc_hook=str)) <= _MAX_BYTES:
             return short

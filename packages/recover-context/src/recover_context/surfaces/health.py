@@ -9,7 +9,6 @@ from recover_context.dsh.context import why_off, workspaces_of
 from recover_context.dsh.operations.record import record_of
 from recover_context.engine import Workspaces
 from recover_context.errors import Code
-from recover_context.surfaces.wording import size
 
 _RECENT_SECONDS = 7 * 24 * 3600
 _CURES: dict[str, str] = {
@@ -43,6 +42,10 @@ def findings(recovery: Recovery) -> list[Finding]:
         text = f"dsh-recover-context left snapshots of {len(older)} session(s)."
         found.append(Finding("note", text, "`dsh-recovery files import` copies them in."))
     return found or [Finding("ok", status(recovery)[0])]
+
+
+def size(count: int) -> str:
+    return f"{count / (1 << 20):.1f} MiB"
 
 
 def _troubles(workspaces: Workspaces) -> list[RecoveryError]:

@@ -1,8 +1,10 @@
 """The routes under /api/recover-context/."""
 
-from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Annotated, Any
+
+from msgspec import Meta, to_builtins
+from msgspec.structs import asdict, replace
 
 from dsh_recovery_core import Recovery, Route
 from recover_context.config import NAME
@@ -12,60 +14,100 @@ from recover_context.dsh.previewing import previews
 from recover_context.dsh.previewing.undo_preview import preview_undo
 from recover_context.dsh.reading import history
 from recover_context.dsh.reading.conversation import as_typed, read_conversation
-from recover_context.dsh.requests import (
-    AboutRewind,
-    AboutTurn,
-    DiffRequest,
-    Outcome,
-    Preview,
-    PreviewRequest,
-    RevertRequest,
-    RewindRequest,
-    StateRequest,
-    UndoRequest,
-)
+from recover_context.dsh.requests import AboutRewind, AboutTurn, Outcome, Preview, Request, StateRequest, UndoRequest
 from recover_context.engine import Diff
 from recover_context.surfaces.bounds import bounded
-from recover_context.surfaces.language import browser_languages
+from recover_context.surfaces.slash import browser_languages
+from recover_context.surfaces.view import View, view_of
+from recover_context.surfaces.view.notes import left_undone, notes_on_undo
+from recover_context.surfaces.view.rows import Authors
 
-Request = TypeVar("Request")
+
+class _ToLook(Request, frozen=True, kw_only=True):
+    limit: Annotated[int, Meta(ge=1)] | None = None  # on the length of each list
+
+    def as_meant(self) -> Request:
+        """To look at some paths is to look at files alone."""
+        return replace(self, what="files") if self.only and self.what == "both" else self
+
+
+class _ToDiff(_ToLook, frozen=True, kw_only=True):
+    paths: list[str]
+    reveal: bool = False  # show rescued content too
+
+
+class _ToAct(Request, frozen=True, forbid_unknown_fields=True):
+    """A misspelt field is refused, since going on without it could change the wrong files."""
 
 
 def routes(recovery: Recovery) -> list[Route]:
-    return [
-        Route(f"/api/{NAME}/state", partial(_state, recovery), StateRequest),
-        Route(f"/api/{NAME}/preview", partial(_preview, recovery), PreviewRequest),
-        Route(f"/api/{NAME}/preview-undo", partial(preview_undo, recovery), AboutRewind),
-        Route(f"/api/{NAME}/diff", partial(_diff, recovery), DiffRequest),
-        Route(f"/api/{NAME}/history", partial(history.page, recovery), history.HistoryRequest),
-        Route(f"/api/{NAME}/history-diff", partial(history.diff, recovery), history.ChangeRequest),
-        Route(f"/api/{NAME}/question", partial(_question, recovery), AboutTurn),
-        Route(f"/api/{NAME}/attachments", partial(_attachments, recovery), AboutTurn),
-        Route(f"/api/{NAME}/rewind", partial(_act, actions.rewind, recovery), RewindRequest),
-        Route(f"/api/{NAME}/revert", partial(_act, actions.revert, recovery), RevertRequest),
-        Route(f"/api/{NAME}/undo", partial(_act, actions.undo, recovery), UndoRequest),
-    ]
+    table: dict[str, tuple[Any, type]] = {
+        "state": (_state, StateRequest),
+        "preview": (_preview, _ToLook),
+        "view": (_view, _ToLook),
+        "preview-undo": (_preview_undo, AboutRewind),
+        "diff": (_diff, _ToDiff),
+        "history": (history.page, history.HistoryRequest),
+        "history-diff": (history.diff, history.ChangeRequest),
+        "question": (_question, AboutTurn),
+        "attachments": (_attachments, AboutTurn),
+        "rewind": (_rewind, _ToAct),
+        "revert": (_revert, _ToAct),
+        "undo": (_undo, UndoRequest),
+    }
+    return [Route(f"/api/{NAME}/{name}", partial(handler, recovery), body) for name, (handler, body) in table.items()]
 
 
-def _state(recovery: Recovery, request: StateRequest) -> previews.SessionState:
+def _state(recovery: Recovery, request: StateRequest) -> dict[str, object]:
     state = previews.state(recovery, request)
     if request.language:
         recovery.instance(browser_languages)[request.session_id] = request.language
-    return state
+    offers = {"undo": state.undo, "redo": state.redo}
+    return asdict(state) | {
+        way: _plus(offer, leftUndone=left_undone(offer.account, moved=offer.what != "files"))
+        for way, offer in offers.items()
+        if offer
+    }
 
 
-async def _preview(recovery: Recovery, request: PreviewRequest) -> Preview:
-    return await in_thread(bounded, await previews.preview(recovery, request), request.limit)
+async def _preview(recovery: Recovery, request: _ToLook) -> Preview:
+    return await in_thread(bounded, await previews.preview(recovery, request.as_meant()), request.limit)
 
 
-async def _act(
-    action: Callable[[Recovery, Request], Awaitable[Outcome]], recovery: Recovery, request: Request
-) -> Outcome:
-    return await in_thread(bounded, await action(recovery, request))
+async def _view(recovery: Recovery, request: _ToLook) -> View:
+    preview = await _preview(recovery, request)
+    return await in_thread(lambda: view_of(preview, Authors.seen_from(recovery.sessions, request.session_id)))
 
 
-async def _diff(recovery: Recovery, request: DiffRequest) -> dict[str, list[Diff]]:
-    return {"diffs": await previews.diffs(recovery, request)}
+async def _preview_undo(recovery: Recovery, request: AboutRewind) -> dict[str, object]:
+    _, preview = await preview_undo(recovery, UndoRequest(rewind_id=request.rewind_id))
+    return _plus(preview, notes=notes_on_undo(preview))
+
+
+async def _diff(recovery: Recovery, request: _ToDiff) -> dict[str, list[Diff]]:
+    workspace, target = await previews.find_target(recovery, request.as_meant())
+    return {"diffs": await in_thread(workspace.previews.diffs, target, request.paths, reveal=request.reveal)}
+
+
+async def _rewind(recovery: Recovery, request: Request) -> dict[str, object]:
+    return await in_thread(_answer, await actions.go_back(recovery, request))
+
+
+async def _revert(recovery: Recovery, request: Request) -> dict[str, object]:
+    return await _rewind(recovery, replace(request, revert=True))
+
+
+async def _undo(recovery: Recovery, request: UndoRequest) -> dict[str, object]:
+    return await in_thread(_answer, await actions.undo(recovery, request))
+
+
+def _answer(outcome: Outcome) -> dict[str, object]:
+    return _plus(bounded(outcome), leftUndone=left_undone(outcome.account, moved=bool(outcome.new_session_id)))
+
+
+def _plus(answer: object, **sentences: object) -> dict[str, object]:
+    """`answer`, with what the browser says about it."""
+    return {**to_builtins(answer), **sentences}
 
 
 def _question(recovery: Recovery, request: AboutTurn) -> dict[str, Any]:

@@ -5,11 +5,10 @@ import { saveEdit, useReplacement } from './drafts.js'
 import { composerOf, h, React, stateOf, t, ui } from './dsh.js'
 import { droppedBy, stopEditing, submit, useEdit } from './editing.js'
 import { RewindIcon } from './icon.js'
-import { usePlan } from './preview/answer.js'
-import { rowsOf, shownPath } from './preview/choices.js'
+import { useView } from './preview/answer.js'
 import { remember, useRemembered } from './remembered.js'
 import { undo } from './undoing.js'
-import { accountOf, explain, listed, pointIn } from './wording.js'
+import { explain, listed, pointIn } from './format.js'
 
 /** @param {{ sessionId: string, session: any }} props */
 export function Bars({ sessionId, session }) {
@@ -55,7 +54,7 @@ function OfferBar({ sessionId, offers }) {
   })
   if (!shown.length) return null
   const [{ way, offer }, earlier] = shown
-  const detail = describe(offer, way) + accountOf(offer.account, offer.what !== 'files') + (earlier ? t('undo.earlier') + describe(earlier.offer, 'undo') : '')
+  const detail = describe(offer, way) + offer.leftUndone.join('') + (earlier ? t('undo.earlier') + describe(earlier.offer, 'undo') : '')
   return h(ClosableBar, { name: way, sessionId, subject: offer.rewindId, icon: RewindIcon, detail },
     shown.map((each) => h(ui.Button, { key: each.way, size: 'sm', onClick: () => undo(sessionId, each.offer, each.way) }, t(each === earlier ? 'undo.too' : each.way))))
 }
@@ -70,8 +69,8 @@ function describe(offer, way) {
 /** @param {{ edit: Rewind.Edit, running: boolean }} props */
 function EditBar({ edit, running }) {
   const { sessionId, turn, attachments } = edit.question
-  const { value: plan } = usePlan({ sessionId, turn }, Number(running))
-  const detail = React.useMemo(() => plan && whatSendingDoes(plan), [plan, t('edit.detail')]) ?? t('edit.detail')
+  const { value: view } = useView({ sessionId, turn }, Number(running))
+  const detail = React.useMemo(() => view && whatSendingDoes(view), [view, t('edit.detail')]) ?? t('edit.detail')
   const dropped = droppedBy(edit)
   /** @param {number} index @param {boolean} kept */
   const keep = (index, kept) => saveEdit(sessionId, { ...edit, keepAttachments: true, dropped: kept ? dropped.filter((each) => each !== index) : [...dropped, index] })
@@ -88,9 +87,9 @@ function EditBar({ edit, running }) {
     h(ui.Button, { size: 'sm', onClick: cancel }, t('cancel')))
 }
 
-/** @param {Rewind.Plan} plan */
-function whatSendingDoes(plan) {
-  const paths = rowsOf(plan).changes.map(shownPath)
-  const files = paths.length ? t('edit.files', { paths: listed(paths.slice(0, 3), paths.length + (plan.omitted.changes ?? 0)) }) : ''
-  return files + (plan.needsReview ? t('edit.review') : '') || t('edit.noFiles')
+/** @param {Rewind.View} view */
+function whatSendingDoes({ groups, needsReview }) {
+  const { rows = [], omitted = 0 } = groups.find(({ kind }) => kind === 'changes') ?? {}
+  const files = rows.length ? t('edit.files', { paths: listed(rows.slice(0, 3).map(({ path }) => path), rows.length + omitted) }) : ''
+  return files + (needsReview ? t('edit.review') : '') || t('edit.noFiles')
 }

@@ -1,7 +1,5 @@
 // Access to dsh and to the Python side. `connect` sets these variables once, before anything renders.
 
-import { STRINGS } from './strings.js'
-
 export const NAME = 'recover-context'
 export const SERVICES = ['conversation', 'sessions', 'uiConversation', 'uiWorkspace', 'workspaces']
 
@@ -23,11 +21,11 @@ export let ui
 /** A context that has `SERVICES`. @type {any} */
 export let services
 
-/** @param {DshRecovery.Kit} given @param {any} scope */
-export function connect(given, scope) {
+/** @param {DshRecovery.Kit} given @param {DshRecovery.Translate} words @param {any} scope */
+export function connect(given, words, scope) {
   kit = given
   ;({ h, React, ui } = kit)
-  t = kit.strings(NAME, STRINGS)
+  t = words
   services = scope
 }
 

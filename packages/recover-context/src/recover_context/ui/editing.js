@@ -9,11 +9,11 @@ import { call, composerOf, FORCEABLE, NO_ANSWER, React, services, t } from './ds
 import { holding } from './navigation.js'
 import { perform } from './operations.js'
 import { hideToast, showDialog, showFailure, showProgress, showSuccess } from './overlay.js'
-import { fetchPlan } from './preview/answer.js'
-import { requestFor } from './preview/choices.js'
+import { fetchView } from './preview/answer.js'
+import { requestFor } from './preview/ticks.js'
 import { OUTDATED, PreviewDialog } from './preview/dialog.js'
 import { report } from './undoing.js'
-import { explain } from './wording.js'
+import { explain } from './format.js'
 
 /** @param {Rewind.Question} shown The question as the chat shows it. */
 export async function startEditing(shown) {
@@ -116,10 +116,10 @@ export async function submit(edit, review = false) {
 async function tryAtOnce({ sessionId, turn }, carryOut) {
   showProgress(t('working'))
   // Without a plan, the dialog says why and offers to rewind the conversation alone.
-  const plan = await fetchPlan({ sessionId, turn }).catch((error) => { if ([...NO_ANSWER, 'plugin-off'].includes(error.code)) throw error })
-  if (!plan || plan.needsReview) return {}
+  const view = await fetchView({ sessionId, turn }).catch((error) => { if ([...NO_ANSWER, 'plugin-off'].includes(error.code)) throw error })
+  if (!view || view.needsReview) return {}
   try {
-    await carryOut('rewind', { sessionId, turn, ...requestFor(plan, {}) })
+    await carryOut('rewind', { sessionId, turn, ...requestFor(view, {}) })
     return { done: true }
   } catch (/** @type {any} */ error) {
     if ([...FORCEABLE, 'store-failed'].includes(error.code)) return { refused: error }

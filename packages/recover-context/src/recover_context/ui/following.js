@@ -7,7 +7,7 @@ import { goOnIn, hold, isArchived, open, refocus, selected } from './navigation.
 import { ownOperation, resumeAfterReload } from './operations.js'
 import { hideToast, showFailure, showProgress, showSuccess } from './overlay.js'
 import { report } from './undoing.js'
-import { explain } from './wording.js'
+import { explain } from './format.js'
 
 const POLL_MS = 500
 const UNLOCK_MS = 5000
@@ -71,7 +71,8 @@ async function follow(left) {
   if (!byCommand) return showSuccess(t('done.elsewhere') + (hasText(typed) ? t('done.textKept') : ''))
   refocus()
   const { undo, redo } = stateOf(successor).get().value ?? {}
-  report(redo ? 'done.undo' : 'done.rewind', { sessionId: successor, account: (redo ?? undo)?.account, undoable: Boolean(redo ?? undo), moved: true })
+  const { account, leftUndone } = redo ?? undo ?? {}
+  report(redo ? 'done.undo' : 'done.rewind', { sessionId: successor, account, leftUndone, undoable: Boolean(redo ?? undo) })
 }
 
 /** Waits until no operation on the session is under way, or the user has gone elsewhere. @param {string} sessionId */

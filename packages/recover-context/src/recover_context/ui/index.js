@@ -9,9 +9,10 @@ import { Reply, REPLY_SLOT } from './reply.js'
 import { UnaskedSessions } from './unasked.js'
 
 /** @param {DshRecovery.Kit} kit */
-export function activate(kit) {
+export async function activate(kit) {
+  const words = await kit.words(NAME)
   kit.ctx.inject(SERVICES, (/** @type {any} */ scope) => {
-    connect(kit, scope)
+    connect(kit, words, scope)
     kit.style(new URL('./style.css', import.meta.url))
     kit.style(new URL('./preview/style.css', import.meta.url))
     kit.style(new URL('./history/style.css', import.meta.url))

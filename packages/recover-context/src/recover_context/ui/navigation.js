@@ -4,7 +4,7 @@ import { download } from './attachments.js'
 import { addTyped, applyReplacement, emptyOnReturn, moving, putQuestion, putQuestionFiles } from './drafts.js'
 import { call, composerOf, kit, NAME, services, stateOf, until } from './dsh.js'
 import { showFailure } from './overlay.js'
-import { explain } from './wording.js'
+import { explain } from './format.js'
 
 /** @param {string} sessionId */
 export const isArchived = (sessionId) => services.workspaces.list.getSnapshot().archivedSessionIds.includes(sessionId)

@@ -6,7 +6,7 @@ import { showHistory } from './history/dialog.js'
 import { HistoryIcon, RewindIcon } from './icon.js'
 import { showFailure } from './overlay.js'
 import { rewindTo } from './rewinding.js'
-import { explain } from './wording.js'
+import { explain } from './format.js'
 
 /** The renderer with the lowest priority is used. dsh's renderer needs the texts of the locale `chat`. */
 export const QUESTION_SLOT = { name: 'conversation.chat.node', key: 'user', priority: -10, locale: 'chat' }

@@ -1,90 +1,71 @@
-/** What the routes answer (see `dsh/requests.py` and `engine/plan/terms.py`), and what the modules pass to each other. */
+/** What the routes answer (see `surfaces/view/` and `dsh/requests.py`), and what the modules pass to each other. */
 declare namespace Rewind {
-  type Texts = Record<string, [english: string, chinese: string]>
-
-  interface Author {
-    kind: 'agent' | 'user' | 'rewind' | 'uncertain'
-    via?: string
-    session?: string
-    turn?: number
+  interface View {
+    groups: Group[]
+    git: Git | null
+    notes: Note[]
+    tally: Record<string, number>
+    request: { planId: string }
+    needsReview: boolean
   }
 
-  interface Item {
+  interface Group {
+    id: string
+    kind: string
+    title: string
+    hint: string
+    rows: Row[]
+    folders: string[]
+    omitted: number
+    omittedNote: string | null
+    ticked: boolean | null
+    on: string | null
+    off: string | null
+    leftAs: string | null
+  }
+
+  interface Row {
     path: string
-    action?: 'create' | 'delete' | 'rewrite' | 'merge'
+    remarks: string[]
+    files: number
+    countedAs: string
+    key?: string
+    name?: string
+    paths?: string[]
     folder?: boolean
-    reason?: string
-    author?: Author
-    /** The row stands for `files` paths that are restored whole or left whole. */
-    unit?: 'database' | 'folder' | 'links'
-    files?: number
-    /** The processes that have it open. */
-    holders?: string[]
-    /** It changed during a long command that does not name it. */
-    inferred?: boolean
-    /** The outermost ignored folder that it is in. */
-    ignoredFolder?: string
-    /** In a revert, the later turn that it conflicts with. */
-    laterTurn?: number
-    /** Set in the browser: the items that this row folds together. */
-    members?: Item[]
+    action?: string
+    hasDiff?: boolean
   }
 
-  interface GitItem {
-    ref: string
-    from: string | null
-    to: string | null
-    restorable: boolean
+  interface Git {
+    rows: GitRow[]
+    tickable: boolean
+    ticked: boolean
+  }
+
+  interface GitRow {
+    text: string
+    values: string
     putBack: boolean
-    reason?: string
-    command?: string
-    repository?: string
-    takenBack?: number
-    broughtBack?: number
-    files?: number
-    message?: string
+    reason: string | null
+    command: string | null
   }
 
-  type Group = 'uncertain' | 'conflicts' | 'changes' | 'leftovers' | 'notRestorable' | 'kept'
-  type Rows = Record<Group, Item[]>
+  interface Note {
+    text: string
+    kind: string
+  }
 
   interface Failure {
     code?: string
     message: string
   }
 
-  interface Veto {
-    plugin: string
-    reason: string
-  }
-
-  interface Plan extends Rows {
-    planId: string
-    git: GitItem[]
-    running: boolean
-    queued: number
-    leftoversTicked: boolean
-    /** Whether an edited question has to stop at the preview. */
-    needsReview: boolean
-    warnings: Failure[]
-    jobs: string[]
-    losses: { kind: string; label: string }[]
-    veto: Veto | null
-    /** How many items each group leaves out. */
-    omitted: Partial<Record<Group, number>>
-  }
-
   interface UndoPreview {
     needsReview: boolean
-    laterTurns: number
-    staying: string[]
-    stayingCount: number
-    conflicts: string[]
     conflictCount: number
-    running: boolean
-    queued: number
-    jobs: string[]
-    veto: Veto | null
+    veto: object | null
+    notes: Note[]
   }
 
   interface Sample {
@@ -95,15 +76,13 @@ declare namespace Rewind {
   interface Account {
     changed: number
     uncertain: Sample
-    left: Sample
-    git: { partly: boolean; reasons: string[] } | null
   }
 
   interface Outcome {
     rewindId: string
     sessionId: string
-    newSessionId: string | null
     account: Account | null
+    leftUndone: string[]
     jobs: string[]
     undoable: boolean
   }
@@ -118,7 +97,7 @@ declare namespace Rewind {
     turn: number
     step: number | null
     only: Sample | null
-    account: Account | null
+    leftUndone: string[]
     unasked: { sessionId: string; turn: number } | null
   }
 
@@ -128,8 +107,8 @@ declare namespace Rewind {
     reason?: string
   }
 
-  /** The user's own ticks, by group and path. For a conflict, true is "overwrite". */
-  type Ticks = Partial<Record<Group, Map<string, boolean>>>
+  /** The user's own ticks, by group and row. */
+  type Ticks = Record<string, Map<string, boolean>>
 
   /** A part of a logged message. */
   interface Attachment {

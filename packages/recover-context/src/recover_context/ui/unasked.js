@@ -4,7 +4,7 @@ import { h, services, t, ui, useSnapshot } from './dsh.js'
 import { RewindIcon } from './icon.js'
 import { open } from './navigation.js'
 import { showFailure } from './overlay.js'
-import { explain } from './wording.js'
+import { explain } from './format.js'
 
 /** @param {{ wide: boolean }} props `wide` is false while the sidebar is folded. */
 export function UnaskedSessions({ wide }) {

@@ -4,7 +4,7 @@ import { call, FORCEABLE, h, stateOf, t, ui } from './dsh.js'
 import { refocus } from './navigation.js'
 import { perform } from './operations.js'
 import { hideToast, showDialog, showFailure, showProgress, showSuccess } from './overlay.js'
-import { accountOf, counted, explain, listed, stopsIn, vetoIn } from './wording.js'
+import { explain } from './format.js'
 
 /** @type {Set<string>} */
 const underWay = new Set()
@@ -12,12 +12,12 @@ const underWay = new Set()
 /**
  * The toast after an operation.
  * @param {string} done The key of its first sentence.
- * @param {Partial<Rewind.Outcome> & { sessionId: string, moved?: boolean }} outcome
+ * @param {Partial<Rewind.Outcome> & { sessionId: string }} outcome
  */
-export function report(done, { sessionId, newSessionId, account, jobs = [], undoable, moved = Boolean(newSessionId) }) {
+export function report(done, { sessionId, account, leftUndone = [], jobs = [], undoable }) {
   const idle = account?.changed === 0 && (done === 'done.files' || done === 'done.revert')
   const opening = !idle ? t(done) : account.uncertain.count ? '' : t('done.nothing')
-  const sentences = [opening, accountOf(account, moved), ...jobs.map((job) => t('done.job', { job })), undoable ? '' : t('done.unsaved')]
+  const sentences = [opening, ...leftUndone, ...jobs.map((job) => t('done.job', { job })), undoable ? '' : t('done.unsaved')]
   const way = done === 'done.undo' ? 'redo' : 'undo'
   const offer = undoable && !idle && stateOf(sessionId).get().value?.[way]
   showSuccess(sentences.join(''), offer ? [{ label: t(way), onClick: () => undo(sessionId, offer, way) }] : [])
@@ -40,7 +40,7 @@ export async function undo(sessionId, offer, way) {
     const preview = await call('preview-undo', { rewindId })
     if (!preview.needsReview) return send({})
     const choices = { force: Boolean(preview.veto) }
-    decide(warningsIn(preview), preview.conflictCount
+    decide(preview.notes.map(({ text }) => text), preview.conflictCount
       ? { [`${way}.overwrite`]: { ...choices, onConflict: 'overwrite' }, [`${way}.keep`]: { ...choices, onConflict: 'keep' } }
       : { [preview.veto ? `${way}.force` : way]: choices })
   }
@@ -66,16 +66,6 @@ export async function undo(sessionId, offer, way) {
 
   await showingProgress(review)
 }
-
-/** @param {Rewind.UndoPreview} preview */
-const warningsIn = (preview) => [
-  preview.laterTurns > 0 && counted('undo.laterTurns', preview.laterTurns),
-  preview.stayingCount > 0 && t('undo.staying', { paths: listed(preview.staying, preview.stayingCount) }),
-  preview.conflictCount > 0 && t('undo.conflict', { paths: listed(preview.conflicts, preview.conflictCount) }),
-  preview.running && t('undo.running'),
-  ...stopsIn(preview),
-  vetoIn(preview),
-].filter((line) => typeof line === 'string')
 
 /** @param {{ title: string, lines: string[], options: [string, object][], choose(choices: object): void, close(): void }} props */
 function UndoDialog({ title, lines, options, choose, close }) {

@@ -31,7 +31,7 @@ def test_schedules_of_kept_turns_and_the_pin_move_and_the_rest_is_named(chat):
     chat.dsh.rpc("workspace/pinSession", request={"sessionId": chat.id})
     preview = chat.preview(2)
     assert (preview["losses"], preview["needsReview"]) == ([{"kind": "schedule", "label": "Undone"}], True)
-    assert 'schedule "Undone"' in chat.dsh.run_command(chat.id, "/rewind preview 2")["text"]
+    assert "schedule “Undone”" in chat.dsh.run_command(chat.id, "/rewind preview 2")["text"]
     fork = chat.rewind(2)
     assert (schedules(fork), schedules(chat), is_pinned(fork)) == (["Kept"], [], True)
     fork.undo()

@@ -21,6 +21,13 @@ def test_a_background_job_is_named_and_stops_no_restore_of_files(chat):
     preview = chat.preview(2)
     assert (preview["jobs"], preview["needsReview"]) == (["sleep 600 # the server"], True)
 
+    goes_on = "This background job goes on, and may change files: sleep 600 # the server"
+    assert chat.dsh.run_command(chat.id, "/rewind preview revert 2")["text"].splitlines()[-1] == goes_on
+    assert chat.call("view", turn=2, revert=True)["notes"] == [{"text": goes_on, "kind": "note"}]
+    assert goes_on in chat.files("restore", chat.id, 2).stderr
+    for route in ("preview", "rewind"):
+        with declined("bad-request"):
+            chat.call(route, turn=2, what="files", only=["a"], git=True)
     said = chat.dsh.run_command(chat.id, "/rewind 2 files")
     assert (said["kind"], "sleep 600 # the server" in said["text"], chat.texts()) == ("success", True, {})
     assert (chat.undo()["jobs"], chat.texts()) == (["sleep 600 # the server"], {"a": "x"})
@@ -95,10 +102,10 @@ def test_an_undo_is_previewed_with_the_turns_that_it_would_archive(chat):
     assert not preview()["needsReview"]
     fork.ask(write("later"))
     assert [preview()[key] for key in ("needsReview", "laterTurns", "staying")] == [True, 1, ["later"]]
-    assert "1 later turn(s)" in chat.dsh.run_command(fork.id, "/rewind preview undo")["text"]
+    assert "1 turn was asked since" in chat.dsh.run_command(fork.id, "/rewind preview undo")["text"]
 
     said = chat.dsh.run_command(fork.id, "/rewind undo")["text"]
-    assert ("1 later turn(s)" in said, "/rewind undo yes" in said, fork.stored.archived) == (True, True, False)
+    assert ("1 turn was asked since" in said, "/rewind undo yes" in said, fork.stored.archived) == (True, True, False)
     chat.dsh.run_command(fork.id, "/rewind undo yes")
     assert (fork.stored.archived, set(chat.texts())) == (True, {"a", "later"})
 
@@ -110,6 +117,7 @@ def test_plugins_see_the_target_and_hear_of_every_restore(chat):
     assert veto == {"plugin": "objector", "reason": "Not during a release. (revert of turn 2)"}
     assert "(rewind of turn 2, step 2)" in chat.preview(2, step=2)["veto"]["reason"]
     assert "objector objects" in chat.dsh.run_command(chat.id, "/rewind preview 1")["text"]
+    assert "Add `--force` to go ahead anyway." in chat.files("restore", chat.id, 1).stderr
     (chat.folder / "RELEASING").unlink()
 
     chat.call("revert", turn=1, step=1)

@@ -23,7 +23,7 @@ def test_a_servers_database_is_left_and_the_process_named(chat):
         chat.ask(bash(f'{sys.executable} -c "{code}"; touch made'))
         reply = chat.dsh.run_command(chat.id, "/rewind 1 files")
         server.sql("INSERT INTO t VALUES ('later')")
-    assert f"in use, open in process {server.pid}" in reply["text"]
+    assert f"Open in process {server.pid}" in reply["text"]
     assert (rows(chat.folder / "app.db"), set(chat.tree())) == (["first", 1, "later"], {"app.db"})
 
 

@@ -6,13 +6,22 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.rewind_bench import Bench, advance_clock, die, in_child, paths, permissions_enforced, reasons, refused
+from support.plan_text import plan_lines
+from support.rewind_bench import (
+    Bench,
+    advance_clock,
+    die,
+    in_child,
+    paths,
+    permissions_enforced,
+    reasons,
+    refused,
+)
 
 from dsh_recovery_core import RecoveryError
 from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.model.targets import Lineage, Rewind
 from recover_context.engine.worktree.scan import Scan
-from recover_context.surfaces.wording import plan_lines
 
 
 def kept(bench):

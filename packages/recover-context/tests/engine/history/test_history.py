@@ -159,7 +159,7 @@ def test_rescued_content_is_given_only_to_one_who_names_the_file(story, tmp_path
         result = files(*arguments)
         assert ("SECRET" in result.output, "conf/.env" in result.stderr, "-x" in result.stdout) == (False, True, True)
     assert "SECRET" not in repr(story.page())
-    assert "conf/.env: it is ignored" in output("export", "last", 1, tmp_path / "all")
+    assert "conf/.env: It is ignored" in output("export", "last", 1, tmp_path / "all")
     assert sorted(tree_of(tmp_path / "all")) == [".gitignore", "conf", "conf/a"]
     assert "-SECRET=1" in output("show", "last", 1, "conf/.env")
     assert output("cat", "last", 1, "conf/.env") == "SECRET=1\n"

@@ -16,13 +16,12 @@ from support.git_bench import (
     rows,
     use_git_with_reftable,
 )
+from support.plan_text import plan_lines
 from support.platform_limits import needing
 from support.rewind_bench import Bench, advance_clock, paths, reasons, refused, tree_of
 
 from recover_context.engine.model.targets import Choices, Lineage, Revert, Rewind
 from recover_context.engine.upkeep.gc import collect
-from recover_context.surfaces.language import Say
-from recover_context.surfaces.wording import plan_lines
 
 MAIN = "refs/heads/main"
 PRUNE = "git reflog expire --expire=now HEAD main; git gc -q --prune=now"
@@ -107,16 +106,16 @@ def test_the_preview_names_each_change_and_its_commands_work(repo):
     assert (rows(preview, "now")[MAIN], rows(preview, "to")[MAIN]) == (now, main)
     text = "\n".join(plan_lines(preview))
     for words in (
-        f"main: 2 commits taken back (from {now[:7]} to {main[:7]})",
-        f"branch old brought back (at {old[:7]})",
-        "branch new deleted",
-        "back on branch main",
-        "stash restored: On main: upper",
+        f"main: 2 commits taken back ({now[:7]} → {main[:7]})",
+        f"Branch old brought back (∅ → {old[:7]})",
+        "Branch new deleted",
+        "Back on branch main",
+        "Stash restored: On main: upper",
         "--git",
     ):
         assert words in text
-    chinese = "\n".join(plan_lines(preview, say=Say("zh")))
-    assert all(words in chinese for words in ("main: 撤回 2 个提交", "找回分支 old", "删除分支 new", "恢复储藏"))
+    chinese = "\n".join(plan_lines(preview, "zh"))
+    assert all(words in chinese for words in ("main：撤回 2 个提交", "找回分支 old", "删除分支 new", "恢复储藏"))
 
     outcome = repo.rewind(1, include=frozenset("a"))  # the dropped stash holds this file too
     assert repo.sh("git rev-parse HEAD").decode().strip() == now

@@ -50,7 +50,7 @@ def test_git_goes_back_to_the_step(story):
     bench.git_init()
     bench.sh("git commit -q --allow-empty -m start")
     story.ask(*(f"echo {n} > f; git add f; git commit -qm c{n}" for n in (1, 2, 3)))
-    assert "takes no PATHS" in refusal("restore", "last", "1.2", "f", "--git", "--yes")
+    assert "goes back as a whole" in refusal("restore", "last", "1.2", "f", "--git", "--yes")
     assert "left as it is. Going back would mean:" in refusal("restore", "last", "1.2")
     output("restore", "last", "1.2", "--git", "--yes")
     assert (bench.sh("git log --format=%s"), bench.sh("git status --short")) == (b"c1\nstart\n", b"")

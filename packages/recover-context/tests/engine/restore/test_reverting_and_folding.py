@@ -1,10 +1,10 @@
 """What a revert does where a later turn clashes with it, and how ignored output is listed."""
 
+from support.plan_text import plan_lines
 from support.rewind_bench import refused
 
 from recover_context.dsh.operations import notes
 from recover_context.engine import Lineage, Point, Revert
-from recover_context.surfaces.wording import plan_lines
 
 
 def test_overwriting_in_a_revert_gives_up_only_the_clashing_lines(bench):
@@ -15,7 +15,7 @@ def test_overwriting_in_a_revert_gives_up_only_the_clashing_lines(bench):
     with bench.turn(3):
         bench.edit("file", lines("three", "three"))
     revert = Revert(Lineage("s"), 2)
-    assert "  file: turn 3 changed it too" in plan_lines(bench.workspace.previews.plan(revert))
+    assert "  file: Turn 3 changed it too" in plan_lines(bench.workspace.previews.plan(revert))
     with refused("conflict") as refusal:
         bench.restore(revert)
     assert "Turn 3 also changed file" in refusal.value.message
@@ -34,11 +34,12 @@ def test_ignored_output_is_one_line_a_folder(bench):
             "echo formatted > code.py; mkdir -p .report-out/0.9 pkg/dist; echo '*' > .report-out/.gitignore;"
             "touch .report-out/TAG .report-out/0.9/1 .report-out/0.9/2 pkg/new.py pkg/dist/1 pkg/dist/2"
         )
-    lines = [line.split(" (changed")[0].strip() for line in plan_lines(bench.preview(1))[1:]]
+    lines = [
+        " ".join(line.replace("Changed while a command ran", "…").split()) for line in plan_lines(bench.preview(1))[1:]
+    ]
     assert lines == [
-        "rewrite code.py",
-        "delete  pkg/",
-        "delete  pkg/new.py",
-        "delete  .report-out/ (4 ignored files)",
-        "delete  pkg/dist/ (2 ignored files)",
+        "Restore code.py (…)",
+        "Delete pkg/new.py (…)",
+        "Delete .report-out/ (4 ignored files · …)",
+        "Delete pkg/dist/ (2 ignored files · …)",
     ]

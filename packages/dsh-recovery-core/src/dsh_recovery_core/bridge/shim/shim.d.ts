@@ -17,7 +17,7 @@ declare namespace Shim {
     version: string
     plugins: DshRecovery.Status['plugins']
     tools: Array<{ name: string; description: string; parameters: object }>
-    commands: Array<{ name: string; description: string; hint: string }>
+    commands: Array<{ name: string; descriptions: Record<string, string>; hint: string; answersAfterCrash: boolean }>
     routes: Record<string, 'GET' | 'POST'>
     /** The plugin behind each name that is registered with one of dsh's services. */
     owners: Record<string, Record<string, string>>

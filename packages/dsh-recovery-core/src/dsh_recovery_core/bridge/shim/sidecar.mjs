@@ -4,6 +4,7 @@ import { spawn } from 'node:child_process'
 import { withoutCredentials } from './environment.mjs'
 import { findPython, VERSION } from './python.mjs'
 import { Peer, Refusal } from './rpc.mjs'
+import { Worded } from './words.mjs'
 
 // Silence is counted in ticks, not in time, so that a sleeping laptop or a stalled dsh does not make the sidecar look frozen.
 const TICK_MS = 1000
@@ -80,8 +81,7 @@ export class Sidecar {
       this.#child = this.#peer = undefined
       if (Date.now() - startedAt > STABLE_MS) this.#retryMs = FIRST_RETRY_MS
       this.#ended(how)
-      const message = `dsh-recovery's Python side ended before it answered (${how}). The request may have been carried out.`
-      peer.close(new Refusal('sidecar-down', message))
+      peer.close(new Worded('sidecar-down', 'error.sidecar-ended', { how }))
     })
     this.#child = child
     child.on('error', (/** @type {NodeJS.ErrnoException} */ error) => ended(`cannot start ${python} (${error.code})`))
@@ -184,9 +184,8 @@ export class Sidecar {
 
   #down() {
     const { state, detail, command } = this.#report.status
-    const why = detail ? ` (${detail})` : ''
-    const cure = command ? ` Run \`${command} doctor\`.` : ''
-    return new Refusal('sidecar-down', `dsh-recovery's Python side is ${state}${why}.${cure}`)
+    const key = `error.sidecar-${state === 'frozen' ? state : 'down'}${command ? '.cure' : ''}`
+    return new Worded('sidecar-down', key, { detail: detail ?? state, command: command ?? '' })
   }
 
   /** @param {Shim.Status['state']} state @param {string | null} detail */

@@ -3,10 +3,11 @@
 
 import fs from 'node:fs'
 import { extname, join } from 'node:path'
+import { Commands } from './commands.mjs'
+import { explain, LANGUAGES } from './words.mjs'
 
 const MAX_BODY_BYTES = 4 << 20
 const PREFIX = '/api/dsh-recovery'
-const LANGUAGES = ['en', 'zh']
 /** @type {Record<string, string>} */
 const UI_TYPES = { '.js': 'text/javascript', '.css': 'text/css' }
 
@@ -22,8 +23,7 @@ export function offerSurface(ctx, sidecar, roster, report, contract) {
   const offered = new Set()
   /** Each plugin's `needs.json`. @type {Record<string, DshRecovery.Needs>} */
   const needs = {}
-  /** Of the tab that was last in view, since dsh sends none with a command. @type {string | undefined} */
-  let language
+  const slash = new Commands(sidecar, roster)
   /** @param {string} service @param {string} name @param {(scope: Shim.Context) => void} register */
   const once = (service, name, register) => {
     if (offered.has(`${service} ${name}`)) return
@@ -60,9 +60,11 @@ export function offerSurface(ctx, sidecar, roster, report, contract) {
     if (fs.existsSync(declared)) needs[plugin] = JSON.parse(new TextDecoder().decode(fs.readFileSync(declared)))
   })
 
+  const speak = report.guard('changing the language', (/** @type {string | undefined} */ language) => slash.speak(language))
+
   serveModules('core', join(import.meta.dirname, 'ui'))
   serve(`${PREFIX}/status`, ['GET'], async (request) => {
-    if (new URL(request.url).searchParams.has('inView')) language = languageOf(request)
+    if (new URL(request.url).searchParams.has('inView')) await speak(languageOf(request))
     return Response.json({ ...report.status, ui: Object.keys(sidecar.manifest?.ui ?? {}), needs })
   })
   // Only a browser can see what dsh's client lacks. It says so here, so that `doctor` knows too.
@@ -85,12 +87,7 @@ export function offerSurface(ctx, sidecar, roster, report, contract) {
       }, exec.signal),
     }))
 
-    for (const { name, description, hint } of commands) once('commands', name, (scope) => scope.commands.register({
-      name, description, input: hint.trim() ? { hint } : undefined, // dsh refuses an empty hint
-      handler: (/** @type {any} */ { agent, rawInput, signal }) =>
-        sidecar.request('command', { name, text: rawInput.trim(), language, session: roster.describe(agent.session) }, signal).then(
-          (text) => ({ kind: 'success', text }), (error) => ({ kind: 'error', text: error.message })),
-    }))
+    for (const command of commands) once('commands', command.name, (scope) => slash.register(scope, command))
 
     for (const [path, method] of Object.entries(routes)) {
       // Streaming lets us refuse a large body before it has arrived. dsh allows that for POST alone.
@@ -112,7 +109,7 @@ async function answer(sidecar, path, request) {
     const { status, body } = await sidecar.request('route', { path, method: request.method, body: text, language: languageOf(request) })
     return Response.json(body, { status })
   } catch (/** @type {any} */ error) {
-    return refuse(error.code === 'sidecar-down' ? 503 : 500, error.code ?? 'internal', error.message)
+    return refuse(error.code === 'sidecar-down' ? 503 : 500, error.code ?? 'internal', explain(error, languageOf(request)))
   }
 }
 

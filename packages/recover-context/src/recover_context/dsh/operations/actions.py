@@ -20,25 +20,17 @@ from recover_context.dsh.previewing.previews import changed_since, current, targ
 from recover_context.dsh.previewing.review import sample
 from recover_context.dsh.reading.conversation import Conversation
 from recover_context.dsh.reading.steps import turn_at
-from recover_context.dsh.requests import Outcome, RevertRequest, RewindRequest, UndoRequest
+from recover_context.dsh.requests import Outcome, Request, UndoRequest
 from recover_context.engine import Choices, Operation, Plan, Point, Progress, Restores, Undo, Workspace
 from recover_context.errors import Code
 
 
-async def rewind(recovery: Recovery, request: RewindRequest, progress: Progress | None = None) -> Outcome:
-    if request.what == "files" and request.text is not None:
-        raise Code.BAD_REQUEST.error(case="text")
-    if request.what == "conversation" and request.git:
-        raise Code.BAD_REQUEST.error(case="git")
-    if request.only and request.what != "files":
-        raise Code.BAD_REQUEST.error(case="only")
+async def go_back(recovery: Recovery, request: Request, progress: Progress | None = None) -> Outcome:
+    """Rewind, or revert."""
+    request.check()
     workspace = await journal_of(recovery, request.session_id)
-    return await _serve(recovery, workspace, request.request_id, partial(_rewind, recovery, request, progress))
-
-
-async def revert(recovery: Recovery, request: RevertRequest, progress: Progress | None = None) -> Outcome:
-    workspace = await journal_of(recovery, request.session_id)
-    return await _serve(recovery, workspace, request.request_id, partial(_revert, recovery, request, progress))
+    act = partial(_revert if request.revert else _rewind, recovery, request, progress)
+    return await _serve(recovery, workspace, request.request_id, act)
 
 
 async def undo(recovery: Recovery, request: UndoRequest, progress: Progress | None = None) -> Outcome:
@@ -57,9 +49,9 @@ async def _serve(
     return await once(recovery, workspace, request_id, act_and_announce)
 
 
-async def _rewind(recovery: Recovery, request: RewindRequest, progress: Progress | None) -> Outcome:
-    source, turn, moving = request.session_id, request.turn, request.what != "files"
-    point = request.point(revert=False)
+async def _rewind(recovery: Recovery, request: Request, progress: Progress | None) -> Outcome:
+    source, turn, moving = request.session_id, request.turn, request.moves_conversation
+    point = request.point
     async with leased(recovery, [source], "rewind", point, force=request.force) as workspace:
         conversation = await current(recovery, source)
         language = recovery.language(request.text or conversation.last_prompt)
@@ -67,13 +59,14 @@ async def _rewind(recovery: Recovery, request: RewindRequest, progress: Progress
         missed: list[str] = []
         if moving:
             earlier = await in_thread(workspace.restores.all)
-            fork = await in_thread(_fork, recovery.sessions, earlier, conversation, request, language)
+            titled_in = request.language or recovery.reader_language or language
+            fork = await in_thread(_fork, recovery.sessions, earlier, conversation, request, titled_in)
             missed = notes_after(earlier, {source, *dict(conversation.lineage.ancestors)}, point, fork.cut_at)
             record = Record(what=request.what, step=point.step, leaves=source, fork=fork)
         if request.what == "conversation":
             changed_files = await changed_since(recovery, conversation, point)
         else:
-            workspace, target = await target_of(recovery, conversation, point, request.scope, only=request.only)
+            workspace, target = await target_of(recovery, conversation, request)
 
         def note(plan: Plan) -> str:
             if not moving:
@@ -88,7 +81,7 @@ async def _rewind(recovery: Recovery, request: RewindRequest, progress: Progress
             turn=turn,
             record=record,
             target=target,
-            choices=request.choices(request.leftovers),
+            choices=request.choices,
             plan_id=request.plan_id,
             note=note,
             progress=progress,
@@ -100,12 +93,12 @@ async def _rewind(recovery: Recovery, request: RewindRequest, progress: Progress
     return replace(outcome, new_session_id=outcome.session_id, question=question)
 
 
-async def _revert(recovery: Recovery, request: RevertRequest, progress: Progress | None) -> Outcome:
-    point = request.point(revert=True)
+async def _revert(recovery: Recovery, request: Request, progress: Progress | None) -> Outcome:
+    point = request.point
     async with leased(recovery, [request.session_id], "revert", point, force=request.force):
         conversation = await current(recovery, request.session_id)
         language = recovery.language(conversation.last_prompt)
-        workspace, target = await target_of(recovery, conversation, point, revert=True, only=request.only)
+        workspace, target = await target_of(recovery, conversation, request)
         order = Order(
             workspace=workspace,
             kind="revert",
@@ -113,7 +106,7 @@ async def _revert(recovery: Recovery, request: RevertRequest, progress: Progress
             turn=request.turn,
             record=_on_files(request, point),
             target=target,
-            choices=request.choices(),
+            choices=request.choices,
             plan_id=request.plan_id,
             note=lambda plan: notes.reverted(language, plan, point),
             progress=progress,
@@ -183,15 +176,15 @@ async def _run(
     return outcome if record.leaves else replace(outcome, jobs=await running_jobs(recovery, session))
 
 
-def _on_files(request: RevertRequest, point: Point) -> Record:
+def _on_files(request: Request, point: Point) -> Record:
     """The record of an operation that leaves the conversation as it is."""
     return Record(step=point.step, only=sample(request.only) if request.only else None, opens=request.session_id)
 
 
 def _fork(
-    sessions: Sessions, earlier: list[Operation], conversation: Conversation, request: RewindRequest, language: Language
+    sessions: Sessions, earlier: list[Operation], conversation: Conversation, request: Request, language: Language
 ) -> Fork:
-    point, turn = request.point(revert=False), conversation.turn(request.turn)
+    point, turn = request.point, conversation.turn(request.turn)
     before_seq, cut_at = turn.start_seq, turn.started_at
     if point.step:
         log = turn_at(sessions, conversation.session, point)

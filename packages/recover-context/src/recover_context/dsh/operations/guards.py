@@ -7,7 +7,7 @@ from dsh_recovery_core import Recovery, Session, shorten
 from recover_context.dsh.context import in_thread, moves_conversations, require_on, workspaces_of
 from recover_context.dsh.operations.catch_up import catch_up
 from recover_context.dsh.operations.record import Record
-from recover_context.dsh.previewing.previews import is_working, objection
+from recover_context.dsh.previewing.previews import has_only_jobs, is_working, objection
 from recover_context.dsh.reading.conversation import root_session
 from recover_context.dsh.requests import Verb
 from recover_context.engine import Point, Workspace
@@ -52,11 +52,6 @@ async def check_free(recovery: Recovery, record: Record, session: Session) -> bo
     if record.fork and session.archived:
         raise Code.ARCHIVED.error()
     working = await is_working(recovery, session)
-    if working and not record.leaves and not await _has_only_jobs(recovery, session):
+    if working and not record.leaves and not await has_only_jobs(recovery, session):
         raise Code.BUSY.error(case="working")
     return working
-
-
-async def _has_only_jobs(recovery: Recovery, session: Session) -> bool:
-    """A background job, such as a dev server, may run for days. A restore does not wait for it."""
-    return recovery.in_dsh and set(await recovery.host.activity(session.id)) == {"job"}

@@ -8,11 +8,14 @@ import anyio
 from dsh_recovery_core import Recovery
 from recover_context.dsh.context import in_thread
 from recover_context.dsh.operations.catch_up import catch_up
+from recover_context.dsh.operations.guards import journal_of
 from recover_context.dsh.operations.memory_journal import MemoryJournal
 from recover_context.dsh.operations.record import operations_of, record_of
 from recover_context.dsh.requests import Outcome
 from recover_context.engine import Operation, Workspace
 from recover_context.errors import Code
+
+_CATCH_UP_SECONDS = 60
 
 
 async def once(
@@ -26,6 +29,18 @@ async def once(
             if record_of(operation).request_id == request_id:
                 return _answer_again(operation, undoable=operation not in recovery.instance(MemoryJournal).all())
         return await act()
+
+
+async def since_a_crash(recovery: Recovery, session_id: str, sent_at: int) -> Outcome:
+    """What became of a request that had no id, and whose process died. Raises unless it was carried out."""
+    workspace = await journal_of(recovery, session_id)
+    await catch_up(recovery, workspace)
+    async with recovery.lease(session_id, wait=_CATCH_UP_SECONDS):  # housekeeping may be the one that is ending it
+        for operation in await in_thread(operations_of, recovery, workspace):
+            if operation.at * 1000 >= sent_at and session_id in record_of(operation).sessions:
+                return _answer_again(operation, undoable=True)
+    archived = (await in_thread(recovery.sessions.get, session_id)).archived  # its intent was only in memory
+    raise Code.INTERRUPTED.error(case="archived" if archived else "crash")
 
 
 def _locks(_: Recovery) -> defaultdict[Workspace, anyio.Lock]:

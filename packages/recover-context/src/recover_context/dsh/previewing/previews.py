@@ -18,17 +18,16 @@ from recover_context.dsh.previewing.review import needs_review
 from recover_context.dsh.reading.conversation import Conversation, read_conversation, root_session
 from recover_context.dsh.reading.steps import turn_at
 from recover_context.dsh.recording.events import Captures
-from recover_context.dsh.requests import About, DiffRequest, Objection, Preview, PreviewRequest, Question, Verb
+from recover_context.dsh.requests import About, Objection, Preview, Question, Request, Verb
 from recover_context.engine import (
-    Choices,
-    Diff,
     Lineage,
     LoggedTurn,
+    Notice,
     Plan,
     Point,
+    Progress,
     Revert,
     Rewind,
-    Scope,
     Workspace,
     Workspaces,
 )
@@ -36,7 +35,7 @@ from recover_context.engine import (
 
 class SessionState(Struct, frozen=True):
     tracking: str
-    reason: dict[str, str] | None
+    reason: Notice | None
     undo: Undoable | None
     redo: Undoable | None
     successor: str | None  # the session that has taken this one's place
@@ -57,35 +56,37 @@ def state(recovery: Recovery, request: About) -> SessionState:
     )
 
 
-def _tracking(recovery: Recovery, session: Session) -> tuple[str, dict[str, str] | None]:
+def _tracking(recovery: Recovery, session: Session) -> tuple[str, Notice | None]:
     try:
         require_on(recovery)
         workspace = tracked(workspaces_of(recovery), session)
     except RecoveryError as error:
-        return "off", {"code": error.code, "message": error.message}
+        return "off", Notice(error.code, error.text)
     trouble = recovery.instance(Captures).failures.get(session.cwd or "") or workspace.tracking.shortfall
     if trouble:
-        return "partial", {"code": trouble.code, "message": trouble.message}
+        return "partial", Notice(trouble.code, trouble.text)
     return "full", None
 
 
-async def preview(recovery: Recovery, request: PreviewRequest) -> Preview:
+async def preview(recovery: Recovery, request: Request, progress: Progress | None = None) -> Preview:
+    request.check()
     conversation = await current(recovery, request.session_id)
-    session = conversation.session
+    session, point = conversation.session, request.point
     running = await is_working(recovery, session)
-    point = request.point(revert=request.revert)
-    if request.what == "conversation" and not request.revert:
+    if request.what == "conversation":
         await in_thread(started_at, recovery.sessions, conversation, point)
         plan = Plan("", [], [], [], [], [])
     else:
-        workspace, target = await _target_for(recovery, conversation, request)
-        plan = await in_thread(workspace.previews.plan, target, Choices(git=request.git), working=running)
+        workspace, target = await target_of(recovery, conversation, request)
+        plan = await in_thread(workspace.previews.plan, target, request.choices, progress, working=running)
     known = _has(conversation, request.turn)
-    moving = known and request.what != "files" and not request.revert
+    moving = known and request.moves_conversation
     cut_at = await in_thread(started_at, recovery.sessions, conversation, point) if moving else 0
     found = Preview(
         **asdict(plan),
         running=running,
+        busy=running and not await has_only_jobs(recovery, session),
+        moves_conversation=request.moves_conversation,
         queued=await queued(recovery, session),
         leftovers_ticked=recovery.config(Config).cleanup_previous_artifacts,
         question=conversation.question(request.turn) if known else Question("", 0),
@@ -96,10 +97,10 @@ async def preview(recovery: Recovery, request: PreviewRequest) -> Preview:
     return replace(found, needs_review=needs_review(found))
 
 
-async def diffs(recovery: Recovery, request: DiffRequest) -> list[Diff]:
-    conversation = await current(recovery, request.session_id)
-    workspace, target = await _target_for(recovery, conversation, request)
-    return await in_thread(workspace.previews.diffs, target, request.paths, reveal=request.reveal)
+async def find_target(recovery: Recovery, request: Request) -> tuple[Workspace, Rewind | Revert]:
+    """What the engine needs to give the diffs of a request."""
+    request.check()
+    return await target_of(recovery, await current(recovery, request.session_id), request)
 
 
 def briefing(recovery: Recovery, intent: Intent) -> list[str]:
@@ -144,31 +145,18 @@ def restorable_turns(workspaces: Workspaces, conversation: Conversation) -> dict
 
 
 async def target_of(
-    recovery: Recovery,
-    conversation: Conversation,
-    point: Point,
-    scope: Scope = "agent",
-    *,
-    revert: bool = False,
-    only: tuple[str, ...] = (),
+    recovery: Recovery, conversation: Conversation, request: Request
 ) -> tuple[Workspace, Rewind | Revert]:
-    turn, step = point.turn, point.step
+    turn, step, only = request.turn, request.point.step, request.only
     if step or not _has(conversation, turn - 1):  # an imported snapshot can show the files after the last turn
-        await in_thread(started_at, recovery.sessions, conversation, point)
+        await in_thread(started_at, recovery.sessions, conversation, request.point)
     workspace = await in_thread(tracked, workspaces_of(recovery), conversation.session)
-    if revert:
+    if request.revert:
         return workspace, Revert(conversation.lineage, turn, step, only)
     last_turn = conversation.turns[-1].number if conversation.turns else 0
     first = conversation.is_first_question(turn) and not (step or only)
     busy = await _busy_neighbours(recovery, workspace) if first else frozenset[str]()
-    return workspace, Rewind(conversation.lineage, turn, scope, first, busy, last_turn, step, only)
-
-
-async def _target_for(
-    recovery: Recovery, conversation: Conversation, request: PreviewRequest
-) -> tuple[Workspace, Rewind | Revert]:
-    point = request.point(revert=request.revert)
-    return await target_of(recovery, conversation, point, request.scope, revert=request.revert, only=request.only)
+    return workspace, Rewind(conversation.lineage, turn, request.scope, first, busy, last_turn, step, only)
 
 
 def started_at(sessions: Sessions, conversation: Conversation, point: Point) -> int:
@@ -185,19 +173,27 @@ async def is_working(recovery: Recovery, session: Session) -> bool:
     return recovery.in_dsh and bool(await recovery.host.activity(session.id))
 
 
+async def has_only_jobs(recovery: Recovery, session: Session) -> bool:
+    """A background job, such as a dev server, may run for days. A restore does not wait for it."""
+    return recovery.in_dsh and set(await recovery.host.activity(session.id)) == {"job"}
+
+
 async def queued(recovery: Recovery, session: Session) -> int:
     return sum(message.source == "user" for message in (await in_thread(recovery.sessions.tail, session)).inbox)
 
 
 async def objection(recovery: Recovery, session: Session, operation: Verb, point: Point) -> Objection | None:
-    veto = await recovery.veto(Intent("rewind", session, operation=operation, turn=point.turn, step=point.step))
+    language = recovery.reader_language or "en"
+    intent = Intent("rewind", session, language=language, operation=operation, turn=point.turn, step=point.step)
+    veto = await recovery.veto(intent)
     return Objection(veto.plugin, veto.reason) if veto else None
 
 
 async def changed_since(recovery: Recovery, conversation: Conversation, point: Point) -> Callable[[], list[str]]:
     """A function that lists the files which the conversation changed from `point` on. It lists `.` if nobody knows."""
     try:
-        workspace, target = await target_of(recovery, conversation, point)
+        request = Request(session_id=conversation.session.id, turn=point.turn, step=point.step)
+        workspace, target = await target_of(recovery, conversation, request)
     except RecoveryError:
         return lambda: ["."]
 

@@ -1,4 +1,4 @@
-"""Answers what an undo would do besides taking its operation back. Nothing here changes a file or a session."""
+"""Answers what an undo would do to the files, and besides. Nothing here changes a file or a session."""
 
 from dsh_recovery_core import Recovery
 from recover_context.dsh.context import in_thread, workspaces_of
@@ -8,19 +8,24 @@ from recover_context.dsh.operations.record import point_of, record_of
 from recover_context.dsh.operations.rewind import NO_CHANGES
 from recover_context.dsh.previewing import previews
 from recover_context.dsh.previewing.losses import running_jobs
-from recover_context.dsh.requests import AboutRewind, UndoPreview
-from recover_context.engine import Point, Undo
+from recover_context.dsh.requests import UndoPreview, UndoRequest
+from recover_context.engine import Choices, Plan, Point, Progress, Undo
 
 _NAMED = 20
 
 
-async def preview_undo(recovery: Recovery, request: AboutRewind) -> UndoPreview:
+async def preview_undo(
+    recovery: Recovery, request: UndoRequest, progress: Progress | None = None
+) -> tuple[Plan, UndoPreview]:
     workspace = await in_thread(workspaces_of(recovery).of_operation, request.rewind_id)
     undone = await in_thread(undoable, workspace.restores, request.rewind_id)
     done = record_of(undone)
     conversation = await previews.current(recovery, done.reversed().sessions[0])
     session = conversation.session
-    plan = await in_thread(workspace.previews.plan, Undo(undone.id)) if undone.changeset else NO_CHANGES
+    choices = Choices(on_conflict=request.on_conflict)
+    plan = (
+        await in_thread(workspace.previews.plan, Undo(undone.id), choices, progress) if undone.changeset else NO_CHANGES
+    )
     later = conversation.turns_since(undone.at) if done.needs_dsh else []
     staying: list[str] = []
     if later:
@@ -31,7 +36,7 @@ async def preview_undo(recovery: Recovery, request: AboutRewind) -> UndoPreview:
     queued = await previews.queued(recovery, session) if done.needs_dsh else 0
     veto = await previews.objection(recovery, session, "undo", point_of(undone))
     asked_again = done.fork is not None and done.fork.text is not None  # that turn is part of the edit being undone
-    return UndoPreview(
+    return plan, UndoPreview(
         later_turns=len(later),
         staying=staying[:_NAMED],
         staying_count=len(staying),

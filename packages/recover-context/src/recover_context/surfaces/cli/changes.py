@@ -1,42 +1,40 @@
 """The commands that show and make changes to a workspace: `diff`, `restore` and `undo`."""
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, get_args
 
 import anyio
 import click
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from dsh_recovery_core import Recovery, json_option, print_json, printable
+from dsh_recovery_core import RecoveryError, json_option, print_json, printable
 from recover_context.dsh.context import workspaces_of
 from recover_context.dsh.operations import actions, notes
 from recover_context.dsh.operations.record import in_force, record_of
-from recover_context.dsh.operations.rewind import NO_CHANGES
 from recover_context.dsh.previewing import previews
-from recover_context.dsh.reading.steps import turn_at
-from recover_context.dsh.requests import Outcome, RevertRequest, RewindRequest, UndoRequest
+from recover_context.dsh.previewing.undo_preview import preview_undo
+from recover_context.dsh.requests import Objection, Outcome, Request, UndoRequest
 from recover_context.engine import (
-    Choices,
     Item,
     OnConflict,
     Plan,
     Point,
     Reason,
     Scope,
-    Target,
-    Undo,
     Workspace,
     Workspaces,
 )
 from recover_context.errors import Code
 from recover_context.surfaces.cli.arguments import Chosen, a_point, shown
-from recover_context.surfaces.cli.printing import fitted, print_coloured, print_lines, say
+from recover_context.surfaces.cli.printing import fitted, print_lines, print_patch, say
 from recover_context.surfaces.cli.progress import interruptible_bar, progress_bar
 from recover_context.surfaces.cli.shared import caught_up
-from recover_context.surfaces.session_wording import job_lines, offering_chat_only
-from recover_context.surfaces.wording import outcome_lines, plan_lines
+from recover_context.surfaces.lines import Layout, offering_chat_only
+from recover_context.surfaces.view import view_of
+from recover_context.surfaces.view.notes import Note, notes_on_undo
+from recover_context.surfaces.view.rows import Authors
 
 
 def _target_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -62,9 +60,10 @@ def diff(session: str, point: Point, scope: Scope, revert: bool, paths: tuple[st
     """Show what `restore` would do to PATHS, or to every file."""
     recovery = caught_up()
     chosen = Chosen(recovery, session)
-    workspace, target = anyio.run(_target, recovery, _request(chosen, point), scope, revert)
+    request = _request(chosen, point, scope=scope, revert=revert)
     with progress_bar() as progress:
-        plan = workspace.previews.plan(target, progress=progress)
+        plan = anyio.run(previews.preview, recovery, request, progress)
+    workspace, target = anyio.run(previews.find_target, recovery, request)
     changed = notes.files(plan.changes + plan.conflicts)
     named = [each for path in paths for each in _files_at(chosen.plan_name(path), changed)]
     asked = {posixpath.normpath(chosen.plan_name(path)) for path in paths}
@@ -72,9 +71,9 @@ def diff(session: str, point: Point, scope: Scope, revert: bool, paths: tuple[st
     if as_json:
         print_json({"plan": plan, "diffs": [each.as_diff() for each in patches]})
         return
-    print_lines(plan_lines(plan), err=True)
-    for each in (patch.as_diff() for patch in patches):
-        print_coloured(f"{each.path}: no diff ({each.reason})\n" if each.reason else each.text)
+    print_lines(Layout().lines(view_of(plan, Authors.seen_from(chosen.sessions, chosen.session.id))), err=True)
+    for patch in patches:
+        print_patch(patch, exact=False)
 
 
 @click.command()
@@ -84,45 +83,30 @@ def diff(session: str, point: Point, scope: Scope, revert: bool, paths: tuple[st
 @click.option("--exclude", multiple=True, metavar="PATH", help="Leave this file as it is.")
 @click.option("--git", is_flag=True, help="Also put back git's branches, stash and index.")
 @_change_options
-def restore(
-    session: str,
-    point: Point,
-    paths: tuple[str, ...],
-    scope: Scope,
-    revert: bool,
-    yes: bool,
-    as_json: bool,
-    **options: Any,
-) -> None:
+def restore(session: str, point: Point, paths: tuple[str, ...], yes: bool, as_json: bool, **options: Any) -> None:
     """Return the files, or just PATHS, to before a turn or step of SESSION. The conversation stays."""
     recovery = caught_up()
     chosen = Chosen(recovery, session)
     options |= {name: frozenset(map(chosen.plan_name, options[name])) for name in ("include", "exclude")}
     request = _request(chosen, point, paths, **options)
-    if request.only and request.git:
-        raise click.UsageError("git's state goes back as a whole, so --git takes no PATHS.")
+    authors = Authors.seen_from(chosen.sessions, chosen.session.id)
     with offering_chat_only(point):
-        workspace, target = anyio.run(_target, recovery, request, scope, revert)
         if not yes:
             with progress_bar() as progress:
-                plan = workspace.previews.plan(target, request.choices(), progress)
-            question = turn_at(chosen.sessions, chosen.session, point).question or "(no question)"
-            click.echo(fitted(f"{'Reverting' if revert else 'Back to before'} {point.words}: {question}"), err=True)
-            _preview(plan, f"In {workspace.root}:")
-            if _changes_nothing(plan) and not as_json:
-                _offer_everything(plan.kept, revert=revert)
+                preview = anyio.run(previews.preview, recovery, request, progress)
+            doing = "Reverting" if request.revert else "Back to before"
+            click.echo(fitted(f"{doing} {point.words}: {preview.question.text or '(no question)'}"), err=True)
+            _show(preview, f"In {chosen.workspace.root}:", authors)
+            if _changes_nothing(preview) and not as_json:
+                _offer_everything(preview.kept, revert=request.revert)
                 return
-            click.confirm("Go ahead?", abort=True, err=True)
-            request = replace(request, plan_id=plan.plan_id)
+            _confirm(preview.veto, force=request.force)
+            request = replace(request, plan_id=preview.plan_id)
         with interruptible_bar() as progress:
-            if revert:
-                outcome = anyio.run(actions.revert, recovery, request, progress)
-            else:
-                rewind = RewindRequest(**asdict(request), what="files", scope=scope)
-                outcome = anyio.run(actions.rewind, recovery, rewind, progress)
-    _report(outcome, as_json, has_way_back=not _changes_nothing(outcome))
+            outcome = anyio.run(actions.go_back, recovery, request, progress)
+    _report(outcome, as_json, authors, has_way_back=not _changes_nothing(outcome))
     if _changes_nothing(outcome) and not as_json:
-        _offer_everything(outcome.kept, revert=revert)
+        _offer_everything(outcome.kept, revert=request.revert)
 
 
 @click.command()
@@ -137,15 +121,15 @@ def undo(rewind_id: str | None, here: bool, yes: bool, as_json: bool, **options:
     operation = actions.undoable(workspace.restores, rewind_id)
     if not _is_here(workspace):
         say(f"This acts on another folder: {workspace.root}. --here keeps to the current one.")
+    request = UndoRequest(rewind_id=rewind_id, **options)
     if not yes:
         with progress_bar() as progress:
-            choices = Choices(on_conflict=options["on_conflict"])
-            plan = workspace.previews.plan(Undo(rewind_id), choices, progress) if operation.changeset else NO_CHANGES
-        _preview(plan, f"Undoing {operation.kind} {rewind_id} in {workspace.root}:")
-        click.confirm("Go ahead?", abort=True, err=True)
-        options["plan_id"] = plan.plan_id
+            plan, preview = anyio.run(preview_undo, recovery, request, progress)
+        _show(plan, f"Undoing {operation.kind} {rewind_id} in {workspace.root}:", besides=notes_on_undo(preview))
+        _confirm(preview.veto, force=request.force)
+        request = replace(request, plan_id=plan.plan_id)
     with interruptible_bar() as progress:
-        outcome = anyio.run(actions.undo, recovery, UndoRequest(rewind_id=rewind_id, **options), progress)
+        outcome = anyio.run(actions.undo, recovery, request, progress)
     _report(outcome, as_json)
     if record_of(operation).needs_dsh:
         print_lines(
@@ -159,17 +143,17 @@ def _files_at(name: str, changed: list[str]) -> list[str]:
     return [each for each in changed if name == "." or each.startswith(f"{name}/")] or [name] * (name != ".")
 
 
-def _request(chosen: Chosen, point: Point, paths: tuple[str, ...] = (), **options: Any) -> RevertRequest:
+def _request(chosen: Chosen, point: Point, paths: tuple[str, ...] = (), **options: Any) -> Request:
     wanted = chosen.paths(paths)
     only = () if b"" in wanted else tuple(map(shown, wanted))
-    return RevertRequest(session_id=chosen.session.id, turn=point.turn, step=point.step, only=only, **options)
-
-
-async def _target(recovery: Recovery, request: RevertRequest, scope: Scope, revert: bool) -> tuple[Workspace, Target]:
-    if revert and scope != "agent":
-        raise click.UsageError("--revert takes back only what the session did, so it has no --scope.")
-    conversation, point = await previews.current(recovery, request.session_id), request.point(revert=revert)
-    return await previews.target_of(recovery, conversation, point, scope, revert=revert, only=request.only)
+    request = Request(
+        session_id=chosen.session.id, turn=point.turn, step=point.step, only=only, what="files", **options
+    )
+    try:
+        request.check()
+    except RecoveryError as error:
+        raise click.UsageError(error.message) from None
+    return request
 
 
 def _operation_id(workspaces: Workspaces, text: str | None, *, here: bool) -> str:
@@ -193,10 +177,16 @@ def _is_here(workspace: Workspace) -> bool:
     return Path.cwd().is_relative_to(workspace.root)
 
 
-def _preview(plan: Plan, heading: str) -> None:
-    print_lines([printable(heading), *plan_lines(plan)], err=True)
+def _show(plan: Plan, heading: str, authors: Authors | None = None, besides: Iterable[Note] = ()) -> None:
+    print_lines([printable(heading), *Layout().lines(view_of(plan, authors)), *Layout().notes(besides)], err=True)
     if plan.conflicts:
         raise Code.CONFLICT.error(case="terminal")
+
+
+def _confirm(veto: Objection | None, *, force: bool) -> None:
+    if veto and not force:
+        raise Code.VETOED.error(plugin=veto.plugin, reason=veto.reason)
+    click.confirm("Go ahead?", abort=True, err=True)
 
 
 def _changes_nothing(result: Plan | Outcome) -> bool:
@@ -208,9 +198,9 @@ def _offer_everything(kept: list[Item], *, revert: bool) -> None:
         say("To take back what you or others changed too, add --scope everything.")
 
 
-def _report(outcome: Outcome, as_json: bool, *, has_way_back: bool = True) -> None:
+def _report(outcome: Outcome, as_json: bool, authors: Authors | None = None, *, has_way_back: bool = True) -> None:
     if as_json:
         print_json(outcome)
     else:
         way_back = f"To take this back: dsh-recovery files undo {outcome.rewind_id}"
-        print_lines([*outcome_lines(outcome), *job_lines(outcome), *[way_back] * has_way_back])
+        print_lines([*Layout().lines(view_of(outcome, authors)), *[way_back] * has_way_back])

@@ -12,7 +12,7 @@ from recover_context.dsh.reading.steps import turn_at
 from recover_context.engine import Kind, Point, Reason, differences, is_among, similar_path
 from recover_context.errors import Code, words
 from recover_context.surfaces.cli.arguments import Chosen, a_point, a_point_or_now, shown
-from recover_context.surfaces.cli.printing import fitted, print_patches, say, why_not_shown
+from recover_context.surfaces.cli.printing import fitted, print_patches, say
 from recover_context.surfaces.cli.progress import progress_bar
 from recover_context.surfaces.cli.shared import opened
 
@@ -70,7 +70,7 @@ def cat(session: str, point: Point | None, path: str) -> None:
         raise Code.UNKNOWN_PATH.error(case="file", path=shown(wanted), when=when, hint=hint)
     content = chosen.workspace.history.content(entry)
     if isinstance(content, Reason):
-        raise Code.NO_SNAPSHOT.error(case="content", path=shown(wanted), when=when, why=why_not_shown(content))
+        raise Code.NO_SNAPSHOT.error(case="content", path=shown(wanted), when=when, why=words(f"reason.{content}"))
     if sys.stdout.isatty():  # a file's control characters must not act on the terminal
         lines = b"".join(content).decode(errors="backslashreplace").removesuffix("\n").split("\n")
         click.echo("\n".join("\t".join(map(printable, line.removesuffix("\r").split("\t"))) for line in lines))
@@ -96,8 +96,8 @@ def export(session: str, point: Point | None, folder: Path, paths: tuple[str, ..
         result = chosen.workspace.history.export(tree, folder, wanted, progress)
     say(f"Wrote {result.files} file(s) to {folder}, as they were {_when(point)}.", err=False)
     ignored = [name for name, why in result.left_out.items() if why is Reason.IGNORED]
-    missing = {name: why_not_shown(why) for name, why in result.left_out.items() if why is not Reason.IGNORED}
-    missing |= result.failed | dict.fromkeys(ignored[:_MAX_IGNORED_NAMED], why_not_shown(Reason.IGNORED))
+    missing = {name: str(words(f"reason.{why}")) for name, why in result.left_out.items() if why is not Reason.IGNORED}
+    missing |= result.failed | dict.fromkeys(ignored[:_MAX_IGNORED_NAMED], "It is ignored")
     if missing:
         click.echo("\n".join(["Not written:", *(printable(f"  {name}: {why}") for name, why in missing.items())]))
     if ignored[_MAX_IGNORED_NAMED:]:

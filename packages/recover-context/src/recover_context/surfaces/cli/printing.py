@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterable, Iterator
 import click
 
 from dsh_recovery_core import printable
-from recover_context.engine import FileChange, Reason, Workspace, is_among
-from recover_context.surfaces.wording import reason_words
+from recover_context.engine import FileChange, Patch, Workspace, is_among
+from recover_context.surfaces.lines import not_shown
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _PIPE_WIDTH = 80
@@ -23,29 +23,29 @@ def print_patches(
     """A pipe gets the exact bytes. What is left out is named on standard error. Returns the number of files."""
     chosen = [each for each in changes if is_among(each.path, paths)]
     listed = [each for each in chosen if not each.is_noise or each.path in paths]
-    is_terminal = sys.stdout.isatty()
-    for patch in workspace.history.patches(listed, paths, binary=not is_terminal, old=old.history if old else None):
-        if patch.reason:
-            say(f"{patch.change.name} was {patch.change.action}, but is not shown: {why_not_shown(patch.reason)}.")
-        elif is_terminal:
-            print_coloured(patch.text.decode(errors="backslashreplace"))
-        else:
-            click.echo(patch.text, nl=False)
+    is_pipe = not sys.stdout.isatty()
+    for patch in workspace.history.patches(listed, paths, binary=is_pipe, old=old.history if old else None):
+        print_patch(patch, exact=is_pipe)
     if noise := len(chosen) - len(listed):
         say(f"Not shown: {noise} ignored file(s), such as build output.")
     return len(chosen)
 
 
-def print_coloured(diff: str) -> None:
+def print_patch(patch: Patch, *, exact: bool) -> None:
+    if patch.reason:
+        say(str(not_shown(patch)))
+    elif exact:
+        click.echo(patch.text, nl=False)
+    else:
+        _print_coloured(patch.text.decode(errors="backslashreplace"))
+
+
+def _print_coloured(diff: str) -> None:
     in_header = True
     for line in diff.split("\n")[:-1]:
         in_header = line.startswith("diff ") or (in_header and not line.startswith("@@"))
         text = "\t".join(map(printable, line.split("\t")))
         click.secho(text, bold=in_header, fg=None if in_header else _COLOURS.get(line[:1]))
-
-
-def why_not_shown(reason: Reason) -> str:
-    return "it is ignored" if reason is Reason.IGNORED else reason_words(reason)
 
 
 def width() -> int:

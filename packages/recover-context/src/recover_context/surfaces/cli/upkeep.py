@@ -10,7 +10,7 @@ from recover_context.dsh.context import workspaces_of
 from recover_context.surfaces.cli import listings
 from recover_context.surfaces.cli.progress import progress_bar
 from recover_context.surfaces.cli.shared import caught_up, opened
-from recover_context.surfaces.wording import size
+from recover_context.surfaces.health import size
 
 
 @click.command()

@@ -4,7 +4,7 @@ import { call, h, isRunning, React, services, t, ui, useSnapshot } from '../dsh.
 import { showDialog } from '../overlay.js'
 import { useAnswer } from '../preview/answer.js'
 import { rewindTo } from '../rewinding.js'
-import { explain } from '../wording.js'
+import { explain } from '../format.js'
 import { Turn } from './turn.js'
 
 /** Opens at the question's turn. If the user cancels a preview, History comes back. @param {Rewind.HistoryView} question */

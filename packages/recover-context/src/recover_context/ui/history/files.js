@@ -3,7 +3,7 @@
 import { call, h, React, t, ui } from '../dsh.js'
 import { useAnswer } from '../preview/answer.js'
 import { DiffLines } from '../preview/diff.js'
-import { counted, pointIn, printable } from '../wording.js'
+import { pointIn, printable } from '../format.js'
 
 /** @typedef {{ sessionId: string, point?: Rewind.Point, act?: (how: object) => void }} Props */
 
@@ -12,13 +12,14 @@ export function Files({ list, ...props }) {
   const more = list.fileCount - list.files.length
   return h(React.Fragment, null,
     list.files.map((file) => h(File, { ...props, file, key: `${file.first} ${file.path}` })),
-    more > 0 && h('div', { className: 'rewind-row rewind-history-file rewind-count' }, counted('history.moreFiles', more)))
+    more > 0 && h('div', { className: 'rewind-row rewind-history-file rewind-count' }, t('history.moreFiles', { n: more })))
 }
 
 /** @param {Props & { file: Rewind.HistoryFile }} props */
 function File({ sessionId, point, act, file: { path, action, ignored, first, last } }) {
   const [open, setOpen] = React.useState(false)
-  const { value: diff, error } = useAnswer((request) => call('history-diff', request), open ? { sessionId, path, first, last } : null, 0)
+  const [reveal, setReveal] = React.useState(false)
+  const { value: diff, error } = useAnswer((request) => call('history-diff', request), open ? { sessionId, path, first, last, reveal } : null, 0)
   const name = printable(path)
   return h(React.Fragment, null,
     h('div', { className: 'rewind-row rewind-history-file' },
@@ -31,7 +32,7 @@ function File({ sessionId, point, act, file: { path, action, ignored, first, las
       h('span', { className: 'rewind-history-actions' }, act && point && h(IconButton, {
         label: t('history.restore', { path: name, ...pointIn(point) }), Icon: ui.IconRefreshOutlineRegular, onClick: () => act({ only: [path] }),
       }))),
-    open && h(DiffLines, { path: name, diff, error }))
+    open && h(DiffLines, { path: name, diff, error, reveal: () => setReveal(true) }))
 }
 
 /** @param {{ label: string, Icon: any, onClick(): void }} props */

@@ -2,7 +2,7 @@
 
 import { h, React, t, ui } from '../dsh.js'
 import { RevertIcon, RewindIcon } from '../icon.js'
-import { counted, pointIn, printable } from '../wording.js'
+import { pointIn, printable } from '../format.js'
 import { Files, IconButton } from './files.js'
 
 /** @param {Rewind.HistoryProps & { turn: Rewind.HistoryTurn, focused: boolean, focusedStep?: number }} props */
@@ -37,7 +37,7 @@ export function Turn({ sessionId, act, visit, turn, focused, focusedStep }) {
         edits.some(({ author }) => author === 'user') && h(ui.Tag, { tone: 'outline' }, t('history.edited')),
         attempts.length > 0 && h('span', { className: 'rewind-count' }, t('history.attempts', { n: attempts.length + 1 })),
         snapshot !== 'kept' && h(ui.Tag, { tone: 'outline' }, t(`history.snapshot.${snapshot}`)),
-        turn.fileCount > 0 && h('span', { className: 'rewind-count' }, counted('history.files', turn.fileCount))),
+        turn.fileCount > 0 && h('span', { className: 'rewind-count' }, t('history.files', { n: turn.fileCount }))),
       h(Actions, { point: { turn: turn.turn }, act: actAt(), changed: turn.fileCount > 0 })),
     open && h('ul', null,
       attempts.length > 0 && h('li', { className: 'rewind-row rewind-history-attempts' }, attempts.map((attempt, index) =>

@@ -1,16 +1,16 @@
-// Asks the Python side for plans and diffs.
+// Asks the Python side for views and diffs.
 
 import { call, React } from '../dsh.js'
-import { inGroups } from './choices.js'
 
 /** The most rows of one group. More would make the page slow, and the list of unticked paths too large to send. */
 const LIMIT = 10_000
 
-/** @param {object} target @returns {Promise<Rewind.Plan>} */
-export const fetchPlan = (target) => call('preview', { ...target, limit: LIMIT }).then(inGroups)
+/** @param {object} target @returns {Promise<Rewind.View>} */
+export const fetchView = (target) => call('view', { ...target, limit: LIMIT })
 
-/** Another choice about `git` counts as a new round. @param {object} target @param {number} round @param {boolean | 'if-safe'} git */
-export const usePlan = (target, round, git = 'if-safe') => useAnswer((request) => fetchPlan({ ...request, git }), target, `${round} ${git}`)
+/** Other `choices` count as a new round. @param {object} target @param {number} round @param {object} choices */
+export const useView = (target, round, choices = { git: 'if-safe' }) =>
+  useAnswer((request) => fetchView({ ...request, ...choices }), target, JSON.stringify([round, choices]))
 
 /** @param {object | null} request @param {unknown} round */
 export const useDiffs = (request, round) => useAnswer((body) => call('diff', body), request, round)

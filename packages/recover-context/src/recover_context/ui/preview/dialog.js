@@ -1,12 +1,12 @@
 // The preview: what a rewind would do, the choices about it, and the button that does it.
 
 import { FORCEABLE, h, isRunning, React, services, t, ui, useSnapshot } from '../dsh.js'
-import { counted, explain, pointIn } from '../wording.js'
-import { usePlan } from './answer.js'
-import { requestFor, rowsOf, tally, withoutOverwrites } from './choices.js'
+import { explain, pointIn } from '../format.js'
+import { useView } from './answer.js'
+import { requestFor, tally, withoutYeses } from './ticks.js'
 import { Files } from './files.js'
 import { GitGroup } from './git.js'
-import { Note, PlanNotes } from './notes.js'
+import { Note, ViewNotes } from './notes.js'
 
 /** Refusals that call for a new plan. */
 export const OUTDATED = ['plan-changed', 'conflict']
@@ -27,31 +27,31 @@ export function PreviewDialog({ question, asking, refused, carryOut, close }) {
   const [round, askAgain] = React.useReducer((/** @type {number} */ n) => n + 1, 0)
   const [refusal, setRefusal] = React.useState(refused)
   const [working, setWorking] = React.useState(false)
-  const running = useRunning(sessionId, () => working || askAgain())
+  useTurnChange(sessionId, () => working || askAgain())
 
   const what = mode.revert ? 'files' : mode.what
   const target = { ...point, ...mode.revert ? { revert: true } : { scope: mode.everything ? 'everything' : 'agent' } }
   // Without the files, the preview still has to say what else is lost.
-  const { value: plan, error, stale } = usePlan(what === 'conversation' ? { ...point, what } : target, round, git)
-  const rows = React.useMemo(() => plan && rowsOf(plan), [plan])
-  const counts = plan && what !== 'conversation' ? tally(plan, rows, ticks) : undefined
-  const mustWait = what === 'files' && running
-  const decided = counts && !counts.undecided && !mustWait && (what === 'both' || counts.any)
-  const ready = !stale && (what === 'conversation' ? plan || error : decided)
-  const force = FORCEABLE.includes(refusal?.code) || Boolean(plan?.veto)
+  const { value: view, error, stale } = useView(what === 'conversation' ? { ...point, what } : target, round, what === 'conversation' ? {} : { git, what })
+  const counts = view && what !== 'conversation' ? tally(view, ticks) : undefined
+  const has = (/** @type {string} */ kind) => Boolean(view?.notes.some((/** @type {Rewind.Note} */ note) => note.kind === kind))
+  const decided = counts && !counts.open.length && !has('wait') && (what === 'both' || counts.any)
+  const ready = !stale && (what === 'conversation' ? view || error : decided)
+  const force = FORCEABLE.includes(refusal?.code) || has('veto')
+  const leftovers = counts?.totals.leftovers
   const leaveFiles = { label: t('files.skip'), onClick() { setMode({ ...mode, what: 'conversation', revert: false }); setRefusal(undefined) } }
-  useLeftoverGuard(Boolean(counts?.leftovers))
+  useLeftoverGuard(Boolean(leftovers))
 
   async function confirm() {
     if (!ready || working) return
-    const { leftovers, ...files } = what === 'conversation' ? { leftovers: [] } : requestFor(plan, ticks)
+    const files = what === 'conversation' ? {} : requestFor(view, ticks)
     setWorking(true)
     try {
-      await (mode.revert ? carryOut('revert', { ...point, force, ...files }) : carryOut('rewind', { ...target, what, force, leftovers, ...files }))
+      await carryOut(mode.revert ? 'revert' : 'rewind', { ...target, what, force, ...files })
       close()
     } catch (/** @type {any} */ failure) {
       if (OUTDATED.includes(failure.code)) {
-        setTicks(withoutOverwrites(ticks))
+        setTicks(withoutYeses(view, ticks))
         askAgain()
       }
       setRefusal(failure)
@@ -61,7 +61,7 @@ export function PreviewDialog({ question, asking, refused, carryOut, close }) {
 
   const cancel = () => working || close()
   const action = t(force ? 'confirm.force' : mode.revert ? 'confirm.revert' : asking ? 'confirm.ask' : 'confirm')
-  const label = working ? t('working') : action + (counts?.leftovers ? counted('confirm.leftovers', counts.leftovers) : '')
+  const label = working ? t('working') : action + (leftovers ? t('confirm.leftovers', { n: leftovers }) : '')
   const footer = h(React.Fragment, null,
     h('span', { className: 'rewind-summary', role: 'status' }, counts && summaryOf(counts)),
     h(ui.Button, { variant: 'outline', disabled: working, onClick: cancel }, t('cancel')),
@@ -73,7 +73,7 @@ export function PreviewDialog({ question, asking, refused, carryOut, close }) {
 
   function body() {
     if (what === 'conversation') return h('p', { className: 'rewind-empty' }, t('files.untouched'))
-    if (plan) return h(React.Fragment, null, h(Files, { target, plan, rows, ticks, setTicks, filter, setFilter }), h(GitGroup, { plan, choose: setGit }))
+    if (view) return h(React.Fragment, null, h(Files, { target, view, ticks, setTicks, filter, setFilter }), view.git && h(GitGroup, { git: view.git, choose: setGit }))
     if (!error) return h('p', { className: 'rewind-empty' }, h(ui.StateDot, { state: 'ongoing' }), t('files.loading'))
     return h('div', { className: 'rewind-empty rewind-no-plan', role: 'alert' },
       h('b', null, t('files.failed')), explain(error),
@@ -91,8 +91,7 @@ export function PreviewDialog({ question, asking, refused, carryOut, close }) {
     !working && h('div', { className: 'rewind-notes' },
       refusal && h(Note, { role: 'alert', action: refusal.code === 'store-failed' && what !== 'conversation' && !only && leaveFiles },
         OUTDATED.includes(refusal.code) ? t('note.outdated') : explain(refusal)),
-      running && h(Note, null, t(mustWait ? 'note.wait' : 'note.running')),
-      plan && h(PlanNotes, { plan, moving: what !== 'files', lookAgain: askAgain })))
+      view && h(ViewNotes, { notes: view.notes, lookAgain: askAgain })))
 }
 
 /** @param {Rewind.Question} question @param {boolean} revert @param {boolean} [asking] */
@@ -117,10 +116,10 @@ function Modes({ mode, question: { step, only }, asking, change }) {
 }
 
 /** The totals in the footer, which stay visible while the list scrolls. @param {ReturnType<typeof tally>} counts */
-function summaryOf({ undecided, any, ...counts }) {
-  if (undecided) return counted('summary.undecided', undecided)
-  if (!any) return counts.uncertain ? counted('summary.onlyUncertain', counts.uncertain) : t('summary.none')
-  return Object.entries(counts).filter(([, n]) => n).map(([name, n]) => counted(`summary.${name}`, n)).join(t('summary.and')) + t('summary.undoable')
+function summaryOf({ totals, open, any }) {
+  if (open.length) return open.map(([kind, n]) => t(`answer.${kind}.missing`, { n })).join(' ')
+  if (!any) return totals.uncertain ? t('summary.onlyUncertain', { n: totals.uncertain }) : t('summary.none')
+  return Object.entries(totals).filter(([, n]) => n).map(([name, n]) => t(`summary.${name}`, { n })).join(t('summary.and')) + t('summary.undoable')
 }
 
 /** Enter alone must not delete another conversation's files, so the focus leaves the button for their group. @param {boolean} ticked */
@@ -133,13 +132,12 @@ function useLeftoverGuard(ticked) {
   }, [ticked])
 }
 
-/** Whether a turn is running. A plan from before it started or ended is out of date. @param {string} sessionId @param {() => void} onChange */
-function useRunning(sessionId, onChange) {
+/** A plan from before a turn started or ended is out of date. @param {string} sessionId @param {() => void} onChange */
+function useTurnChange(sessionId, onChange) {
   const running = useSnapshot(services.sessions.list, () => isRunning(sessionId))
   const before = React.useRef(running)
   React.useEffect(() => {
     if (before.current !== running) onChange()
     before.current = running
   }, [running])
-  return running
 }

@@ -1,7 +1,7 @@
 // What restoring would do to one file. dsh's `DiffBlock` wants both versions whole, and has no line numbers.
 
 import { h, React, t, ui } from '../dsh.js'
-import { counted, explain } from '../wording.js'
+import { explain } from '../format.js'
 import { useDiffs } from './answer.js'
 
 const PAGE = 300
@@ -44,12 +44,14 @@ export function DiffSize({ diff }) {
 
 /** Fetches the diff unless it is `known`. @param {{ target: object, planId: string, path: string, known?: Rewind.Diff }} props */
 export function Diff({ target, planId, path, known }) {
-  const { value, error } = useDiffs(known ? null : { ...target, paths: [path] }, planId)
-  return h(DiffLines, { path, diff: known ?? value?.diffs[0], error })
+  const [reveal, setReveal] = React.useState(false)
+  const fetches = reveal || !known
+  const { value, error } = useDiffs(fetches ? { ...target, paths: [path], reveal } : null, planId)
+  return h(DiffLines, { path, diff: fetches ? value?.diffs[0] : known, error, reveal: () => setReveal(true) })
 }
 
-/** With neither `diff` nor `error`, it is still loading. @param {{ path: string, diff?: Rewind.Diff, error?: Rewind.Failure }} props */
-export function DiffLines({ path, diff, error }) {
+/** With neither `diff` nor `error`, it is still loading. @param {{ path: string, diff?: Rewind.Diff, error?: Rewind.Failure, reveal(): void }} props */
+export function DiffLines({ path, diff, error, reveal }) {
   /** @type {Line[]} */
   const lines = React.useMemo(() => linesOf(diff?.text ?? ''), [diff])
   const [shown, setShown] = React.useState(PAGE)
@@ -60,9 +62,10 @@ export function DiffLines({ path, diff, error }) {
   }
   if (!lines.length) {
     const why = error ? explain(error) : t(diff ? `diff.${diff.reason ?? 'same'}` : 'diff.loading')
-    return h('div', { className: 'rewind-diff rewind-diff-absent' }, why)
+    return h('div', { className: 'rewind-diff rewind-diff-absent' }, why,
+      diff?.reason === 'hidden' && h(ui.Button, { size: 'sm', variant: 'outline', onClick: reveal }, t('diff.reveal')))
   }
   return h('div', { className: 'rewind-diff', tabIndex: 0, role: 'group', 'aria-label': t('diff.label', { path }) },
     lines.slice(0, shown).map(({ kind, text, number }, key) => h('div', { key, className: `rewind-line rewind-${kind}`, 'data-number': number ?? '' }, text)),
-    lines.length > shown && h(ui.Button, { size: 'sm', onClick: showMore }, counted('diff.more', lines.length - shown)))
+    lines.length > shown && h(ui.Button, { size: 'sm', onClick: showMore }, t('diff.more', { n: lines.length - shown })))
 }

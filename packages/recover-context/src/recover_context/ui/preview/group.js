@@ -1,12 +1,13 @@
 // One group of the plan. Only a page of it is drawn, however many paths it has.
 
 import { h, React, t, ui } from '../dsh.js'
-import { counted, nameOfPath, remarkOn } from '../wording.js'
-import { canTick, shownPath } from './choices.js'
+import { printable } from '../format.js'
+import { isQuestion, keyOf } from './ticks.js'
 import { Diff, DiffSize } from './diff.js'
 
 const FIRST_PAGE = 8
 const PAGE = 200
+/** @type {Record<string, string>} */
 const TONES = { create: 'success', delete: 'danger', rewrite: 'neutral', merge: 'info' }
 
 /**
@@ -15,79 +16,74 @@ const TONES = { create: 'success', delete: 'danger', rewrite: 'neutral', merge: 
  * @property {{ sessionId: string }} target The request that the plan answers.
  * @property {string} planId
  * @property {Rewind.Diff[]} diffs Those already fetched.
- * @property {(item: Rewind.Item) => boolean | undefined} ticked
- * @property {(items: Rewind.Item[], ticked: boolean) => void} tick
+ * @property {(row: Rewind.Row) => boolean | null} ticked
+ * @property {(rows: Rewind.Row[], ticked: boolean) => void} tick
  */
 
-/** @param {Rewind.Item} item */
-export const hasDiff = (item) => canTick(item) && !item.folder && !item.unit
-
-/** @param {Props & { items: Rewind.Item[], omitted: number }} props `omitted` counts the paths that the plan does not list. */
-export function Group({ items, omitted, ...props }) {
+/** A question is never folded away: it starts with a whole page. @param {Props & { rows: Rewind.Row[] }} props */
+export function Group({ rows, ...props }) {
   const { group, ticked, tick } = props
-  const [shown, setShown] = React.useState(FIRST_PAGE)
+  const { kind, title, hint, omittedNote } = group
+  const asks = isQuestion(group)
+  const [pages, setPages] = React.useState(0)
+  const shown = (asks ? PAGE : FIRST_PAGE) + pages * PAGE
   const list = React.useRef(null)
   // "Show more" moves away or disappears, so the first new row takes the focus.
-  React.useEffect(() => { if (shown > FIRST_PAGE) list.current.children[shown - PAGE].focus() }, [shown])
-  if (!items.length) return null
-  const title = t(`group.${group}`)
-  const tickable = items.filter(canTick)
+  React.useEffect(() => { if (pages) list.current.children[shown - PAGE].focus() }, [pages])
+  if (!rows.length) return null
+  const tickable = rows.filter(({ action }) => asks || action)
   const states = new Set(tickable.map(ticked))
-  const common = states.size === 1 ? [...states][0] : undefined
+  const common = states.size === 1 ? [...states][0] : null
   const onChange = (/** @type {boolean} */ value) => tick(tickable, value)
-  const conflicts = group === 'conflicts'
-  return h('section', { className: `rewind-group rewind-group-${group}`, 'aria-label': title },
+  return h('section', { className: `rewind-group rewind-group-${kind}`, 'aria-label': title },
     h('header', null,
-      conflicts || group === 'notRestorable'
+      asks || !(group.on || group.off)
         ? h(ui.IconWarningOutlineRegular, { className: 'rewind-warning' })
         : h(TickBox, { label: t('group.all', { title }), ticked: common, disabled: !tickable.length, onChange }),
-      h('h3', null, title),
-      h('span', { className: 'rewind-count' }, items.length.toLocaleString('en')),
-      h('span', { className: 'rewind-hint' }, t(`group.${group}.hint`)),
-      conflicts && items.length > 1 && h(KeepOrOverwrite, { labels: 'conflict.all', overwrite: common, onChange })),
+      h('h3', null, printable(title)),
+      h('span', { className: 'rewind-count' }, rows.length.toLocaleString('en')),
+      h('span', { className: 'rewind-hint' }, printable(hint)),
+      asks && rows.length > 1 && h(Answers, { labels: `answer.${kind}.all`, answer: common, onChange })),
     h('ul', { ref: list },
-      items.slice(0, shown).map((item) => h(Row, { ...props, item, key: item.path })),
-      items.length > shown && h('li', { key: '/more' }, h(ui.Button, { size: 'sm', className: 'rewind-more', onClick: () => setShown(shown + PAGE) },
-        counted('group.more', items.length - shown))),
-      omitted > 0 && h('li', { key: '/omitted', className: 'rewind-omitted' }, counted(group === 'changes' ? 'group.omitted.changes' : 'group.omitted', omitted))))
+      rows.slice(0, shown).map((row) => h(Row, { ...props, row, key: keyOf(row) })),
+      rows.length > shown && h('li', { key: '/more' }, h(ui.Button, { size: 'sm', className: 'rewind-more', onClick: () => setPages(pages + 1) },
+        t('group.more', { n: rows.length - shown }))),
+      omittedNote && h('li', { key: '/omitted', className: 'rewind-omitted' }, omittedNote)))
 }
 
-/** @param {Props & { item: Rewind.Item }} props */
-function Row({ group, item, target, planId, diffs, ticked, tick }) {
+/** @param {Props & { row: Rewind.Row }} props */
+function Row({ group, row, target, planId, diffs, ticked, tick }) {
   const [open, setOpen] = React.useState(false)
-  const { action, folder } = item
-  const path = shownPath(item)
-  const name = nameOfPath(path)
-  const tickable = canTick(item)
-  const acted = tickable && ticked(item)
-  const onChange = (/** @type {boolean} */ value) => tick([item], value)
+  const { path, action, folder, hasDiff } = row
+  const name = row.name ?? printable(path)
+  const asks = isQuestion(group)
+  const acted = Boolean(action && ticked(row))
+  const onChange = (/** @type {boolean} */ value) => tick([row], value)
   const diff = diffs.find((each) => each.path === path)
-  const remark = remarkOn(group, item, target.sessionId)
-  const opens = hasDiff(item)
   const toggle = { type: 'button', 'aria-expanded': open, 'aria-label': t('diff.label', { path: name }), onClick: () => setOpen(!open) }
   return h('li', { tabIndex: -1 },
     h('div', { className: 'rewind-row' },
-      tickable && group !== 'conflicts' ? h(TickBox, { label: name, ticked: acted, onChange }) : h('span', { className: 'rewind-tick' }),
-      h(opens ? 'button' : 'div', { className: 'rewind-file', ...opens && toggle },
+      action && !asks ? h(TickBox, { label: name, ticked: acted, onChange }) : h('span', { className: 'rewind-tick' }),
+      h(hasDiff ? 'button' : 'div', { className: 'rewind-file', ...hasDiff && toggle },
         folder || path === '.' ? h(ui.IconFolderCloseRegular) : h(ui.FileTypeIcon, { path, size: 16 }),
         h(ui.PathLabel, { path: name, className: 'rewind-path' }),
-        opens && h(ui.IconChevronDownOutlineRegular, { size: 12, className: 'rewind-chevron' })),
-      h('span', { className: 'rewind-remark' }, remark),
-      group === 'conflicts' ? h(KeepOrOverwrite, { labels: 'conflict', subject: name, overwrite: ticked(item), onChange }) : action && h(React.Fragment, null,
+        hasDiff && h(ui.IconChevronDownOutlineRegular, { size: 12, className: 'rewind-chevron' })),
+      h('span', { className: 'rewind-remark' }, printable(row.remarks.join(' · '))),
+      asks ? h(Answers, { labels: `answer.${group.kind}`, subject: name, answer: ticked(row), onChange }) : action && h(React.Fragment, null,
         h(DiffSize, { diff: acted ? diff : undefined }),
         h('span', { className: 'rewind-action' }, h(ui.Tag, { tone: acted ? TONES[action] : 'outline' }, t(acted ? `action.${action}` : 'action.keep'))))),
     open && h(Diff, { target, planId, path, known: diff }))
 }
 
-/** dsh's `Checkbox` has no mixed state and no hidden label. @param {{ label: string, ticked?: boolean, disabled?: boolean, onChange(ticked: boolean): void }} props */
+/** dsh's `Checkbox` has no mixed state and no hidden label. @param {{ label: string, ticked: boolean | null, disabled?: boolean, onChange(ticked: boolean): void }} props */
 const TickBox = ({ label, ticked, disabled, onChange }) => h('input', {
   type: 'checkbox', className: 'rewind-tick', 'aria-label': label, checked: ticked === true, disabled,
-  ref: (/** @type {HTMLInputElement | null} */ box) => { if (box) box.indeterminate = ticked === undefined && !disabled },
+  ref: (/** @type {HTMLInputElement | null} */ box) => { if (box) box.indeterminate = ticked === null && !disabled },
   onChange: (/** @type {any} */ event) => onChange(event.target.checked),
 })
 
-/** Neither is chosen at first. @param {{ labels: string, subject?: string, overwrite?: boolean, onChange(overwrite: boolean): void }} props */
-const KeepOrOverwrite = ({ labels, subject, overwrite, onChange }) => h('span', { className: 'rewind-choice', role: 'group', 'aria-label': subject },
+/** Neither is chosen at first. @param {{ labels: string, subject?: string, answer: boolean | null, onChange(answer: boolean): void }} props */
+const Answers = ({ labels, subject, answer, onChange }) => h('span', { className: 'rewind-choice', role: 'group', 'aria-label': subject },
   [false, true].map((value) => h(ui.Button, {
-    key: value, size: 'sm', variant: overwrite === value ? 'primary' : 'outline', 'aria-pressed': overwrite === value, onClick: () => onChange(value),
-  }, t(`${labels}.${value ? 'overwrite' : 'keep'}`))))
+    key: value, size: 'sm', variant: answer === value ? 'primary' : 'outline', 'aria-pressed': answer === value, onClick: () => onChange(value),
+  }, t(`${labels}.${value ? 'yes' : 'no'}`))))

@@ -1,0 +1,154 @@
+"""`/rewind`."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from dsh_recovery_core import Command, Language, LiveSession, Recovery, RecoveryError, Text, printable, say, shorten
+from recover_context.dsh.context import in_thread, require_on, workspaces_of
+from recover_context.dsh.operations import actions
+from recover_context.dsh.operations.repeats import since_a_crash
+from recover_context.dsh.previewing import previews
+from recover_context.dsh.previewing.undo_preview import preview_undo
+from recover_context.dsh.requests import About, Outcome, Preview, Request, UndoRequest
+from recover_context.engine import Point
+from recover_context.errors import Code, words
+from recover_context.surfaces.lines import Layout, offering_chat_only
+from recover_context.surfaces.slash.parsing import USAGE, parse
+from recover_context.surfaces.slash.show import show
+from recover_context.surfaces.view import View, view_of
+from recover_context.surfaces.view.notes import left_undone, notes_on_undo
+from recover_context.surfaces.view.rows import Authors
+
+_HINT = "[show|preview|revert] <turn>[.<step>] | undo | redo"
+_MAX_LINES = 30
+
+Lines = list[Text | str]
+
+
+def command(recovery: Recovery) -> Command:
+    answer = partial(_answer, recovery)
+    return Command("rewind", words("slash.description"), _HINT, answer, after_crash=answer)
+
+
+def browser_languages(_: Recovery) -> dict[str, Language]:
+    """By session, of the tab that last asked for its state."""
+    return {}
+
+
+async def _answer(recovery: Recovery, text: str, session: LiveSession, sent_at: int | None = None) -> str:
+    """With `sent_at`, the command was sent before, and Python died before it had answered."""
+    language = recovery.instance(browser_languages).get(session.id) or recovery.reader_language
+    try:
+        require_on(recovery)
+        lines = await _Reply(recovery, session.id, language, *parse(text)).lines(sent_at)
+    except RecoveryError as error:
+        raise RecoveryError(error.code, say(error.text, language or "en")) from None
+    return "\n".join(say(line, language or "en") for line in lines)
+
+
+class _Reply:
+    def __init__(
+        self, recovery: Recovery, session_id: str, language: Language | None, verb: str, options: dict[str, Any]
+    ) -> None:
+        self._recovery, self._session_id, self._language = recovery, session_id, language
+        self._verb, self._options = verb, options
+        self._point = Point(options.get("turn", 0), options.get("step"))
+        self._layout = Layout(language or "en", _MAX_LINES, words("lines.include.slash"), "force")
+
+    async def lines(self, sent_at: int | None) -> Lines:
+        looks = {"list": self._list, "show": self._show, "preview": self._preview, "preview-undo": self._preview_undo}
+        is_rewind = self._verb in ("to", "preview") and "revert" not in self._options
+        with offering_chat_only(self._point) if is_rewind else nullcontext():
+            if self._verb in looks:
+                return await looks[self._verb]()
+            return await (self._act() if sent_at is None else self._what_happened(sent_at))
+
+    # Looking
+
+    async def _list(self) -> Lines:
+        conversation = await previews.current(self._recovery, self._session_id)
+        state = await self._state()
+        logged = {}
+        if state.tracking != "off":
+            logged = await in_thread(previews.restorable_turns, workspaces_of(self._recovery), conversation)
+        lines: Lines = [state.reason.message] if state.reason else []
+        for turn in conversation.turns[-_MAX_LINES:]:
+            asked = printable(shorten(turn.prompt.text, 80)) if turn.prompt else words("slash.noQuestion")
+            found = logged.get(turn.number)
+            files = words("history.files", n=found.changed) if found else words("slash.noSnapshot")
+            lines.append(words("slash.turn", turn=turn.number, files=files, question=asked))
+        if undo := state.undo:
+            lines.append(words(f"slash.offer.{undo.kind}", point=Point(undo.turn, undo.step).words))
+        return [*(lines or [words("history.empty")]), "", USAGE]
+
+    async def _show(self) -> Lines:
+        await self._recovery.host.flush(self._session_id)
+        return [await in_thread(show, self._recovery, self._session_id, self._point, self._layout.language)]
+
+    async def _preview(self) -> Lines:
+        request = self._request()
+        preview = await previews.preview(self._recovery, request)
+        key, question = f"slash.preview.{'revert' if request.revert else 'rewind'}", shorten(preview.question.text, 80)
+        heading = words(key, point=self._point.words, question=printable(question))
+        return [heading, *self._layout.lines(await in_thread(self._view, preview))]
+
+    async def _preview_undo(self) -> Lines:
+        _, preview = await preview_undo(self._recovery, UndoRequest(rewind_id=await self._offered("undo")))
+        return [*self._layout.notes(notes_on_undo(preview))] or [words("slash.preview.undo")]
+
+    # Acting
+
+    async def _act(self) -> Lines:
+        is_undo = self._verb in ("undo", "redo")
+        outcome = await (self._undo() if is_undo else actions.go_back(self._recovery, self._request()))
+        layout = self._layout
+        if outcome.new_session_id:
+            layout = replace(layout, how_to_include=words("lines.include.moved"))
+        return [*await in_thread(self._heading, outcome), *layout.lines(await in_thread(self._view, outcome))]
+
+    async def _undo(self) -> Outcome:
+        """Like the button, it asks before it archives later turns or stops work."""
+        choices = {name: value for name, value in self._options.items() if name != "yes"}
+        request = UndoRequest(rewind_id=await self._offered(self._verb), **choices)
+        if not self._options.keys() & {"yes", "force"}:
+            _, preview = await preview_undo(self._recovery, UndoRequest(rewind_id=request.rewind_id))
+            if preview.needs_review and (preview.later_turns or preview.running or preview.queued):
+                again = f"/rewind {self._verb} yes {choices.get('on_conflict', '')}".strip()
+                notes = "\n".join(self._layout.notes(notes_on_undo(preview)))
+                raise RecoveryError(Code.BAD_REQUEST, words("slash.confirm", notes=notes, command=again))
+        return await actions.undo(self._recovery, request)
+
+    async def _what_happened(self, sent_at: int) -> Lines:
+        """The journal keeps no lists, only an account of what was left."""
+        outcome = await since_a_crash(self._recovery, self._session_id, sent_at)
+        left = left_undone(outcome.account, moved=bool(outcome.new_session_id))
+        return [words("slash.crash.done"), *await in_thread(self._heading, outcome), *left]
+
+    def _heading(self, outcome: Outcome) -> Lines:
+        """In the past tense, since the reply is read again when an undo brings this session back."""
+        done = self._verb if self._verb != "to" else "rewind" if outcome.undoable else "unsaved"
+        lines: Lines = [words(f"slash.done.{done}", point=self._point.words)]
+        if outcome.session_id != self._session_id:
+            title = self._recovery.sessions.title(self._recovery.sessions.get(outcome.session_id))
+            lines.append(words("slash.moved", title=printable(title or ""), session=outcome.session_id))
+        return lines
+
+    # Shared
+
+    def _request(self) -> Request:
+        return Request(session_id=self._session_id, language=self._language, **self._options)
+
+    def _view(self, subject: Outcome | Preview) -> View:
+        return view_of(subject, Authors.seen_from(self._recovery.sessions, self._session_id))
+
+    async def _state(self) -> previews.SessionState:
+        return await in_thread(previews.state, self._recovery, About(session_id=self._session_id))
+
+    async def _offered(self, way: str) -> str:
+        """The id of the operation that `undo` or `redo` takes back."""
+        state = await self._state()
+        if offer := state.undo if way == "undo" else state.redo:
+            return offer.rewind_id
+        raise Code.UNKNOWN_REWIND.error(case=way)

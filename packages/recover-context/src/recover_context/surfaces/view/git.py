@@ -1,0 +1,75 @@
+"""git's part of a view. It goes back as a whole, so it has one tick and its rows have none."""
+
+from msgspec import Struct
+
+from dsh_recovery_core import Text
+from recover_context.engine import GitItem
+from recover_context.errors import words
+
+
+class GitRow(Struct, frozen=True, kw_only=True, rename="camel"):
+    text: Text
+    values: str  # from where to where
+    put_back: bool
+    heading: Text | None  # whether it goes back. Only the first of a run of like rows has this and `reason`.
+    reason: Text | None
+    command: str | None  # does it by hand
+
+
+class GitView(Struct, frozen=True, kw_only=True):
+    rows: list[GitRow]
+    tickable: bool
+    ticked: bool
+    how: Text | None  # to ask for what was left, where there is no tick
+
+
+def git_view(items: list[GitItem], *, done: bool) -> GitView | None:
+    tense = "done" if done else "planned"
+    runs: dict[object, list[GitItem]] = {}
+    for item in items:
+        runs.setdefault((item.put_back, item.reason), []).append(item)
+    view = GitView(
+        rows=[_row(item, tense, is_first=item is run[0]) for run in runs.values() for item in run],
+        tickable=any(item.restorable for item in items),
+        ticked=any(item.put_back for item in items),
+        how=words(f"git.how.{tense}") if any(item.restorable and not item.put_back for item in items) else None,
+    )
+    return view if items else None
+
+
+def _row(item: GitItem, tense: str, *, is_first: bool) -> GitRow:
+    what = _what(item)
+    return GitRow(
+        text=words("git.in", repository=item.repository, what=what) if item.repository else what,
+        values=f"{_short(item.now) or '∅'} → {_short(item.to) or '∅'}" if _is_ref(item.ref) else "",
+        put_back=item.put_back,
+        heading=words(f"git.{'back' if item.put_back else 'stays'}.{tense}") if is_first else None,
+        reason=words(f"git.reason.{item.reason}") if is_first and item.reason else None,
+        command=item.command,
+    )
+
+
+def _what(item: GitItem) -> Text:
+    if item.ref == "index":
+        return words("git.index", n=item.files)
+    if item.ref == "refs/stash":
+        return words("git.stash.restored" if item.to else "git.stash.dropped", message=item.message or "")
+    if item.ref == "HEAD":
+        return words("git.head.branch" if _is_ref(item.to or "") else "git.head.commit", name=_short(item.to))
+    if not _is_ref(item.ref):
+        return words("git.open", name=item.ref)
+    kind, name = "tag" if item.ref.startswith("refs/tags/") else "branch", _short(item.ref)
+    if not (item.now and item.to):
+        return words(f"git.{kind}.{'back' if item.to else 'deleted'}", name=name)
+    counts = {"git.taken": item.taken_back, "git.brought": item.brought_back}
+    moves = [words(key, n=n) for key, n in counts.items() if n]
+    return words(f"git.{kind}.moved", name=name, moves=moves or words("git.moved.back"))
+
+
+def _is_ref(name: str) -> bool:
+    return name == "HEAD" or name.startswith("refs/")
+
+
+def _short(value: str | None) -> str:
+    """A ref without its `refs/heads/`, or the start of an object id."""
+    return value.split("/", 2)[2] if value and value.startswith("refs/") else (value or "")[:7]

@@ -1,0 +1,75 @@
+"""The sentences around the files: what else an operation would stop or lose, and what it left undone."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from dsh_recovery_core import Text, printable
+from recover_context.dsh.requests import Account, Outcome, Preview, UndoPreview
+from recover_context.engine import Plan, Reason
+from recover_context.errors import words
+
+
+class Note(Struct, frozen=True):
+    """A `veto` can be forced. With `wait`, the operation is refused for now. That and `in-use` may pass with time."""
+
+    text: Text | str
+    kind: Literal["note", "warning", "veto", "wait", "in-use"] = "note"
+
+
+def notes_on(subject: Plan | Outcome) -> list[Note]:
+    if isinstance(subject, Outcome):
+        return [Note(words("done.job", job=job)) for job in subject.jobs]
+    in_use = [Note(words("note.inUse"), "in-use")] * any(item.reason is Reason.IN_USE for item in subject.kept)
+    warnings = [Note(each.message, "warning") for each in subject.warnings]
+    return [*in_use, *warnings, *(_on_session(subject) if isinstance(subject, Preview) else [])]
+
+
+def notes_on_undo(preview: UndoPreview) -> list[Note]:
+    sentences = [
+        (preview.later_turns, words("undo.laterTurns", n=preview.later_turns)),
+        (preview.staying_count, words("undo.staying", paths=_listed(preview.staying, preview.staying_count))),
+        (preview.conflict_count, words("undo.conflict", paths=_listed(preview.conflicts, preview.conflict_count))),
+        (preview.running, words("undo.running")),
+    ]
+    return [*(Note(text) for applies, text in sentences if applies), *_stops(preview), *_veto(preview)]
+
+
+def left_undone(account: Account | None, *, moved: bool) -> list[Text]:
+    """What an operation did not take back. `moved` says that the conversation went back too."""
+    if account is None:
+        return []
+    samples = {f"done.uncertain{'.moved' * moved}": account.uncertain, "done.left": account.left}
+    found = [words(key, paths=_listed(each.paths, each.count)) for key, each in samples.items() if each.count]
+    if git := account.git:
+        found.append(words("git.not-put-back" if git.partly else "git.was-left"))
+        found += [words("git.because", reason=words(key)) for r in git.reasons if (key := f"git.reason.{r}") in words]
+    return found
+
+
+def _on_session(preview: Preview) -> Iterator[Note]:
+    """Only an operation that moves the conversation stops the session."""
+    if preview.busy:
+        yield Note(words("note.running")) if preview.moves_conversation else Note(words("note.wait"), "wait")
+    if preview.moves_conversation:
+        yield from _stops(preview)
+    else:
+        yield from (Note(words("note.job.stays", job=job)) for job in preview.jobs)
+    yield from (Note(words(f"loss.{each.kind}", label=each.label)) for each in preview.losses)
+    yield from _veto(preview)
+
+
+def _stops(preview: Preview | UndoPreview) -> list[Note]:
+    queued = [Note(words("note.queued", n=preview.queued))] * bool(preview.queued)
+    return [*(Note(words("note.job", job=job)) for job in preview.jobs), *queued]
+
+
+def _veto(preview: Preview | UndoPreview) -> list[Note]:
+    veto = preview.veto
+    return [Note(words("error.vetoed", plugin=veto.plugin, reason=veto.reason), "veto")] if veto else []
+
+
+def _listed(paths: Sequence[str], count: int) -> object:
+    names = [words("workspace") if path == "." else printable(path) for path in paths]
+    return words("list.more", names=names, n=count - len(paths)) if count > len(paths) else names
