@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from dsh_recovery_core.catalogue import words
 from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.sessions import forks, naming, processes, replay
 from dsh_recovery_core.sessions.facts import Damage, PastTurn, Process, Session, Tail
@@ -47,7 +48,7 @@ class Sessions:
                 folder = os.path.join(project, name)
                 if os.path.isdir(folder) and (session := self._load(folder, self._archived())):
                     return self._with_parent(session)
-        raise RecoveryError("not-found", f"There is no session {session_id[:100]!r}.", status=404)
+        raise RecoveryError("not-found", words("error.not-found", session=repr(session_id[:100])), status=404)
 
     def resolve(self, text: str, folder: str | os.PathLike[str] | None = None) -> Session:
         """The session that a person means: by its id, a unique start of its id, or `last`.
@@ -236,4 +237,4 @@ def _rows(session: Session) -> Iterator[Iterator[Row]]:
         with open(session.log, "rb", buffering=0) as file:
             yield rows_backwards(file, session.log.endswith(".zstd"))
     except (DamagedLog, OSError) as error:
-        raise RecoveryError("damaged-log", f"Session {session.id} cannot be read: {error}.") from None
+        raise RecoveryError("damaged-log", words("error.damaged-log", session=session.id, cause=error)) from None

@@ -20,8 +20,7 @@ def roll_back_unfinished(store: Store, root: bytes, writer: Writer | None = None
             (writer or Writer(root, store.blobs.chunks, operation.id)).roll_back(store.journal.moves(operation.id))
             git_restoring.roll_back(store, root, operation.id)
         except (OSError, GitFailed, RecoveryError) as error:
-            message = f"A restore was cut short and cannot be rolled back yet ({error}). It will be tried again."
-            raise Code.ROLLBACK_FAILED.error(message) from error
+            raise Code.ROLLBACK_FAILED.error(cause=error) from error
         with store.transaction():
             store.journal.save(replace(operation, state="begun"), owner)
             store.journal.set_moves(operation.id, [])

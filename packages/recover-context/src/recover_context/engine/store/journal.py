@@ -49,7 +49,7 @@ def _decode(data: bytes, decoder: "json.Decoder[T] | msgpack.Decoder[T]") -> T |
 
 
 def unknown_operation(name: str) -> RecoveryError:
-    return Code.UNKNOWN_REWIND.error(f"There is no rewind {name!r}, or it is too old to undo.")
+    return Code.UNKNOWN_REWIND.error(id=name)
 
 
 class Journal:

@@ -104,9 +104,9 @@ class Writer:
                     skipped.add(act.path)
                     skippable.update(folder for folder in parents(act.path) if acts_on[folder] == 1)
             elif not performed:
-                raise Code.PLAN_CHANGED.error(f"{display(act.path)} changed while files were being restored.")
+                raise Code.PLAN_CHANGED.error(case="writing", path=display(act.path))
             elif not as_planned:
-                raise Code.WRITE_FAILED.error(f"{display(act.path)} did not end up as it was written.")
+                raise Code.WRITE_FAILED.error(case="differs", path=display(act.path))
             if progress:
                 progress("write", done, len(acts))
         self._sync_folders(acts)
@@ -331,7 +331,7 @@ def _is_busy(error: OSError) -> bool:
 
 
 def _failure(path: bytes, error: OSError) -> RecoveryError:
-    return Code.WRITE_FAILED.error(f"Cannot restore {display(path)}: {error.strerror}.")
+    return Code.WRITE_FAILED.error(path=display(path), cause=error.strerror)
 
 
 def _set_owner(path: bytes, replaced: os.stat_result | None) -> None:
