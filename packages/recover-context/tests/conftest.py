@@ -1,5 +1,4 @@
 import pytest
-from support.platform_limits import has, needs
 from support.rewind_bench import Bench
 from support.rewind_scene import Chat, running_dsh
 
@@ -37,12 +36,6 @@ def recovery_routes(recovery):
 
     return [Route("/api/objector/create-like", create_like, dict)]
 """
-
-
-@pytest.fixture(autouse=True)
-def _skip_merges_without_git(monkeypatch):
-    if not has("git"):
-        monkeypatch.setattr("recover_context.engine.restore.merge.merge_texts", lambda *_, **__: needs("git"))
 
 
 @pytest.fixture

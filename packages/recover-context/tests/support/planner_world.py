@@ -86,14 +86,18 @@ class World:
     def output_folder(self, path):
         return None
 
-    def mtime(self, path):
-        return self.tree[path].mtime or None
+    def exists(self, path):
+        return self.tree.get(path) is not None
 
-    def merge(self, base, ours, theirs):
+    def is_output(self, path):
+        return path.endswith(b".out")
+
+    def merge(self, base, ours, theirs, winner=None):
         lines = list(zip(base.digest, ours.digest, theirs.digest, strict=True))
-        if any(len(set(line)) == 3 for line in lines):
+        if not winner and any(len(set(line)) == 3 for line in lines):
             return Reason.SAME_LINES
-        return file(bytes(theirs if ours == base else ours for base, ours, theirs in lines).decode())
+        taken = (b if a == old or (b != old and winner == "theirs") else a for old, a, b in lines)
+        return file(bytes(taken).decode())
 
     def ignored_folder(self, path):
         return self._ignored_folder if self._ignored_folder in parents(path) else None

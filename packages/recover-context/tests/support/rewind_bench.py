@@ -6,6 +6,7 @@ import signal
 import stat
 import time
 from contextlib import contextmanager
+from unittest import mock
 
 import pytest
 from support import portable_shell
@@ -73,6 +74,21 @@ class Bench:
     def tool(self, path=None, **shell):
         call = self.tracking.before_tool(*self.current, path, **shell)
         assert call.error is None
+        yield call
+        self.tracking.after_tool(call)
+
+    @contextmanager
+    def long_command(self, command, run=None, seconds=15, **shell):
+        """A call that began `seconds` ago, and ran `run` in its first moments. In the block, the user works."""
+        began = time.time() - seconds
+        with mock.patch("time.time", return_value=began):
+            call = self.tracking.before_tool(*self.current, command=command, **shell)
+        if run:
+            before = self.tree()
+            self.sh(run)
+            for path, state in self.tree().items():
+                if state != before.get(path) and (self.root / path).lstat().st_mtime > time.time() - seconds:
+                    os.utime(self.root / path, (began + 0.5,) * 2, follow_symlinks=False)
         yield call
         self.tracking.after_tool(call)
 

@@ -11,12 +11,12 @@ from typing import NamedTuple, TypeVar
 from msgspec import DecodeError
 
 from dsh_recovery_core import RecoveryError, file_lock, write_atomic
-from recover_context.engine.capture.capturer import Capturer, Shared, portable
+from recover_context.engine.capture.capturer import Capturer, Shared
 from recover_context.engine.restore.rollback import roll_back_unfinished
 from recover_context.engine.store import ROOT_FILE, STORE_FILE, Store
 from recover_context.engine.store.database import DatabaseError, is_damage
 from recover_context.engine.store.salvage import finish_salvage, salvage
-from recover_context.engine.worktree.spelling import real_path
+from recover_context.engine.worktree.spelling import portable, real_path
 from recover_context.errors import Code, DamagedBlob
 
 _LOCK_TIMEOUT = 600  # seconds; the holder may be making the first capture of a huge tree

@@ -154,6 +154,10 @@ class Index:
             return certain if any(Kind.FILE in folder.kinds() for folder in ignored) else possible
         return possible if (entry := self.get(path)) and entry.kind in UNTRACKED else certain
 
+    def is_output(self, path: bytes) -> bool:
+        """Whether programs write it, and can do so again."""
+        return self.role_of(path) in (Role.CACHE, Role.BUILD_OUTPUT, Role.LOG, Role.DEPENDENCIES)
+
     def is_tagged(self, folder: bytes) -> bool:
         found = self.folders.get(folder)
         return found is not None and CACHE_TAG in found.joined_names and found.get(CACHE_TAG) is not None

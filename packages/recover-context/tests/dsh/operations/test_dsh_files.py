@@ -180,7 +180,7 @@ def test_leftovers_go_only_when_named_and_never_while_their_session_works(chat):
     Chat(chat.dsh, chat.folder).ask(write("old-1"), write("old-2"))
     busy = Chat(chat.dsh, chat.folder).start(write("in-use"))
     preview = chat.ask().preview(1)
-    assert (list(listed(preview["leftovers"])), preview["leftoversTicked"]) == (["old-1", "old-2"], True)
+    assert (list(listed(preview["leftovers"])), preview["leftoversTicked"]) == (["old-1", "old-2"], False)
     assert set(chat.rewind(1, leftovers=["old-1", "in-use"]).texts()) == {"old-2", "in-use"}
     chat.dsh.rpc("session/cancel", request={"sessionId": busy.id})
 

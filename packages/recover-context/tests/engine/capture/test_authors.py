@@ -2,14 +2,12 @@
 
 import mmap
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.plan_text import plan_lines
 from support.rewind_bench import (
     Bench,
-    advance_clock,
     die,
     in_child,
     paths,
@@ -56,7 +54,7 @@ def test_two_sessions_shells_make_a_change_uncertain_but_a_subagents_does_not(be
 def test_a_subagent_still_running_after_the_turn_is_reversed(bench):
     with bench.turn(1):
         pass
-    bench.tracking.before_tool("s", 1)
+    bench.tracking.before_tool("s", 1, command="echo x > c.txt")
     bench.write("c.txt")
     bench.rewind(1)
     assert bench.tree() == {}
@@ -175,7 +173,7 @@ def test_a_write_during_the_checking_scan_keeps_its_author(bench, monkeypatch):
         bench.write("busy", "more")
         return everything(scan, **options)
 
-    with bench.turn(1), bench.tool(), monkeypatch.context() as patch:
+    with bench.turn(1), bench.tool(command="make > busy"), monkeypatch.context() as patch:
         bench.write("busy", "some")
         patch.setattr(Scan, "everything", write_then_scan)
         plan = bench.preview(1)
@@ -207,19 +205,6 @@ def test_only_what_changed_during_this_sessions_own_work_is_listed_as_uncertain(
     assert reasons(bench.preview(1).kept)["between calls"] == "other-author"
     assert reasons(bench.preview(1).kept)["during its job"] == "uncertain"
     assert reasons(bench.preview(2).kept) == {"job of an earlier turn": "other-author"}
-
-
-def test_a_change_is_inferred_if_a_long_command_does_not_name_it(bench, monkeypatch):
-    with bench.turn(1):
-        with bench.tool(command="pytest tests > named"):
-            bench.sh("touch named saved")
-            advance_clock(monkeypatch, 3)
-        bench.edit("edited")
-        now = time.time()
-        monkeypatch.setattr(time, "time", lambda: now)
-        with bench.tool(command="make"):
-            bench.write("quick")
-    assert [item.path for item in bench.preview(1).changes if item.inferred] == ["saved"]
 
 
 def test_a_write_through_mmap_by_a_program_that_exits_is_the_agents(bench):

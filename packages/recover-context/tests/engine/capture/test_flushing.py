@@ -31,7 +31,7 @@ class Disk:
 def disk(bench, monkeypatch):
     bench.write("a", "old")
     with bench.turn(1):
-        bench.shell("true")
+        bench.shell("touch a")
     bench.tracking.turn_started("s", 2)
     bench.current = ("s", 2)
     disk = Disk(bench, monkeypatch)

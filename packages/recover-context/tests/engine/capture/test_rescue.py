@@ -105,16 +105,6 @@ def test_what_git_clean_removes_comes_back(bench):
     assert bench.tree() == {path: state for path, state in original.items() if path != "dist/out.js"}
 
 
-@pytest.mark.parametrize(("command", "kept"), [("echo x > .env", {}), ("sh setup.sh", {".env": "maybe-yours"})])
-def test_a_rewritten_file_starts_ticked_only_if_the_command_names_it(bench, command, kept):
-    bench.write("setup.sh", "echo x > .env")
-    with bench.turn(1):
-        bench.shell(command)
-    assert reasons(bench.preview(1).kept) == kept
-    bench.rewind(1, include=set(kept))
-    assert env(bench) == SECRET
-
-
 def test_the_copy_that_is_rescued_is_the_latest_one(bench):
     with bench.turn(1):
         bench.shell("true")

@@ -16,6 +16,7 @@ from support.store_tools import files, files_json, sql
 from recover_context import plugin
 from recover_context.engine import Lineage, Point
 from recover_context.engine.history.diff import Version, patch
+from recover_context.engine.store.schema import STORE
 
 __all__ = ["story"]  # a fixture
 
@@ -255,6 +256,6 @@ def test_turns_of_the_first_release_show_whole(story):
     assert output("cat", "s", 2, "d/a.txt") == expected["before"]["2"]["d/a.txt"]
     assert "+two\n" in output("show", "s", 2)
     assert "stored whole" in refusal("restore", "s", "2.2", "--yes")
-    assert sql(story.bench, "PRAGMA user_version") == [(2,)]
+    assert sql(story.bench, "PRAGMA user_version") == [(len(STORE),)]
     assert story.bench.workspace.history.made_in(Lineage("s"), {}, Point(1))
     assert json.loads(output("log", "s", "--steps", "--json"))["turns"][0]["steps"] == []

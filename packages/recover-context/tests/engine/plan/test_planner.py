@@ -6,11 +6,9 @@ import pytest
 from msgspec.structs import replace
 from support.planner_world import EDIT, FOLDER, SHELL, SUSPECT, World, file, ignored
 
-from recover_context.engine import Author, Choices, Entry, Item, Kind
-from recover_context.engine.model.changes import USER, Change, by_path
+from recover_context.engine import Author, Entry, Item, Kind
+from recover_context.engine.model.changes import USER, Change, Whose, by_path
 from recover_context.engine.plan import units
-from recover_context.engine.plan.choosing import plan
-from recover_context.engine.plan.leftovers import leftover
 
 HUGE = Entry(Kind.TOO_LARGE, 0o100644, 99, 5)
 REPOSITORY = Entry(Kind.NEVER_ENTERED)
@@ -135,14 +133,9 @@ def test_an_ignored_file_that_comes_into_view_unchanged_is_still_the_agents():
     assert world.rows() == {"same": "change delete", "longer": "conflict created-then-edited"}
 
 
-@pytest.mark.parametrize(
-    ("author", "evidence", "inferred", "named"),
-    [(SHELL, {}, True, False), (SHELL, {"brief": True}, False, False), (SHELL, {"named": True}, False, True)],
-)
-def test_the_evidence_for_the_author_reaches_the_row_and_the_move(author, evidence, inferred, named):
-    world = World().change(author, {"f": "A"}, **evidence)
-    assert (world.draft().plan.changes[0].inferred, world.draft().moves[0].named) == (inferred, named)
-    assert not world.draft({"exclude": {"f"}}).plan.kept[0].inferred
+@pytest.mark.parametrize("named", [False, True])
+def test_a_move_says_whether_a_call_named_its_path(named):
+    assert World().change(SHELL, {"f": "A"}, named=named).draft().moves[0].named == named
 
 
 def test_a_file_that_a_shell_also_changed_is_marked_as_a_shells():
@@ -150,15 +143,17 @@ def test_a_file_that_a_shell_also_changed_is_marked_as_a_shells():
     assert [item.author for item in world.draft().plan.changes] == [SHELL, EDIT]
 
 
-def test_only_a_rewrite_of_an_ignored_file_may_be_the_users():
-    world = World(dict.fromkeys(["rewritten", "deleted", "remade"], ignored(1, "a")) | {"source": "a"})
-    world.change(SHELL, {"rewritten": ignored(2), "deleted": None, "remade": None, "source": "A"})
-    world.change(SHELL, {"remade": ignored(2)})
-    assert {path for path, row in world.rows().items() if row.startswith("kept")} == {"rewritten"}
-    assert (world.rows()["rewritten"], world.rows(everything=True)["rewritten"]) == (
-        "kept maybe-yours",
-        "change rewrite",
-    )
+def test_an_ignored_file_is_asked_about_like_any_other():
+    world = World({"env": ignored(1, "a"), "source": "a"})
+    world.change(SHELL, {"env": ignored(2), "source": "A", "a.out": "A"}, whose=Whose.UNSURE)
+    assert world.rows() == {"env": "conflict unsure", "source": "conflict unsure", "a.out": "change delete"}
+
+
+def test_a_database_is_one_question():
+    world = World({"a.db": "old"}).change(SHELL, {"a.db": "new", "a.db-wal": "A"}, whose=Whose.UNSURE)
+    assert (world.rows(), world.draft().plan.questions[0].paths) == ({"a.db": "conflict unsure"}, ["a.db"])
+    assert world.writes({"include": {"a.db"}}) == {"a.db": file("old"), "a.db-wal": None}
+    assert world.writes({"exclude": {"a.db"}}) == {}
 
 
 @pytest.mark.parametrize(
@@ -226,13 +221,14 @@ def test_what_comes_back_gets_its_folders_unless_something_is_in_the_way():
 def test_a_leftover_is_a_file_that_only_eligible_authors_touched_and_goes_only_if_named():
     world = World({"old": "a"}).agent({"junk": "A", "old": "A", "edited": "A", "d": FOLDER, "gone": "A"})
     world.user({"edited": "U", "remade": "U"}).user({"remade": None}).agent({"remade": "A", "gone": None})
-    world.agent({"moved": "A"}, moved_in=True)
-    found = [leftover(path, each, SHELL.__eq__, world) for path, each in by_path(world.changesets).items()]
-    found = [verdict for verdict in found if verdict]
-    assert plan(found, Choices(), world).plan.leftovers == [
+    world.agent({"moved": "A"}, older=True).agent({"copied": "A"}, origins=(b"old",))
+    world.agent({"maybe": "A"}, whose=Whose.UNSURE)
+    first_question = {"earlier": world.changesets, "leaves_leftovers": SHELL.__eq__}
+    world.changesets = []
+    assert world.draft(**first_question).plan.leftovers == [
         Item(path, "delete", author=SHELL) for path in ("junk", "remade")
     ]
-    assert plan(found, Choices(leftovers={"junk", "remade"}, exclude={"junk"}), world).moves == [
+    assert world.draft({"leftovers": {"junk", "remade"}, "exclude": {"junk"}}, **first_question).moves == [
         Change(b"remade", file("A"), None, (4,), named=True)
     ]
 
@@ -244,9 +240,7 @@ def test_a_database_and_its_side_files_are_one_row():
     world = World({"a.db": "old"}).agent(
         {"a.db": "new", "a.db-wal": "A", "notes": "A", "notes-journal": "A"}, named=False
     )
-    assert world.draft().plan.changes[0] == Item(
-        "a.db", "rewrite", author=SHELL, unit="database", files=2, inferred=True
-    )
+    assert world.draft().plan.changes[0] == Item("a.db", "rewrite", author=SHELL, unit="database", files=2)
     assert world.draft().moves[:2] == [
         Change(b"a.db", file("new"), file("old"), (1,), named=True),
         Change(b"a.db-wal", file("A"), None, (1,), named=True),
@@ -421,8 +415,9 @@ def test_every_row_names_the_author_that_it_is_about():
     assert authors == {"both": SHELL, "a.db": SHELL, "env": SHELL, "mine": USER}
 
 
-def test_a_file_that_was_moved_in_is_an_only_copy():
-    assert World().agent({"f": "A"}, moved_in=True).agent({"f": "B"}).rows() == {"f": "kept only-copy"}
+def test_a_file_that_is_older_than_its_command_is_a_question():
+    world = World().agent({"f": "A"}, older=True).agent({"f": "B"})
+    assert (world.rows(), world.draft().plan.questions[0].only_copies) == ({"f": "conflict unsure"}, ["f"])
 
 
 def test_what_cannot_be_restored_has_no_diff_on_offer():

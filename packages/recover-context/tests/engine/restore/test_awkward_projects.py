@@ -236,8 +236,10 @@ def test_a_file_moved_in_from_where_we_do_not_look_is_kept(bench, monkeypatch, s
     bench.sh(f"echo data/ > .gitignore; echo 'mv data/labels.csv .' > tidy.sh; echo old > a; mkdir {source}")
     bench.sh(f"echo 1,cat | tee {source}/labels.csv {source}/other; touch -d yesterday {source}/* a")
     with bench.turn(1):
-        bench.shell(f"{command}; mv a b; touch made")
-    assert reasons(bench.rewind(1).kept) == {"labels.csv": "only-copy"}
+        bench.shell(command)
+        bench.shell("mv a b; touch made")
+    assert reasons(bench.preview(1).items())["labels.csv"] == ("unsure" if "tidy" in command else "only-copy")
+    bench.rewind(1, on_conflict="keep")
     assert (bench.read("labels.csv"), {"b", "made"} & set(bench.tree())) == ("1,cat\n", set())
 
 
@@ -247,9 +249,9 @@ def test_a_file_moved_out_of_a_folder_past_max_files_is_kept(bench):
     with bench.turn(1):
         bench.shell("rm a b")
         bench.shell("mv data/labels.csv .")
-    kept = reasons(bench.rewind(1).kept)
+    kept = reasons(bench.rewind(1, on_conflict="keep").kept)
     # With no watcher, the scan before the move already finds room for the folder, so the file can go back into it.
-    place = "labels.csv" if kept.get("labels.csv") == "only-copy" else "data/labels.csv"
+    place = "labels.csv" if "labels.csv" in kept else "data/labels.csv"
     assert bench.read(place) == "1,cat\n"
 
 

@@ -165,14 +165,52 @@ def test_a_turn_that_never_ran_git_says_nothing_of_the_users_commit(repo):
     assert (plan.git, plan.not_restorable, repo.sh("git log -1 --format=%s")) == ([], [], b"user\n")
 
 
-def test_a_change_during_a_command_that_does_not_name_git_is_not_ticked(repo):
+def test_what_a_script_did_to_git_goes_back_only_if_it_is_claimed_as_the_agents(repo):
     before = everything(repo)
     with repo.turn(1), repo.tool(command="make release .gitignore digit"):
         repo.sh(COMMIT)
-    preview = repo.workspace.previews.plan(TURN_1, Choices(git="if-safe"))
-    assert {(item.reason, item.restorable, item.put_back) for item in preview.git} == {("maybe-yours", True, False)}
-    repo.rewind(1, git=True)
+    worked, plan = everything(repo), repo.rewind(1, git=True)
+    assert {(item.reason, item.restorable, item.put_back) for item in plan.git} == {("unexplained", False, False)}
+    assert (everything(repo), reasons(plan.kept)) == (worked, {"a": "uncertain"})
+    repo.rewind(1, git=True, include={".git", "a"})
     assert everything(repo) == before
+
+
+@pytest.mark.parametrize(
+    ("command", "run"),
+    [
+        ("pytest -q; git status -s", None),
+        ("git add c && pytest", None),
+        ("git commit -qm agent --allow-empty && pytest", "git commit -qm agent --allow-empty"),
+        ("pytest && git commit -am 'Fix it'", None),
+        ("git checkout -qb fix && pytest", "git checkout -qb fix"),
+        ("sleep 15", None),
+    ],
+)
+@pytest.mark.parametrize("users", ["echo mine >> a; git commit -qam mine", "git checkout -q old"])
+def test_what_the_user_does_in_git_during_a_command_stays_with_its_files(repo, command, run, users):
+    with repo.turn(1), repo.long_command(command):
+        repo.sh(f"{run or 'true'}; {users}")
+    worked = everything(repo)
+    repo.rewind(1, git=True)
+    assert everything(repo) == worked
+
+
+@pytest.mark.parametrize(
+    "command", ["git checkout -q old", "git commit -qm 'Fix it' --allow-empty", "git stash pop -q"]
+)
+def test_a_long_command_is_the_author_of_what_it_names_in_git_and_of_the_files_that_came_with_it(repo, command):
+    before = everything(repo)
+    with repo.turn(1), repo.long_command(f"{command} && pytest", command):
+        pass
+    repo.rewind(1, git="if-safe")
+    assert everything(repo) == before
+
+
+def test_an_edit_does_not_become_the_agents_by_being_committed(repo):
+    with repo.turn(1), repo.long_command("pytest && git commit -qam fix"):
+        repo.sh("echo mine >> a; git commit -qam fix")
+    assert reasons(repo.preview(1).conflicts) == {"a": "unsure"}
 
 
 def test_of_two_sessions_at_work_the_one_that_ran_git_is_the_author(repo):
@@ -410,7 +448,8 @@ def test_the_sample_of_stored_git_rows_still_rewinds_and_undoes(bench):
     after = everything(bench)
     load("git_states")
     load("git_changes")
-    bench.rewind(1, git="if-safe")
+    assert set(rows(bench.preview(1)).values()) == {"maybe-yours"}  # its command was only known to name git
+    bench.rewind(1, git=True)
     assert everything(bench) == before
     load("git_moves")
     bench.undo()
@@ -450,4 +489,4 @@ def test_the_users_commit_between_two_of_the_agents_changes_is_named_and_their_w
 def test_a_replaced_repository_gets_no_advice_that_would_break_it(repo):
     identity = "-c user.name=t -c user.email=t@example.com"
     agent(repo, f"rm -rf .git; git init -q -b other; git add -A; git {identity} commit -qm new")
-    assert {(row.reason, row.command) for row in repo.preview(1).git} == {("pruned", None)}
+    assert {row.command for row in repo.preview(1).git} == {None}

@@ -73,13 +73,14 @@ def test_the_users_lines_are_merged_and_undo_is_exact(bench):
     assert bench.tree() == both
 
 
-def test_without_git_a_shared_file_is_a_conflict(bench, monkeypatch):
+def test_a_merge_needs_no_git(bench, monkeypatch):
     bench.write("a.py", LINES)
     with bench.turn(1):
         bench.edit("a.py", "agent\n" + LINES)
     bench.write("a.py", "agent\n" + LINES + "user\n")
     monkeypatch.setenv("PATH", "")
-    assert reasons(bench.preview(1).conflicts) == {"a.py": "no-merge"}
+    bench.rewind(1)
+    assert bench.read("a.py") == LINES + "user\n"
 
 
 def test_conflicts_refuse_until_each_is_kept_or_overwritten(bench):

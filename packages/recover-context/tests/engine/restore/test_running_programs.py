@@ -93,7 +93,7 @@ def test_output_that_a_build_watcher_rewrites_does_not_stop_the_rewind(bench):
             bench.write("out.js", "rebuilt")
 
     bench.sh("echo old | tee app.ts out.js")
-    with bench.turn(1), bench.tool(command="sed -i s/old/new/ app.ts"):
+    with bench.turn(1), bench.tool(command="sed -i s/old/new/ app.ts; node check.js"):
         bench.sh("echo new | tee app.ts out.js")
     bench.last, plan = bench.workspace.restores.run(TARGET, progress=rebuild)
     assert (paths(plan.changes), reasons(plan.kept)) == (["app.ts"], {"out.js": "changed-meanwhile"})

@@ -4,7 +4,7 @@ import os
 
 import pytest
 from support.real_programs import as_root, require
-from support.rewind_bench import LINES, paths, reasons, tree_of
+from support.rewind_bench import paths, reasons, tree_of
 
 from recover_context import roles
 
@@ -98,16 +98,6 @@ def test_a_repository_that_git_refuses_is_reported_until_git_works_again(bench):
     assert [each.code for each in bench.tracking.probe()] == ["git-failed"]
     bench.sh(f"chown -R {os.geteuid()} .")
     assert (bench.preview(1).warnings, bench.tracking.probe()) == ([], [])
-
-
-def test_a_merge_that_git_cannot_run_is_not_blamed_on_the_lines(bench, monkeypatch):
-    bench.write("a.py", LINES)
-    with bench.turn(1):
-        bench.edit("a.py", "agent\n" + LINES)
-    bench.write("a.py", "agent\n" + LINES + "user\n")
-    monkeypatch.setenv("GIT_CONFIG_COUNT", "1")  # with no key, which is fatal to git
-    monkeypatch.delenv("GIT_CONFIG_KEY_0", raising=False)
-    assert reasons(bench.preview(1).conflicts) == {"a.py": "git-failed"}
 
 
 def test_work_that_the_agent_unshelved_is_an_only_copy(bench):

@@ -246,7 +246,7 @@ def test_damage_gives_a_refusal_and_capturing_goes_on(bench, kind):
 def test_a_newer_store_is_refused_untouched(bench):
     bench.workspace.capture()
     bench.restart()
-    sql(bench, "PRAGMA user_version = 3")
+    sql(bench, "PRAGMA user_version = 99")
     before = bench.database.read_bytes()
     with refused("store-newer"):
         bench.workspace.capture()

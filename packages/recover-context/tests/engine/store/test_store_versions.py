@@ -12,6 +12,7 @@ from support.store_tools import fill, mount, small_disk, sql, turn_states
 from support.write_store_sample import texts
 
 from dsh_recovery_core import RecoveryError
+from recover_context.engine.store.schema import STORE
 
 TABLES = "SELECT name FROM sqlite_master ORDER BY name"
 
@@ -26,7 +27,8 @@ def assert_whole(bench, expected):
     bench.undo()
     assert texts(bench) == expected["undone"]
     for turn in (3, 2, 1):
-        bench.rewind(turn)
+        assert {item.reason for item in bench.preview(turn).conflicts} <= {"unsure"}
+        bench.rewind(turn, on_conflict="overwrite")
         assert texts(bench) == expected["before"][str(turn)]
 
 
@@ -36,6 +38,13 @@ def test_a_sample_store_undoes_and_rewinds(bench, name):
     tables = sql(bench, TABLES)
     assert_whole(bench, load(bench, name))
     assert sql(bench, TABLES) == tables, "a released format changes only by a new version"
+
+
+@pytest.mark.parametrize(("name", "asked"), [("store-v1-rewound", "d/a.txt"), ("store-v2", "made2")])
+def test_what_an_earlier_release_credited_to_a_command_on_thin_evidence_is_a_question(bench, name, asked):
+    needs("file modes")
+    load(bench, name)
+    assert asked in bench.preview(2).questions[0].paths
 
 
 def test_a_kill_at_any_statement_of_the_upgrade_leaves_one_version_or_the_other(bench):
@@ -57,7 +66,7 @@ def test_a_kill_at_any_statement_of_the_upgrade_leaves_one_version_or_the_other(
         seen.add((*sql(bench, "PRAGMA user_version")[0], len(sql(bench, TABLES))))
         if not killed:
             break
-    assert [version for version, _ in sorted(seen)] == [1, 2]
+    assert [version for version, _ in sorted(seen)] == [1, len(STORE)]
     assert_whole(bench, expected)
 
 
@@ -85,7 +94,7 @@ def test_looking_at_a_version_1_store_leaves_it_as_it_is(tmp_path, disk):
 def test_a_newer_store_is_neither_read_nor_repaired(bench):
     bench.workspace.capture()
     bench.restart()
-    sql(bench, "PRAGMA user_version = 3")
+    sql(bench, f"PRAGMA user_version = {len(STORE) + 1}")
     before = bench.database.read_bytes()
     for action in (bench.workspace.upkeep.verify, bench.workspace.upkeep.repair, bench.workspace.history.turns):
         with refused("store-newer"):

@@ -124,14 +124,14 @@ def test_gc_writes_off_a_damaged_version_and_stores_a_present_file_again(bench):
         bench.shell("rm d/a")
     bench.trees[4] = bench.trees["end"]
     assert_rewinds(bench, 4, 2)
-    assert reasons(bench.rewind(1).not_restorable) == {"d/a": "not-stored"}
+    assert reasons(bench.rewind(1, on_conflict="keep").not_restorable) == {"d/a": "not-stored"}
 
 
 def page_holding(bench, content):
     return bench.database.read_bytes().index(content) // PAGE + 1
 
 
-FIRST_CHANGESET = b'"turn":1}'
+FIRST_CHANGESET = b'"turn":1,"call"'
 FIRST_VERSION = random.Random(0).randbytes(9_000)[4_000:4_020]
 
 

@@ -88,7 +88,8 @@ async def preview(recovery: Recovery, request: Request, progress: Progress | Non
         busy=running and not await has_only_jobs(recovery, session),
         moves_conversation=request.moves_conversation,
         queued=await queued(recovery, session),
-        leftovers_ticked=recovery.config(Config).cleanup_previous_artifacts,
+        leftovers_ticked=recovery.config(Config).cleanup_previous_artifacts
+        and all(each.ticked for each in plan.leftovers),
         question=conversation.question(request.turn) if known else Question("", 0),
         jobs=await running_jobs(recovery, session),
         losses=await losses(recovery, session, cut_at) if moving else [],

@@ -1,20 +1,20 @@
 """Captures around turns, tools and jobs. Core relays a root session's events one at a time, so they stay in order."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 
 import anyio
 
-from dsh_recovery_core import LiveSession, Recovery, RecoveryError, ToolCall, ToolResult
+from dsh_recovery_core import LiveSession, Recovery, RecoveryError, ToolCall, ToolResult, tool_use
 from recover_context.dsh.context import workspaces_of
-from recover_context.dsh.recording.tools import can_write, command_of, edited_path, folder_of
 from recover_context.engine import Call, Tracking
 
 
 class Captures:
     def __init__(self, recovery: Recovery) -> None:
         self._recovery, self._workspaces, self._log = recovery, workspaces_of(recovery), recovery.log
-        self._calls: dict[tuple[str, str], tuple[Tracking, Call]] = {}  # by session and call or job id
+        self._calls: dict[tuple[str, str], tuple[Tracking, list[Call]]] = {}  # by session and call or job id
         self.failures: dict[str, RecoveryError] = {}  # by workspace, while its latest capture has failed
 
     async def session_opened(self, session: LiveSession) -> None:
@@ -25,29 +25,29 @@ class Captures:
 
     async def turn_ended(self, session: LiveSession) -> None:
         # No call of the root session outlives its turn. If one is still open, the event of its end was lost.
-        for key, (tracking, call) in list(self._calls.items()):
-            if key[0] == session.id and call.window.kind != "job":
+        for key, (tracking, calls) in list(self._calls.items()):
+            if key[0] == session.id and calls[0].window.kind != "job":
                 del self._calls[key]
-                await self._run(session, partial(Tracking.after_tool, call=call), tracking)
+                await self._run(session, partial(_end, calls=calls), tracking)
         await self._run(session, lambda tracking: tracking.turn_ended(session.root_id, session.turn))
 
     async def before_tool(self, call: ToolCall) -> None:
         def start(tracking: Tracking) -> None:
             started = _start(tracking, call)
             self._calls[call.session.id, call.id] = tracking, started
-            if started.error:
-                raise started.error
+            for error in filter(None, (each.error for each in started)):
+                raise error
 
-        if can_write(call):
+        if tool_use(call).can_write:
             await self._run(call.session, start)
 
     async def approval_asked(self, call: ToolCall) -> None:
         if known := self._calls.get((call.session.id, call.id)):
-            await self._run(call.session, lambda tracking: tracking.awaiting_approval(known[1]), known[0])
+            await self._run(call.session, lambda tracking: [*map(tracking.awaiting_approval, known[1])], known[0])
 
     async def approved(self, call: ToolCall) -> None:
         if known := self._calls.get((call.session.id, call.id)):
-            await self._run(call.session, lambda tracking: tracking.approved(known[1]), known[0])
+            await self._run(call.session, lambda tracking: [*map(tracking.approved, known[1])], known[0])
 
     async def after_tool(self, call: ToolCall, result: ToolResult) -> None:
         session = call.session
@@ -59,18 +59,19 @@ class Captures:
             ending = started or _start(tracking, call)  # None if its start went to a sidecar that has since died
             try:
                 if job_id:
-                    job = tracking.job_started(session.root_id, session.turn, ending.window.command)
-                    self._calls[session.id, job_id] = tracking, job
+                    use = tool_use(call)
+                    job = tracking.job_started(session.root_id, session.turn, use.command, use.shell)
+                    self._calls[session.id, job_id] = tracking, [job]
             finally:
-                tracking.after_tool(ending, released_early=result.released_early)
+                _end(tracking, ending, released_early=result.released_early)
 
-        if can_write(call) or job_id:  # an external subagent writes without any tool call that we hear of
+        if tool_use(call).can_write or job_id:  # an external subagent writes without any tool call that we hear of
             await self._run(session, end, tracked)
             await self._note_tests(call, result)
 
     async def job_ended(self, call: ToolCall, result: ToolResult) -> None:
         if known := self._calls.pop((call.session.id, result.job_id or result.leftover_job_id or ""), None):
-            await self._run(call.session, lambda tracking: tracking.after_tool(known[1]), known[0])
+            await self._run(call.session, partial(_end, calls=known[1]), known[0])
             await self._note_tests(call, result)
 
     async def _note_tests(self, call: ToolCall, result: ToolResult) -> None:
@@ -79,7 +80,7 @@ class Captures:
             await self._run(where, lambda tracking: tracking.tests_ran(where.root_id, where.turn, where.step, passed))
 
     async def _run(
-        self, session: LiveSession, work: Callable[[Tracking], None], tracking: Tracking | None = None
+        self, session: LiveSession, work: Callable[[Tracking], object], tracking: Tracking | None = None
     ) -> None:
         """Waits for the thread even past the hook's deadline, or the session's next event could overtake it."""
         if (folder := session.workspace) is None:
@@ -94,6 +95,16 @@ class Captures:
             self.failures[folder] = error
 
 
-def _start(tracking: Tracking, call: ToolCall) -> Call:
-    root, turn, step = call.session.root_id, call.session.turn, call.session.step
-    return tracking.before_tool(root, turn, edited_path(call), step=step, command=command_of(call), cwd=folder_of(call))
+def _start(tracking: Tracking, call: ToolCall) -> list[Call]:
+    """An edit tool is captured by path, with one `Call` for each. Any other tool may write anywhere."""
+    use, session = tool_use(call), call.session
+    before_tool = partial(tracking.before_tool, session.root_id, session.turn, step=session.step)
+    if use.writes_only_paths:
+        return [before_tool(path) for path in use.paths]
+    return [before_tool(command=use.command, shell=use.shell, cwd=use.folder, name=f"{session.id} {call.id}")]
+
+
+def _end(tracking: Tracking, calls: list[Call], *, released_early: bool = False) -> None:
+    with ExitStack() as stack:  # each is ended, even if another fails
+        for call in reversed(calls):
+            stack.callback(tracking.after_tool, call, released_early=released_early)

@@ -1,48 +1,99 @@
-"""Who made a change, given what was running since the last capture."""
+"""Who made a change, given what was running since the last capture.
 
+The system does not tell an ordinary user which process wrote a file. So a change that is found during a command is the
+agent's only if there is evidence for that. Otherwise it is unsure, and a person is asked before it is taken back.
+"""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
 from msgspec.structs import replace
 
-from recover_context.engine.capture.commands import names, names_git
-from recover_context.engine.model.changes import USER, Author, Change, Via, Window
+from recover_context.engine.capture.evidence import Evidence
+from recover_context.engine.model.calls import Target, Window
+from recover_context.engine.model.changes import USER, Author, Change, Via, Whose, is_new_folder
 from recover_context.engine.model.files import is_folder, parents, within
 
-_BRIEF_SECONDS = 2  # in a command this short, the user is very unlikely to have saved a file
+BRIEF_SECONDS = 2  # in a command this short, the user is very unlikely to have saved a file
 
 
-def attribute(changes: list[Change], workspace: bytes, windows: list[Window], now: float) -> dict[Author, list[Change]]:
+class GitWrite(Struct, frozen=True):
+    """git wrote a file as it moved `HEAD` or the stash, at the latest at `moment`."""
+
+    author: Author
+    moment: float
+
+
+def attribute(
+    changes: list[Change], workspace: bytes, windows: list[Window], evidence: Evidence, by_git: Mapping[bytes, GitWrite]
+) -> dict[Author, list[Change]]:
     """Group the changes of one capture by author, and note on each how good the evidence is."""
     if not windows:
         return {USER: changes} if changes else {}
-    # A command that names a folder names its files too, but only if the whole folder came or went.
-    whole = {each.path for each in changes if is_folder(each.before) != is_folder(each.after)}
+    made = {workspace + b"/" + each.path for each in changes if is_new_folder(each)}
+    found = [(change, suspects(change, workspace, windows)) for change in changes]
+    written = {
+        change.path for change, near in found if any(_writes(each, change, workspace, made, evidence) for each in near)
+    }
+    linked = set(filter(None, map(evidence.identity, written)))  # a write to one name of a file changes all its names
     groups: dict[Author, list[Change]] = {}
-    for change in changes:
-        suspects = _suspects(change, workspace, windows)
-        calls = [each for each in suspects if each.kind != "job"]
-        paths = [change.path, *(folder for folder in parents(change.path) if folder in whole)]
-        named = any(names(call, workspace + b"/" + path) for call in calls for path in paths)
-        if calls and (named or change.after is None):  # credit these to the call, not to a background job
-            suspects = calls
-        author = _author(suspects, workspace)
-        if author.kind == "agent":
-            change = replace(change, named=named, brief=all(now - call.began <= _BRIEF_SECONDS for call in calls))
+    for change, near in found:
+        calls = [each for each in near if each.kind != "job"]
+        named = change.path in written or (bool(linked) and evidence.identity(change.path) in linked)
+        author = author_among(calls if calls and (named or change.after is None) else near, workspace)
+        git = by_git.get(change.path)
+        if author.kind == "agent" and git and git.author.kind != "agent" and not named:
+            author = git.author
+        elif author.kind == "agent":
+            with_git = git is not None and not evidence.written_after(change.path, git.moment)
+            is_sure = not change.older and (named or with_git or _is_plainly_the_calls(change, calls, evidence))
+            change = replace(change, named=named, whose=Whose.AGENT if is_sure else Whose.UNSURE)
         groups.setdefault(author, []).append(change)
     return groups
 
 
-def git_author(workspace: bytes, windows: list[Window]) -> tuple[Author, bool]:
-    """Who changed git's state, and whether their command names git. Calls that name git are preferred."""
-    near = _suspects(Change(b".git", None, None), workspace, windows)
-    # A job such as a server runs for hours, and the user goes on committing meanwhile.
-    suspects = [each for each in near if each.kind != "job" or names_git(each)]
-    if not any(each.kind == "shell" and names_git(each) for each in suspects):
-        return _author(suspects, workspace), False
-    # A call of another process has no command here, so it stays a suspect.
-    author = _author([each for each in suspects if names_git(each) or not each.command], workspace)
-    return author, author.kind == "agent"
+def _writes(call: Window, change: Change, workspace: bytes, made: set[bytes], evidence: Evidence) -> bool:
+    """Whether the call says that it writes this path. `made` holds the folders that came with this capture."""
+    if call.kind == "edit":
+        return True
+    path = workspace + b"/" + change.path
+    # After the first moments, a write may be that of whatever ran next, or the user's.
+    is_late = bool(call.targets) and evidence.written_after(change.path, call.began + BRIEF_SECONDS)
+    return any(
+        target.matches(path) if target.how in ("write", "pack") else _covers(target, call, change, path, made)
+        for target in call.targets
+        if not (target.early and is_late)
+    )
 
 
-def _suspects(change: Change, workspace: bytes, windows: list[Window]) -> list[Window]:
+def _covers(target: Target, call: Window, change: Change, path: bytes, made: set[bytes]) -> bool:
+    """Whether a target that may be a folder or a pattern accounts for this change."""
+    if path == target.path:
+        return True
+    reached = [each for each in (path, *parents(path)) if target.matches(each)]
+    if not reached or target.how == "delete":
+        return bool(reached) and change.after is None
+    if target.how == "rewrite":  # after a long test run, a formatter may only have passed over the user's edit
+        return change.before is not None and (target.early or len(call.reading.parts) == 1 or call.reading.complete)
+    return change.named or bool(change.origins) or not made.isdisjoint(reached)
+
+
+def _is_plainly_the_calls(change: Change, calls: list[Window], evidence: Evidence) -> bool:
+    """To take back a deletion or a new folder destroys nothing, and output can be made again."""
+    if change.after is None or is_new_folder(change) or evidence.is_output(change.path):
+        return True
+    # The one guess. It does not hold for a command whose every write is known.
+    brief = all(is_brief(call) and not evidence.written_after(change.path, call.ended) for call in calls)
+    if not brief or all(call.reading.complete for call in calls):
+        return False
+    return not evidence.user_changed_lately(change.path)
+
+
+def is_brief(call: Window) -> bool:
+    return bool(call.ended) and call.ended - call.began <= BRIEF_SECONDS
+
+
+def suspects(change: Change, workspace: bytes, windows: list[Window]) -> list[Window]:
     """The windows that could have made `change`. An edit tool that was writing the path rules out the others."""
     path = workspace + b"/" + change.path
     made_folder = change.before is None and is_folder(change.after)
@@ -51,14 +102,20 @@ def _suspects(change: Change, workspace: bytes, windows: list[Window]) -> list[W
     return gaps or [each for each in near if each.kind == "edit" and not each.over] or near
 
 
-def _author(suspects: list[Window], workspace: bytes) -> Author:
+def author_among(suspects: list[Window], workspace: bytes, doubt: Via | None = None) -> Author:
     if not suspects:
         return USER
-    if doubt := _doubt(suspects, workspace):
+    if doubt := doubt or _doubt(suspects, workspace):
         during = {(each.session, each.turn) for each in suspects if each.kind != "restore"}
         return Author("uncertain", doubt, during=tuple(sorted(during)))
-    latest = max((each for each in suspects if each.kind != "job"), key=lambda each: each.turn)
-    return Author("agent", latest.kind, latest.session, latest.turn)
+    return author_of(max((each for each in suspects if each.kind != "job"), key=lambda each: (each.turn, -each.began)))
+
+
+def author_of(call: Window) -> Author:
+    if call.kind != "shell":
+        return Author("agent", call.kind, call.session, call.turn)
+    seconds = round(call.ended - call.began, 1) if call.ended else 0
+    return Author("agent", call.kind, call.session, call.turn, call=call.call or call.id, seconds=seconds)
 
 
 def _doubt(suspects: list[Window], workspace: bytes) -> Via | None:

@@ -1,7 +1,6 @@
 """A capture: look at the files, store the new contents, and add what changed to the timeline under its author."""
 
 import os
-import time
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,19 +9,23 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from recover_context.config import MIB, Config
-from recover_context.engine.capture.arrivals import mark_arrivals
-from recover_context.engine.capture.authors import attribute, git_author
+from recover_context.engine.capture.authors import GitWrite, attribute
 from recover_context.engine.capture.caches import mark_caches
+from recover_context.engine.capture.evidence import Evidence
 from recover_context.engine.capture.git import GitRecorder
 from recover_context.engine.capture.ingest import Ingest
+from recover_context.engine.capture.origins import with_origins
 from recover_context.engine.capture.rescue import HeldFiles
-from recover_context.engine.model.changes import Author, Change, Via, Window
+from recover_context.engine.index import Folder
+from recover_context.engine.model.calls import Window
+from recover_context.engine.model.changes import Author, Change, Via
 from recover_context.engine.model.files import Entry, Kind, Progress, parents, split
 from recover_context.engine.store import Store
 from recover_context.engine.store.activity import Activity
 from recover_context.engine.worktree.content import digest_of, read_chunks
 from recover_context.engine.worktree.rules import FolderRules, Rules, affected_by_git_add
 from recover_context.engine.worktree.scan import Scan
+from recover_context.engine.worktree.spelling import portable
 from recover_context.engine.worktree.stamps import DISTRUSTED
 from recover_context.engine.worktree.watcher import Watcher, can_watch
 from recover_context.errors import Code
@@ -37,11 +40,6 @@ class Shared(Struct, frozen=True):
     private: tuple[Path, ...]  # the real paths of folders that are never captured, such as the stores' own
 
 
-def portable(path: str | os.PathLike[str]) -> bytes:
-    """An absolute path with `/` between names: the form in which workspaces compare paths."""
-    return os.fsencode(Path(path).as_posix())
-
-
 class Capturer:
     """Use it only under the workspace lock. Close it after any failure: its watcher may be ahead of the store."""
 
@@ -52,6 +50,7 @@ class Capturer:
         self.git = GitRecorder(store, self.rules)
         self._store, self._activity = store, shared.activity
         self._still_ignored = b""  # as the store has it
+        self._earlier: Mapping[bytes, Folder] = {}  # the index before the latest scan, while a call is running
         self._may_watch = shared.watch
         self._watcher: Watcher | None = None
         self._rules_key = self._tracked_key = b""
@@ -163,6 +162,7 @@ class Capturer:
             self._still_ignored, self.rules.still_ignored = saved, set(saved.split(b"\0"))
         by_agent = written is not None or any(window.kind != "job" for window in self._windows())
         index = self._store.index.load()
+        self._earlier = dict(index.folders) if by_agent else {}
         return Scan(self.root, self.config, self.rules, outer, index, read, watch, written or {}, by_agent)
 
     def _save(self) -> None:
@@ -174,7 +174,9 @@ class Capturer:
     def _windows(self) -> list[Window]:
         return self._activity.since(self._store.db.meta("seen"), self.place)
 
-    def _attribute(self, changes: list[Change], clock: int | None) -> None:
+    def _attribute(
+        self, changes: list[Change], clock: int | None, by_git: Mapping[bytes, GitWrite] | None = None
+    ) -> None:
         """Add `changes` to the timeline under their authors.
 
         Pass `clock` after looking at the whole tree. Later captures then ignore the windows closed by that time.
@@ -182,10 +184,10 @@ class Capturer:
         store, windows = self._store, self._windows()
         calls = [each for each in windows if each.kind == "shell" and not each.over]
         if calls:
-            changes = mark_arrivals(
-                [self.held.rescue(each, store.blobs) for each in changes], calls, self.root, store.index.load()
-            )
-        for author, group in attribute(changes, self.place, windows, time.time()).items():
+            changes = [self.held.rescue(each, store.blobs) for each in changes]
+        evidence, self._earlier = Evidence(self.root, store, self._earlier), {}
+        changes = with_origins(changes, self.place, calls, evidence)
+        for author, group in attribute(changes, self.place, windows, evidence, by_git or {}).items():
             self._append(author, group)
         for each in windows if clock is not None else ():
             if each.kind == "capture-gap" and each.over and each.workspace == self.place:  # its `after_tool` failed too
@@ -215,8 +217,7 @@ class Capturer:
 
     def _attribute_with_git(self, changes: list[Change], clock: int) -> None:
         """Call it after a scan, which finds the nested repositories."""
-        self.git.record(lambda: git_author(self.place, self._windows()))
-        self._attribute(changes, clock)
+        self._attribute(changes, clock, self.git.record(self.place, self._windows))
 
     def _start_watching(self) -> None:
         if self._watcher is None and self._may_watch:

@@ -1,12 +1,16 @@
 """Adds changes of git's state to the timeline, as part of a capture. It writes nothing in the user's repository."""
 
 import logging
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
-from recover_context.engine.model.changes import Author
+from recover_context.engine.capture.authors import BRIEF_SECONDS, GitWrite
+from recover_context.engine.capture.git_authors import git_author
+from recover_context.engine.model.calls import Window
 from recover_context.engine.model.files import join, within
 from recover_context.engine.model.git import BRANCHES, HEAD, GitChange, GitState, added, difference, dropped
 from recover_context.engine.store import Store
@@ -23,12 +27,20 @@ class GitRecorder:
         self._store, self._rules = store, rules
         self._noticers: dict[bytes, Noticer] | None = None
 
-    def record(self, author: Callable[[], tuple[Author, bool]]) -> None:
-        """`author` says who was at work since the last capture, and whether their command named git."""
+    def record(self, workspace: bytes, windows: Callable[[], list[Window]]) -> dict[bytes, GitWrite]:
+        """`windows` gives what was running. Returns the files that came with a move of `HEAD` or of the stash."""
+        written: dict[bytes, GitWrite] = {}
         for folder, repository, old, new in self._look():
             if old and (change := _change(folder, repository, old, new)):
-                who, ran_git = author()
-                self._store.git.add(self._store.timeline.append(who, []), replace(change, ran_git=ran_git))
+                running = windows()
+                author, sure = git_author(change, workspace, running, partial(_subjects, repository, change.made))
+                self._store.git.add(self._store.timeline.append(author, []), replace(change, sure=sure))
+                # A commit writes no file, so what the agent commits may still be the user's edit.
+                if author.kind != "agent" or any(each.reading.git_rewrites_tree for each in running):
+                    moved = _in_workspace(folder, repository, change.index) if old.commit != new.commit else []
+                    paths = [*moved, *(path for each in change.stashed_paths.values() for path in each)]
+                    written |= dict.fromkeys(paths, GitWrite(author, _last_write(repository, running)))
+        return written
 
     def absorb(self) -> None:
         """Take note of the state that a restore has written, without recording it as anyone's change."""
@@ -82,12 +94,29 @@ def _change(folder: bytes, repository: Repository, old: GitState, new: GitState)
     return replace(change, repository=folder, made=made, stashed_paths=stashes)
 
 
+def _subjects(repository: Repository, commits: list[bytes]) -> list[str] | None:
+    with suppress(GitFailed):
+        return asking.subjects(repository.top, commits) if commits else []
+    return None
+
+
+def _last_write(repository: Repository, running: list[Window]) -> float:
+    """git writes the files before it logs a move of `HEAD`."""
+    moments = [each.began + BRIEF_SECONDS for each in running]
+    with suppress(OSError):
+        moments.append(os.stat(repository.own + b"/logs/HEAD").st_mtime)
+    return max(moments, default=0)
+
+
 def _stashed_paths(folder: bytes, repository: Repository, stash: bytes) -> list[bytes]:
-    """As paths of the workspace. `..` stands for any that lie outside it."""
     try:
-        paths = asking.stashed_paths(repository.top, stash)
+        return _in_workspace(folder, repository, asking.stashed_paths(repository.top, stash))
     except GitFailed:
         return [b"."]
+
+
+def _in_workspace(folder: bytes, repository: Repository, paths: Iterable[bytes]) -> list[bytes]:
+    """`..` stands for any path of the repository that lies outside the workspace."""
     if prefix := repository.prefix:
         return sorted({path[len(prefix) + 1 :] if within(path, prefix) else b".." for path in paths})
     return [join(folder, path) for path in paths]

@@ -1,6 +1,7 @@
 """Captures around turns and tool calls, which give every change its author."""
 
 import logging
+import os
 import secrets
 import time
 from collections.abc import Iterator
@@ -9,20 +10,22 @@ from contextlib import contextmanager, suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dsh_recovery_core import RecoveryError
+from dsh_recovery_core import Reading, RecoveryError, read_command
 from recover_context.config import Config
 from recover_context.engine.access import Access
 from recover_context.engine.capture import trouble
-from recover_context.engine.capture.capturer import Capturer, portable
-from recover_context.engine.capture.commands import commits_elsewhere
-from recover_context.engine.model.changes import Author, Change, Window, WindowKind
+from recover_context.engine.capture.authors import author_of
+from recover_context.engine.capture.capturer import Capturer
+from recover_context.engine.capture.targets import absolute, existing, from_anywhere, targets_of
+from recover_context.engine.model.calls import Window, WindowKind
+from recover_context.engine.model.changes import Change
 from recover_context.engine.model.files import Kind, join, within
 from recover_context.engine.store import Store
 from recover_context.engine.store.activity import Activity
 from recover_context.engine.store.database import DatabaseError
 from recover_context.engine.upkeep.gc import collect
 from recover_context.engine.worktree.dependencies import fingerprints
-from recover_context.engine.worktree.spelling import real_path
+from recover_context.engine.worktree.spelling import portable, real_path
 from recover_context.engine.worktree.stamps import stamp, stat_of
 from recover_context.roles import is_version_control
 
@@ -33,8 +36,10 @@ class Call(Struct):
     window: Window
     announced: float  # when we heard of it
     step: int = 0  # of the root session
+    cwd: bytes = b""  # the absolute folder that a command starts in
     stamp: bytes = b""  # of an edit tool's file, for when no capture covers it
     dependencies: dict[bytes, int] | None = None  # fingerprints of the dependency folders before a shell
+    outside: dict[bytes, bool] = {}  # the paths outside the workspace that it names, and whether each existed
     error: RecoveryError | None = None
 
 
@@ -45,6 +50,7 @@ class Tracking:
         self._root, self._place = access.root, portable(access.root)
         self._access, self._activity, self._config = access, activity, config
         self.shortfall: RecoveryError | None = None  # why snapshots were incomplete, as of the last turn's end
+        self._made_outside: set[bytes] = set()  # the agent's scratch files, which are nobody's only copy
         self._may_have_failed = True  # an earlier process may have left a note of its failure
 
     def warm_up(self) -> None:
@@ -83,17 +89,32 @@ class Tracking:
             self._access.record(mark)
 
     def before_tool(
-        self, session: str, turn: int, path: str | None = None, *, step: int = 0, command: str = "", cwd: str = ""
+        self,
+        session: str,
+        turn: int,
+        path: str | None = None,
+        *,
+        step: int = 0,
+        command: str = "",
+        shell: str | None = "bash",
+        cwd: str | None = "",
+        name: str = "",
     ) -> Call:
         """Capture an edit tool's `path` or, with none, the tree. Never raises; always follow with `after_tool`.
 
-        For a shell, give its `command` and the folder that it runs in.
+        For a shell, give its `command`, its grammar if it has one, the folder that it starts in (None if unknown), and
+        the call's `name`: see `Author.call`. A command that only reads gets no capture, and is the author of nothing.
         """
         if path is None:
-            call = self._call("shell", self._place, session, turn, command, cwd)
+            call = self._call("shell", self._place, session, turn, command, shell)
+            reading = call.window.reading if cwd is not None else from_anywhere(call.window.reading)
+            call.window = replace(call.window, call=name, reading=reading)
+            call.cwd = portable(real_path(self._root / cwd.replace("\0", ""))) if cwd else self._place
         else:
             call = self._call("edit", portable(real_path(self._root / path.replace("\0", ""))), session, turn)
         call.step = step
+        if call.window.reading.only_reads:
+            return call
 
         def start(store: Store, capturer: Capturer) -> None:
             with store.flushing_once(wait=True):  # what the tool destroys must be on the disk by then
@@ -109,21 +130,23 @@ class Tracking:
             self._open_anyway(replace(call.window, kind="capture-gap"))
         return call
 
-    def job_started(self, session: str, turn: int, command: str = "") -> Call:
+    def job_started(self, session: str, turn: int, command: str = "", shell: str | None = "bash") -> Call:
         """Call this before `after_tool` of the call that started the job, and `after_tool` on the result at its end."""
-        call = self._call("job", self._place, session, turn, command)
-        self._open_anyway(call.window)
+        call = self._call("job", self._place, session, turn, command, shell)
+        call.window = replace(call.window, began=time.time())
+        if not call.window.reading.only_reads:
+            self._open_anyway(call.window)
         return call
 
     def awaiting_approval(self, call: Call) -> None:
         """From now on changes are uncertain, since the user is free to make them."""
-        if call.error is None:
+        if call.error is None and not call.window.reading.only_reads:
             with self._access.locked():
                 self._activity.open(replace(call.window, kind="approval"))
 
     def approved(self, call: Call) -> None:
         """Make the call the author again. Only sound if the tool is held back until this returns."""
-        if call.error is None:
+        if call.error is None and not call.window.reading.only_reads:
             with self._access.locked() as (store, capturer):
                 with store.flushing_once(wait=True):
                     self._prepare(store, capturer, call)
@@ -131,8 +154,11 @@ class Tracking:
 
     def after_tool(self, call: Call, *, released_early: bool = False) -> None:
         """`released_early` says that the tool was let go before `before_tool` had returned."""
-        window, settled = call.window, False
-        author = Author("agent", window.kind, window.session, window.turn)
+        if call.window.reading.only_reads:
+            return
+        window, settled = replace(call.window, ended=time.time()), False
+        author = author_of(window)
+        self._activity.note_end(window)
 
         def end(store: Store, capturer: Capturer) -> None:
             if released_early or call.error:
@@ -163,10 +189,12 @@ class Tracking:
         """What would make a capture fail now. For a process other than the one that captures."""
         return trouble.probe(self._root, self._access.folder)
 
-    def _call(self, kind: WindowKind, place: bytes, session: str, turn: int, command: str = "", cwd: str = "") -> Call:
-        folder = portable(real_path(self._root / cwd.replace("\0", ""))) if cwd else self._place
-        window = Window(secrets.token_hex(8), self._place, place, kind, session, turn, command=command, cwd=folder)
-        return Call(window, time.time())
+    def _call(
+        self, kind: WindowKind, place: bytes, session: str, turn: int, command: str = "", shell: str | None = None
+    ) -> Call:
+        reading = read_command(command, shell=shell) if command and shell else Reading()
+        window = Window(secrets.token_hex(8), self._place, place, kind, session, turn, command=command, reading=reading)
+        return Call(window, time.time(), cwd=self._place)
 
     def _prepare(self, store: Store, capturer: Capturer, call: Call) -> None:
         """Make sure that whatever the call is about to destroy can be had again."""
@@ -174,6 +202,8 @@ class Tracking:
         call.stamp = _stamp(call.window.path)
         if call.window.kind == "shell":
             call.dependencies = fingerprints(capturer.root, store.index.load())
+            call.window = replace(call.window, targets=targets_of(call.window.reading, call.cwd, self._made_outside))
+        call.outside = {path: os.path.lexists(path) for path in _named(call.window) if not within(path, self._place)}
         call.window = replace(call.window, began=time.time())
 
     def _capture(self, capturer: Capturer, call: Call, *, rescue: bool = False) -> None:
@@ -187,12 +217,19 @@ class Tracking:
     def _uncaptured(self, store: Store, capturer: Capturer, call: Call) -> list[Change]:
         """Markers for what the call did, or may have done, where no capture looks."""
         window, index = call.window, store.index.load()
+        flipped = {path: existed for path, existed in call.outside.items() if existed != os.path.lexists(path)}
+        gone = [path for path, existed in flipped.items() if existed and path not in self._made_outside]
+        self._made_outside = (self._made_outside - flipped.keys()) | {path for path in flipped if not flipped[path]}
         if window.kind != "edit":
-            markers = [] if within(window.cwd, self._place) else [Change.marker(window.cwd, Kind.RAN_OUTSIDE)]
+            folders = {absolute(folder, call.cwd) for folder in window.reading.folders}
+            markers = [
+                Change.marker(each, Kind.RAN_OUTSIDE) for each in sorted(folders) if not within(each, self._place)
+            ]
+            markers += [Change.marker(path, Kind.OUTSIDE) for path in gone]
             if (before := call.dependencies) is not None:
                 differing = {path for path, _ in before.items() ^ fingerprints(capturer.root, index).items()}
                 markers += [Change.marker(path, Kind.OUT_OF_STEP) for path in sorted(differing)]
-            if commits_elsewhere(window):
+            if window.reading.commits_elsewhere or window.reading.unshelves:
                 others = (name for name in index.names(b"") if is_version_control(name) and name != b".git")
                 markers += [Change.marker(name, Kind.NEVER_ENTERED) for name in others]
             return markers
@@ -227,6 +264,16 @@ class Tracking:
         if self._may_have_failed:
             self._may_have_failed = False
             trouble.note_failure(self._access.folder, None)
+
+
+def _named(window: Window) -> list[bytes]:
+    if window.kind == "edit":
+        return [window.path]
+    return [
+        path
+        for each in window.targets
+        for path in (existing(os.fsdecode(each.path), b"/") if each.glob else [each.path])
+    ]
 
 
 def _mark_step(store: Store, call: Call, started: int) -> None:

@@ -1,19 +1,31 @@
 """A change to a path, who made it, and the history of a path."""
 
-from collections.abc import Iterable, Iterator
-from enum import StrEnum
+from collections.abc import Iterable, Iterator, Mapping
+from enum import IntEnum, StrEnum
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from recover_context.engine.model.files import (
     Entry,
     Kind,
+    is_folder,
 )
 from recover_context.engine.model.git import (
     GitChange,
 )
 from recover_context.roles import is_version_control
+
+
+class Whose(IntEnum):
+    """How well it is known that a change found during the agent's call is the agent's. The numbers are stored."""
+
+    UNRECORDED = 0  # not found during a call, or stored before version 3
+    AGENT = 1
+    UNSURE = 2
+    SAID_AGENT = 3  # a person has answered
+    SAID_USER = 4
 
 
 class Change(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -22,9 +34,12 @@ class Change(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
     after: Entry | None
     reverses: tuple[int, ...] = ()  # the changesets whose change to this path it takes back
     named: bool = False  # the call that made it named the path
-    brief: bool = False  # that call was so short that nobody else is likely to have made it
-    moved_in: bool = False  # the content is older than the call, and comes from a place that we do not capture
+    brief: bool = False  # only before version 3: that call took at most 2 s
+    older: bool = False  # the content is older than the call, and nothing explains where it came from
     cache: bool = False  # see `capture/caches.py`
+    whose: Whose = Whose.UNRECORDED
+    origins: tuple[bytes, ...] = ()  # the paths that it was moved or copied from; absolute if outside the workspace
+    sources: tuple[bytes, ...] = ()  # likewise, what it is an archive of, or was unpacked from
 
     @property
     def is_marker(self) -> bool:
@@ -34,6 +49,10 @@ class Change(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
     def marker(cls, path: bytes, kind: Kind) -> "Change":
         """A change with equal sides. It records that something happened at `path` which cannot be restored."""
         return cls(path, Entry(kind), Entry(kind))
+
+
+def is_new_folder(change: Change) -> bool:
+    return is_folder(change.after) and not is_folder(change.before)
 
 
 class Via(StrEnum):
@@ -50,6 +69,7 @@ class Via(StrEnum):
     CONCURRENT = "concurrent"
     INTERRUPTED = "interrupted"
     OTHER_WORKSPACE = "other-workspace"
+    UNEXPLAINED = "unexplained"  # git's state changed during a command that is not known to change it so
     UNWATCHED = "unwatched"
 
 
@@ -59,6 +79,8 @@ class Author(Struct, frozen=True, omit_defaults=True):
     session: str = ""
     turn: int = 0
     during: tuple[tuple[str, int], ...] = ()  # if uncertain: each session and turn whose call or job was running
+    call: str = ""  # for a shell: `<session id> <call id>`, which finds its command in dsh's log
+    seconds: float = 0  # how long that call took, if it had ended
 
 
 USER = Author("user")
@@ -75,24 +97,19 @@ class Changeset(Struct, frozen=True):
     changes: list[Change]
     git: GitChange | None = None  # filled in only for the planner
 
+    def with_answers(self, answers: Mapping[tuple[int, bytes], Whose]) -> "Changeset":
+        """`answers` are by changeset and path."""
+        given = [(each, answers.get((self.id, each.path))) for each in self.changes]
+        return replace(self, changes=[replace(each, whose=whose) if whose else each for each, whose in given])
 
-WindowKind = Literal["edit", "shell", "job", "approval", "capture-gap", "restore"]
 
-
-class Window(Struct, frozen=True):
-    """A stretch of time in which a tool call, a job or a restore may write to `path`, or below it."""
-
-    id: str
-    workspace: bytes
-    path: bytes  # absolute
-    kind: WindowKind
-    session: str
-    turn: int
-    over: bool = False  # it has ended, and this workspace made no capture at that moment
-    # The rest is never stored, since a command may hold secrets. Only the process that opened the window knows it.
-    command: str = ""
-    cwd: bytes = b""  # the absolute folder that the command runs in
-    began: float = 0
+def by_author(changeset: Changeset) -> list[Changeset]:
+    """Split off what the user has said is theirs. Both parts keep the id, and have no path in common."""
+    users = [each for each in changeset.changes if each.whose is Whose.SAID_USER]
+    if not users:
+        return [changeset]
+    rest = [each for each in changeset.changes if each.whose is not Whose.SAID_USER]
+    return [replace(changeset, changes=rest), Changeset(changeset.id, USER, users)]
 
 
 def digests(changes: list[Change]) -> Iterator[bytes]:

@@ -103,3 +103,8 @@ def display(path: bytes) -> str:
 def tidy(name: str) -> str:
     """A path from a request, spelt as plans spell it."""
     return name.removeprefix("./").rstrip("/")
+
+
+def is_named(path: bytes, names: set[str]) -> bool:
+    """Whether `path`, or a folder above it, is among `names`."""
+    return not names.isdisjoint(map(display, (path, *parents(path))))

@@ -46,7 +46,7 @@ class GitChange(Struct, frozen=True, kw_only=True, omit_defaults=True):
     stashed_paths: dict[bytes, list[bytes]] = {}  # the workspace paths in each stash that came or went; `.` if unknown
     made: list[bytes] = []  # the commits that were made here, rather than fetched
     elsewhere: frozenset[bytes] = frozenset()  # those of `refs` that moved in another worktree
-    ran_git: bool = False  # whether the author's command named git
+    sure: bool = False  # the author's command can make this change. Before version 3, that was not recorded.
     reverses: tuple[int, ...] = ()  # the changesets whose change to git it takes back
 
     def __bool__(self) -> bool:
@@ -85,7 +85,7 @@ def reverse(changes: Sequence[GitChange], now: GitState, entries: Mapping[bytes,
     move = GitChange(
         start=position(now),
         made=[commit for change in changes for commit in change.made],
-        ran_git=True,  # nobody else can be the author of a restore
+        sure=True,  # nobody else can be the author of a restore
         refs={name: (now.refs.get(name, b""), goal) for name, goal in goals.items() if now.refs.get(name, b"") != goal},
         index={path: (entries.get(path, b""), goal) for path, goal in staged.items() if entries.get(path, b"") != goal},
     )

@@ -8,6 +8,7 @@ from dsh_recovery_core import Text
 from recover_context.engine.model.changes import (
     Author,
     Change,
+    Whose,
 )
 from recover_context.engine.model.git import (
     GitChange,
@@ -28,7 +29,7 @@ class Item(Struct, frozen=True, omit_defaults=True, rename="camel"):
     unit: UnitKind | None = None  # set if the row stands for several paths that go together
     files: int = 0  # how many files of the unit would change
     holders: tuple[str, ...] = ()  # the processes that have it open
-    inferred: bool = False  # it changed during a long command that does not name it, so it may be the user's edit
+    ticked: bool = False  # a leftover that is only build output or a log
     later_turn: int = 0  # for a conflict in a revert: the first later turn that changed it too
     overwritten: bool = False  # it was a conflict, and the other change gives way
     ignored_folder: str | None = None  # it is ignored output, and lists show one row for all of this folder
@@ -51,6 +52,16 @@ class GitItem(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="cam
     message: str | None = None  # of a stash
 
 
+class Question(Struct, frozen=True, kw_only=True, rename="camel"):
+    """Whose are the changes that were found during one command? Each of its paths is also a conflict."""
+
+    id: str  # `Author.call`, if that was recorded
+    turn: int
+    seconds: float | None  # how long the command ran
+    paths: list[str]
+    only_copies: list[str]  # those of `paths` that may be all that is left of something
+
+
 class Notice(Struct, frozen=True):
     code: str
     message: Text | str
@@ -70,6 +81,7 @@ class Plan(Struct, frozen=True, rename="camel"):
     leftovers: list[Item]
     warnings: list[Notice] = []  # why the snapshots may be incomplete
     git: list[GitItem] = []
+    questions: list[Question] = []
 
     def items(self) -> list[Item]:
         return [*self.changes, *self.kept, *self.conflicts, *self.not_restorable, *self.leftovers]
@@ -84,4 +96,5 @@ class Draft(Struct, frozen=True, kw_only=True):
     in_use: list[bytes]  # the rows that are kept because a process has them open
     offers: list[Change]  # what each listed path would undergo, chosen or not
     git: GitChange | None = None  # the move of git's state
+    answers: dict[tuple[int, bytes], Whose] = {}  # by changeset and path; they are stored with the operation
     wants_git: bool = False  # there is git state to put back and it was asked for, whether or not it can be done

@@ -9,16 +9,16 @@ from recover_context.engine.model.files import Kind
 
 
 class Reason(StrEnum):
-    # In conflict: someone else changed the path too
+    # In conflict: nobody knows whose a change is, or someone else changed the path too
+    UNSURE = "unsure"
     SAME_LINES = "same-lines"
     BINARY = "binary"
-    NO_MERGE = "no-merge"  # git is missing, or a version is too large or was not stored
+    NO_MERGE = "no-merge"  # a version is too large or was not stored
     CREATED_THEN_EDITED = "created-then-edited"
     DELETED_SINCE = "deleted-since"
     RECREATED_SINCE = "recreated-since"
     KIND_CHANGED = "kind-changed"
     UNIT_CHANGED = "unit-changed"
-    GIT_FAILED = "git-failed"
     # Kept
     OTHER_AUTHOR = "other-author"
     EXCLUDED = "excluded"
@@ -27,7 +27,6 @@ class Reason(StrEnum):
     IGNORED_CHANGED = "ignored-changed"
     ONLY_COPY = "only-copy"
     UNCERTAIN = "uncertain"  # it changed while this session was working, but someone else may have done it
-    MAYBE_YOURS = "maybe-yours"  # an ignored file was rewritten during a command that does not name it
     IN_USE = "in-use"
     OTHER_OWNER = "other-owner"
     LIVE_COPY = "live-copy"  # a program had the database open when we copied it
@@ -76,6 +75,7 @@ class GitReason(StrEnum):
     TAG = "tag"
     NESTED = "nested-repository"
     STASH_NEEDED = "stash-needed"
+    UNEXPLAINED = "unexplained"  # see `UNEXPLAINED_GIT`
     # It goes back on request
     MAYBE_YOURS = "maybe-yours"
     OUTSIDE = "outside"

@@ -11,6 +11,7 @@ from recover_context.engine.model.changes import (
 )
 
 Scope = Literal["agent", "everything"]
+Side = Literal["ours", "theirs"]  # of a merge: the file as it is now, or the version that it goes back to
 OnConflict = Literal["refuse", "keep", "overwrite"]
 GitChoice = bool | Literal["if-safe"]  # whether to put git's state back; `if-safe` does so unless there is a doubt
 
@@ -110,14 +111,28 @@ class Selection(Struct, frozen=True):
         return self.takes_back(changeset) or self.may_have_made(changeset.author)
 
 
+class Answer(Struct, frozen=True, forbid_unknown_fields=True):
+    """To a `Question` of the plan: for one of its paths or, with none, for all."""
+
+    question: str
+    whose: Literal["mine", "agent"]
+    path: str | None = None
+
+
 class Choices(Struct, frozen=True, kw_only=True):
-    """`include` ticks a kept path or overwrites one conflict; `exclude` unticks a change or keeps one conflict."""
+    """`include` ticks a kept path or overwrites one conflict; `exclude` unticks a change or keeps one conflict.
+
+    To a question that `answers` leaves open, overwriting says "the agent's", and keeping says "mine".
+    """
 
     on_conflict: OnConflict = "refuse"
     include: frozenset[str] = frozenset()
     exclude: frozenset[str] = frozenset()
     leftovers: frozenset[str] = frozenset()
     git: GitChoice = False
+    answers: tuple[Answer, ...] = ()
 
 
 NO_CHOICES = Choices()
+UNEXPLAINED_GIT = ".git"
+"""To include this says that the changes to git which no command explains are the agent's."""

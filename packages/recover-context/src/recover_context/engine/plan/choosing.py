@@ -6,11 +6,13 @@ from stat import S_IFDIR
 from msgspec.structs import replace
 
 from recover_context.engine.model.changes import Change
-from recover_context.engine.model.files import Entry, Kind, display, is_folder, join, parents, split, tidy
+from recover_context.engine.model.files import Entry, Kind, display, is_folder, join, parents, split
 from recover_context.engine.model.plans import Draft, Item, Plan
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.model.targets import Choices
+from recover_context.engine.plan.origins import Origins
 from recover_context.engine.plan.present import Present
+from recover_context.engine.plan.ticks import Tick
 from recover_context.engine.plan.verdicts import Verdict
 
 _NEW_FOLDER = Entry(Kind.FOLDER, S_IFDIR | 0o755)
@@ -18,15 +20,24 @@ _NEW_FOLDER = Entry(Kind.FOLDER, S_IFDIR | 0o755)
 _Chosen = dict[bytes, Verdict]
 
 
-def plan(verdicts: list[Verdict], choices: Choices, present: Present, caches: Container[bytes] = ()) -> Draft:
+def plan(
+    verdicts: list[Verdict],
+    choices: Choices,
+    ticks: dict[bytes, Tick],
+    present: Present,
+    origins: Origins,
+    caches: Container[bytes],
+) -> Draft:
     """The rows in `caches` go back if they can, and stay if they cannot. Either way they are not listed."""
-    ticks = _ticks(verdicts, choices)
-    ticks = {each.row: False for each in verdicts if each.row in caches and each.group == "conflict"} | ticks
+    unasked: dict[bytes, Tick] = {
+        each.row: "leave" for each in verdicts if each.row in caches and each.group == "conflict"
+    }
+    ticks = unasked | ticks
     chosen = {verdict.move.path: _choose(verdict, ticks.get(verdict.row), choices) for verdict in verdicts}
     while True:
         _spare_occupied_folders(chosen, present)
         _provide_parents(chosen, present)
-        if not (_block_broken_units(chosen) or _spare_renamed_files(chosen, ticks)):
+        if not (_block_broken_units(chosen) or _spare_only_copies(chosen, ticks, origins)):
             break
     ordered = [chosen[path] for path in sorted(chosen)]
     rows: dict[bytes, list[Verdict]] = {}
@@ -39,8 +50,17 @@ def plan(verdicts: list[Verdict], choices: Choices, present: Present, caches: Co
     def items(group: str) -> list[Item]:
         return [_item(leader, rows[row], present) for row, leader in leaders.items() if leader.group == group]
 
+    changes = items("change")
+    kept = items("kept") + [item for item in changes if item.reason is Reason.CONFLICT]  # its clashing lines stay
     return Draft(
-        plan=Plan("", items("change"), items("kept"), items("conflict"), items("not-restorable"), items("leftover")),
+        plan=Plan(
+            "",
+            changes,
+            sorted(kept, key=lambda item: item.path),
+            items("conflict"),
+            items("not-restorable"),
+            items("leftover"),
+        ),
         moves=[
             replace(each.move, named=not each.by_product, cache=each.row in caches)
             for each in ordered
@@ -52,42 +72,28 @@ def plan(verdicts: list[Verdict], choices: Choices, present: Present, caches: Co
     )
 
 
-def _ticks(verdicts: list[Verdict], choices: Choices) -> dict[bytes, bool]:
-    """Whether each row was included or excluded, for those that the choices name.
-
-    The most specific name decides. Excluding a folder covers all below it. So does including one, unless the folder
-    has a row of its own and is named without a `/`: that includes just the folder.
-    """
-    if not (choices.include or choices.exclude):
-        return {}
-    rows = {display(verdict.row) for verdict in verdicts}
-    exact = dict.fromkeys(map(tidy, choices.include), True) | dict.fromkeys(map(tidy, choices.exclude), False)
-    wide = {tidy(name) for name in choices.include if name.endswith("/") or tidy(name) not in rows}
-    below = {name: tick for name, tick in exact.items() if name in wide or not tick}
-    ticks: dict[bytes, bool] = {}
-    for verdict in verdicts:
-        path = verdict.move.path
-        named = [
-            exact.get(display(path)),
-            exact.get(display(verdict.row)),
-            *map(below.get, map(display, parents(path))),
-        ]
-        if (tick := next((each for each in named if each is not None), None)) is not None:
-            ticks[verdict.row] = tick and ticks.get(verdict.row, True)  # to exclude part of a unit excludes it all
-    return ticks
-
-
-def _choose(verdict: Verdict, tick: bool | None, choices: Choices) -> Verdict:
+def _choose(verdict: Verdict, tick: Tick | None, choices: Choices) -> Verdict:
     group, taken = verdict.group, replace(verdict, group="change", reason=None)
-    if group == "change" and tick is False:
-        return replace(verdict, group="kept", reason=Reason.EXCLUDED)
     if group == "conflict":
-        if tick is False or (choices.on_conflict == "keep" and not tick):
-            return replace(verdict, group="kept", reason=Reason.CONFLICT)
-        return replace(taken, overwritten=True) if tick or choices.on_conflict == "overwrite" else verdict
+        return _settle(verdict, tick, choices)
+    if tick in ("exclude", "leave"):
+        return replace(verdict, group="kept", reason=Reason.EXCLUDED) if group == "change" else verdict
     if group == "leftover":
-        return taken if display(verdict.row) in choices.leftovers and tick is not False else verdict
-    return taken if group == "kept" and tick else verdict
+        return taken if display(verdict.row) in choices.leftovers else verdict
+    return taken if group == "kept" and tick == "include" else verdict
+
+
+def _settle(conflict: Verdict, tick: Tick | None, choices: Choices) -> Verdict:
+    kept = replace(conflict, group="kept", reason=Reason.CONFLICT)
+    if tick == "leave":
+        return kept
+    if conflict.reason is Reason.UNSURE or not (tick or choices.on_conflict != "refuse"):
+        return conflict
+    if tick == "include" or (not tick and choices.on_conflict == "overwrite"):
+        return replace(conflict, group="change", reason=None, overwritten=True)
+    if conflict.reason is Reason.SAME_LINES and conflict.if_kept and not conflict.unit:
+        return replace(kept, group="change", move=replace(conflict.move, after=conflict.if_kept), merged=True)
+    return kept
 
 
 def _outcome(path: bytes, chosen: _Chosen, present: Present) -> Entry | None:
@@ -134,19 +140,9 @@ def _block_broken_units(chosen: _Chosen) -> bool:
     return bool(rest)
 
 
-def _spare_renamed_files(chosen: _Chosen, ticks: dict[bytes, bool]) -> bool:
-    """Keep a renamed or copied file if its original does not come back. Returns whether that changed anything."""
-    left = (each for each in chosen.values() if each.own and each.group in ("kept", "not-restorable"))
-    stuck = {each.move.path: each.move.after for each in left if each.move.after}
-    contents = {entry.digest for entry in stuck.values() if entry.size and entry.digest}
-    at_risk = (
-        each
-        for each in chosen.values()
-        if each.group == "change"
-        and each.move.before
-        and (not stuck.keys().isdisjoint(each.origins) or (not each.move.after and each.move.before.digest in contents))
-    )
-    rows = {each.row for each in at_risk if not ticks.get(each.row)}
+def _spare_only_copies(chosen: _Chosen, ticks: dict[bytes, Tick], origins: Origins) -> bool:
+    """Returns whether that changed anything."""
+    rows = {each.row for each in origins.only_copies(chosen) if ticks.get(each.row) != "include"}
     rest = {path: each for path, each in chosen.items() if each.row in rows and each.group == "change"} if rows else {}
     chosen.update({path: replace(each, group="kept", reason=Reason.ONLY_COPY) for path, each in rest.items()})
     return bool(rest)
@@ -166,11 +162,11 @@ def _item(leader: Verdict, members: list[Verdict], present: Present) -> Item:
         display(leader.row),
         folder=is_folder(move.after or move.before) if move else bool(unit and unit.is_folder),
         reason=leader.reason,
-        author=replace(leader.author, during=()) if leader.author else None,
+        author=replace(leader.author, during=(), call="", seconds=0) if leader.author else None,
         unit=unit.kind if unit else None,
         files=sum(not is_folder(each.move.after or each.move.before) for each in members) if unit else 0,
         holders=leader.holders,
-        inferred=leader.group == "change" and any(each.inferred for each in members),
+        ticked=leader.group == "leftover" and present.is_output(leader.row),
         later_turn=leader.later_turn,
         overwritten=leader.overwritten,
         ignored_folder=display(output) if output else None,

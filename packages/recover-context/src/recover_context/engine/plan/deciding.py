@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from recover_context.engine.model.changes import (
     Change,
     Changeset,
     PathHistory,
+    Whose,
     by_path,
 )
 from recover_context.engine.model.files import (
-    display,
-    parents,
+    is_named,
     tidy,
 )
 from recover_context.engine.model.plans import Draft
@@ -18,28 +20,58 @@ from recover_context.engine.model.targets import (
     Choices,
     Selection,
 )
-from recover_context.engine.plan import units
+from recover_context.engine.plan import questions, units
 from recover_context.engine.plan.choosing import plan
-from recover_context.engine.plan.copies import spare_only_copies, with_origins
 from recover_context.engine.plan.git_part import GitPart
 from recover_context.engine.plan.in_use import hold_back
 from recover_context.engine.plan.leftovers import leftovers
+from recover_context.engine.plan.origins import Origins
 from recover_context.engine.plan.present import Present
+from recover_context.engine.plan.ticks import ticks_of
 from recover_context.engine.plan.verdicts import Verdict, judge
 
 
 def decide(changesets: Sequence[Changeset], selection: Selection, present: Present, choices: Choices) -> Draft:
     """The plan's id is left for the caller to fill in."""
+    # Judge each path as if every unsure change were the agent's, and see where that has to be asked.
+    git = GitPart(changesets, selection, present.git, choices)
     histories = by_path(changesets)
-    judged = {path: judge(path, history, selection, present) for path, history in histories.items()}
-    git = GitPart(changesets, selection, present.git, not selection.only and choices.git)
-    verdicts = spare_only_copies({path: verdict for path, verdict in judged.items() if verdict}, histories, present)
-    verdicts = {each.move.path: each for each in git.spare_only_copies(verdicts.values())}
-    verdicts = _blind_spots(present) | units.bind(verdicts, histories, selection, present)
-    verdicts = leftovers(selection, present) | with_origins(verdicts, changesets)
-    listed = _narrowed(verdicts, selection.only) if selection.only else list(verdicts.values())
-    draft = plan(hold_back(listed, selection, present), choices, present, _cache_rows(listed, histories))
+    origins = Origins(histories, present)
+    verdicts = _verdicts(histories, selection, present, git, origins)
+    doubts = questions.doubts(histories, verdicts, selection, present, origins)
+    ticks = ticks_of([*verdicts.values(), *(each.verdict for each in doubts)], choices)
+    answers, spent = questions.answers_to(doubts, choices, ticks)
+
+    # Judge again with the answers. A tick that was an answer does not also overwrite a conflict, or untick a change.
+    if answers:
+        histories = by_path(questions.answered(changesets, answers))
+        origins = Origins(histories, present)
+        verdicts = _verdicts(histories, selection, present, git, origins)
+        ticks = {
+            row: "keep" if row in spent else tick
+            for row, tick in ticks.items()
+            if row not in spent or tick != "include"
+        }
+    if selection.everything:  # it takes back the user's changes too, but not what they have just called their only copy
+        ticks |= {each.verdict.row: "exclude" for each in doubts if answers.get(each.key) is Whose.SAID_USER}
+    still_open = [each for each in doubts if each.key not in answers]
+    listed = list(questions.held_open(verdicts, still_open).values())
+
+    draft = plan(listed, choices, ticks, present, origins, _cache_rows(listed, histories))
+    draft = questions.added_to(replace(draft, answers=answers), still_open)
     return draft if selection.only else git.added_to(draft)  # git's state goes back whole or not at all
+
+
+def _verdicts(
+    histories: dict[bytes, PathHistory], selection: Selection, present: Present, git: GitPart, origins: Origins
+) -> dict[bytes, Verdict]:
+    judged = filter(None, (judge(path, history, selection, present) for path, history in histories.items()))
+    verdicts = {each.move.path: each for each in git.spare_only_copies(judged, origins)}
+    verdicts = (
+        leftovers(selection, present) | _blind_spots(present) | units.bind(verdicts, histories, selection, present)
+    )
+    listed = _narrowed(verdicts, selection.only) if selection.only else list(verdicts.values())
+    return {each.move.path: each for each in hold_back(listed, selection, present)}
 
 
 def _blind_spots(present: Present) -> dict[bytes, Verdict]:
@@ -56,5 +88,5 @@ def _cache_rows(verdicts: list[Verdict], histories: dict[bytes, PathHistory]) ->
 def _narrowed(verdicts: dict[bytes, Verdict], only: Iterable[str]) -> list[Verdict]:
     """Naming part of a unit names all of it. What concerns the whole workspace stays listed."""
     names = set(map(tidy, only))
-    rows = {each.row for path, each in verdicts.items() if not names.isdisjoint(map(display, (path, *parents(path))))}
+    rows = {each.row for path, each in verdicts.items() if is_named(path, names)}
     return [each for path, each in verdicts.items() if each.row in rows or path == b"."]

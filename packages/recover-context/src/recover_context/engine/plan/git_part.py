@@ -7,7 +7,9 @@ from msgspec.structs import replace
 
 from recover_context.engine.model.changes import (
     Changeset,
+    Via,
 )
+from recover_context.engine.model.files import tidy
 from recover_context.engine.model.git import (
     GitChange,
     GitState,
@@ -19,11 +21,13 @@ from recover_context.engine.model.git import (
 from recover_context.engine.model.plans import Draft, GitItem, Item
 from recover_context.engine.model.reasons import GitReason, Reason
 from recover_context.engine.model.targets import (
-    GitChoice,
+    UNEXPLAINED_GIT,
+    Choices,
     Selection,
 )
 from recover_context.engine.plan import git, stashes
 from recover_context.engine.plan.git_rows import rows
+from recover_context.engine.plan.origins import Origins
 from recover_context.engine.plan.present import PresentGit
 from recover_context.engine.plan.verdicts import Verdict
 
@@ -43,26 +47,33 @@ class _Unit(Struct, frozen=True):
 
 class GitPart:
     def __init__(
-        self, changesets: Sequence[Changeset], selection: Selection, present: PresentGit, wanted: GitChoice
+        self, changesets: Sequence[Changeset], selection: Selection, present: PresentGit, choices: Choices
     ) -> None:
         self._changesets, self._selection, self._present = changesets, selection, present
-        self._wanted = selection.undoing or wanted  # an undo takes back whatever the operation did
+        self._wanted = selection.undoing or (
+            not selection.only and choices.git
+        )  # an undo takes back whatever the operation did
         changes = {each.id: each.git for each in changesets if each.git is not None}
         found = {each.id: each for each in changesets if each.git is not None}
         self._ours = {number: change for number, change in changes.items() if selection.concerns(found[number])}
         self._in_force = changes if selection.undoing else git.not_reversed(changes)
+        # No command explains these. They may be a script's or the user's, so they go back only if `.git` is included.
+        doubted = [number for number in self._ours if found[number].author.via == Via.UNEXPLAINED]
+        is_claimed = UNEXPLAINED_GIT in map(tidy, choices.include)
+        self._unexplained = {} if is_claimed else {number: self._ours.pop(number) for number in doubted}
         self._states = {folder: present.state(folder) for folder in {each.repository for each in changes.values()}}
         own = {number: each for number, each in self._ours.items() if number in self._in_force and not each.repository}
         self._unit = _unit(own, self._states[b""], present) if own else None
         self._author = found[min(own)].author if own else None
         self._goes_back = self._unit is not None and git.goes_back(self._unit.reason, self._wanted)
 
-    def spare_only_copies(self, verdicts: Iterable[Verdict]) -> list[Verdict]:
+    def spare_only_copies(self, verdicts: Iterable[Verdict], origins: Origins) -> list[Verdict]:
         """Keep the files that came out of a stash which is not put back."""
         left = {folder: state.stash for folder, state in self._states.items() if state}
         if self._unit and self._goes_back and changes_stash(self._unit.move):
             left[b""] = self._unit.move.stash_after
-        return stashes.spare(verdicts, stashes.lost_paths(self._in_force, self._changesets, self._selection, left))
+        lost = stashes.lost_paths(self._in_force, self._changesets, self._selection, left)
+        return stashes.spare(verdicts, origins.with_later_names(lost))
 
     def added_to(self, draft: Draft) -> Draft:
         plan, found, move = draft.plan, list[GitItem](), None
@@ -77,6 +88,11 @@ class GitPart:
             changes = [each for each in self._ours.values() if each.repository == folder]
             for reported, reason in git.only_reported(changes, state) if state and changes else ():
                 found += rows(reported, self._distances(reported), reason)
+        for number, change in self._unexplained.items():
+            if number in self._in_force:
+                reported = replace(reverse_as_recorded([change]), repository=change.repository)
+                listed = rows(reported, self._distances(reported), GitReason.UNEXPLAINED)
+                found += (replace(row, command=None) for row in listed)
         move = move if self._goes_back and move else None
         return replace(draft, plan=replace(plan, git=found), git=move, wants_git=bool(self._wanted and self._unit))
 
@@ -100,6 +116,6 @@ def _objection(changes: list[GitChange], move: GitChange, now: GitState, present
         GitReason.IN_PROGRESS: git.command_left_open(changes, now),
         GitReason.OTHER_WORKTREE: checked_out_elsewhere(move, now),
         GitReason.MOVED_SINCE: git.moved_since(changes, move, now),
-        GitReason.MAYBE_YOURS: not all(each.ran_git for each in changes if git.restorable_part(each)),
+        GitReason.MAYBE_YOURS: not all(each.sure for each in changes if git.restorable_part(each)),
     }
     return next((reason for reason in _GRAVEST_FIRST if found.get(reason)), None)

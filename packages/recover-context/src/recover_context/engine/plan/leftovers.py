@@ -6,6 +6,7 @@ from recover_context.engine.model.changes import (
     Author,
     Change,
     PathHistory,
+    Whose,
     by_path,
     not_reversed,
 )
@@ -17,7 +18,6 @@ from recover_context.engine.model.targets import (
     Selection,
 )
 from recover_context.engine.plan import units
-from recover_context.engine.plan.copies import moved
 from recover_context.engine.plan.present import Present
 from recover_context.engine.plan.verdicts import Verdict
 
@@ -25,7 +25,7 @@ from recover_context.engine.plan.verdicts import Verdict
 def leftovers(selection: Selection, present: Present) -> dict[bytes, Verdict]:
     """The untracked files that other, idle conversations created here. Part of a unit is never a leftover."""
     histories = by_path(selection.earlier)
-    precious = moved(selection.earlier) | units.database_paths(histories, present)
+    precious = units.database_paths(histories, present)
     found = (
         leftover(path, histories[path], selection.leaves_leftovers, present) for path in histories.keys() - precious
     )
@@ -40,7 +40,8 @@ def leftover(path: bytes, history: PathHistory, eligible: Callable[[Author], boo
     if created is None or not all(eligible(changeset.author) for changeset, _ in history[created:]):
         return None
     now = present.get(path)
-    if any(change.moved_in or change.cache for _, change in history[created:]):
+    # A file that came from somewhere may be all that is left of it, and an unsure one may be the user's.
+    if any(c.cache or c.origins or c.sources or c.older or c.whose is Whose.UNSURE for _, c in history[created:]):
         return None
     if now is None or now.kind not in (Kind.FILE, Kind.LINK, Kind.IGNORED) or not same(now, history[-1][1].after):
         return None

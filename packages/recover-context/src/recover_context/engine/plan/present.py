@@ -12,6 +12,7 @@ from recover_context.engine.model.git import (
     Pair,
 )
 from recover_context.engine.model.reasons import GitReason, Reason
+from recover_context.engine.model.targets import Side
 
 
 class PresentGit(Protocol):
@@ -47,12 +48,15 @@ class Present(Protocol):
     def is_forgotten(self, path: bytes) -> bool:
         """Whether `files forget` bars the file's present content from the store, so that it cannot be backed up."""
 
-    def mtime(self, path: bytes) -> int | None: ...
+    def exists(self, path: bytes) -> bool:
+        """Asks the disk, so `path` may lie where no capture looks. An absolute one is outside the workspace."""
 
-    def merge(self, base: Entry, ours: Entry, theirs: Entry, *, force: bool = False) -> Entry | Reason:
+    def is_output(self, path: bytes) -> bool: ...
+
+    def merge(self, base: Entry, ours: Entry, theirs: Entry, winner: Side | None = None) -> Entry | Reason:
         """`ours` with the difference from `base` to `theirs` applied, or the reason why that cannot be done.
 
-        With `force`, lines that both changed are taken from `theirs`.
+        Lines that both changed are taken from the `winner`, if there is one.
         """
 
     def output_folder(self, path: bytes) -> bytes | None:

@@ -10,7 +10,6 @@ from recover_context.engine.model.git import GitChange, Stashed, added, dropped,
 from recover_context.engine.model.plans import Plan
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.model.targets import Selection
-from recover_context.engine.plan.copies import with_later_names
 from recover_context.engine.plan.verdicts import Verdict
 
 
@@ -36,7 +35,7 @@ def lost_paths(
                 paths |= held - popped if number in staying else held
         if number not in staying:  # taking back the session's own `git stash` brings that work back to the files
             accounted_for.update(each.commit for each in added(change))
-    return with_later_names(paths, changesets)
+    return paths
 
 
 def spare(verdicts: Iterable[Verdict], paths: Collection[bytes]) -> list[Verdict]:

@@ -44,14 +44,13 @@ class Verdict(Struct, frozen=True):
     reason: Reason | None = None
     merged: bool = False
     own: bool = False  # the session made the change, or may have
-    inferred: bool = False  # see `Item.inferred`
     by_product: bool = False  # no call named the path, so a running program may be what writes it
     unit: Unit | None = None
     database: bytes | None = None  # the one that it is part of, which may lie inside a larger unit
     holders: tuple[str, ...] = ()
     later_turn: int = 0  # see `Item.later_turn`
     overwritten: bool = False
-    origins: frozenset[bytes] = frozenset()  # the names that the file had before it was renamed
+    if_kept: Entry | None = None  # for clashing lines: the file with the agent's other edits taken back
 
     @property
     def row(self) -> bytes:
@@ -73,19 +72,29 @@ def judge(path: bytes, history: PathHistory, selection: Selection, present: Pres
     elif not (verdict := _reverse(path, now, mine, present.merge) if mine else None):
         # Nothing of the session's is left to take back, but what others changed is still listed.
         verdict, mine = _back_to_the_start(path, now, history, [], selection), []
-    elif verdict.group == "conflict" and selection.later_turn:
-        others = (changeset.author for changeset, _ in in_force if not selection.takes_back(changeset))
-        later = [turn for author in others if (turn := selection.later_turn(author))]
-        verdict = replace(_sparing_other_lines(verdict, mine, present), later_turn=min(later, default=0))
-    return checked(_with_evidence(verdict, mine, selection), present) if verdict else None
+    elif verdict.group == "conflict":
+        verdict = _about_lines(verdict, mine, present)
+        if turn_of := selection.later_turn:
+            since = [each for each in in_force if each[0].id > mine[0][0].id and not selection.takes_back(each[0])]
+            hit = [turn_of(each.author) for each, change in since if not _survives(change, verdict.move.after, present)]
+            verdict = replace(verdict, later_turn=min(hit, default=0))
+    return checked(_as_own(verdict, mine), present) if verdict else None
 
 
-def _sparing_other_lines(conflict: Verdict, mine: PathHistory, present: Present) -> Verdict:
-    """A revert keeps later changes. So overwriting its conflict gives up only the lines that clash, if it can."""
-    forced = _reverse(conflict.move.path, conflict.move.before, mine, partial(present.merge, force=True))
-    return (
-        replace(conflict, move=forced.move, merged=forced.merged) if forced and forced.group == "change" else conflict
-    )
+def _survives(change: Change, state: Entry | None, present: Present) -> bool:
+    """Whether `state` still holds all of `change`: to make that again would make no difference."""
+    again = _take_back(Change(change.path, change.after, change.before), state, present.merge)
+    return not isinstance(again, Reason) and same(again, state)
+
+
+def _about_lines(conflict: Verdict, mine: PathHistory, present: Present) -> Verdict:
+    """To keep or to overwrite settles only the lines that clash. Either way, both sides' other edits are merged."""
+    path, now = conflict.move.path, conflict.move.before
+    overwritten, kept = (_reverse(path, now, mine, partial(present.merge, winner=side)) for side in ("theirs", "ours"))
+    if conflict.reason is not Reason.SAME_LINES or not overwritten or overwritten.group != "change":
+        return conflict
+    if_kept = kept.move.after if kept and kept.group == "change" else None
+    return replace(conflict, move=overwritten.move, merged=overwritten.merged, if_kept=if_kept)
 
 
 def _back_to_the_start(
@@ -112,23 +121,12 @@ def _back_to_the_start(
     return replace(verdict, group="kept", reason=Reason.UNCERTAIN if suspect else Reason.OTHER_AUTHOR)
 
 
-def _with_evidence(verdict: Verdict, mine: PathHistory, selection: Selection) -> Verdict:
-    """Add the evidence for crediting the change to the session."""
+def _as_own(verdict: Verdict, mine: PathHistory) -> Verdict:
     if not mine:
         return verdict
-    unnamed = [change for changeset, change in mine if changeset.author.via == Via.SHELL and not change.named]
-    verdict = replace(
-        verdict,
-        own=True,
-        inferred=any(not change.brief for change in unnamed),
-        by_product=not any(change.named for _, change in mine),
-    )
-    now, goal = verdict.move.before, verdict.move.after
-    if verdict.reason is Reason.IGNORED_CHANGED and goal and not verdict.by_product:
+    verdict = replace(verdict, own=True, by_product=not any(change.named for _, change in mine))
+    if verdict.reason is Reason.IGNORED_CHANGED and verdict.move.after and not verdict.by_product:
         return replace(verdict, group="conflict")  # the agent harmed it on purpose, so the user should decide
-    is_rescued = now and goal and goal.kind is Kind.IGNORED and verdict.group == "change"
-    if is_rescued and not selection.everything and any(change.before and change.after for change in unnamed):
-        return replace(verdict, group="kept", reason=Reason.MAYBE_YOURS)
     return verdict
 
 

@@ -9,6 +9,7 @@ from itertools import takewhile
 from recover_context.engine.landmarks import SQLITE_HEADER
 from recover_context.engine.model.files import Entry, Kind, is_folder, join, parents, split
 from recover_context.engine.model.reasons import Reason
+from recover_context.engine.model.targets import Side
 from recover_context.engine.restore.git import PresentRepositories
 from recover_context.engine.restore.merge import merge
 from recover_context.engine.store import Store
@@ -16,7 +17,6 @@ from recover_context.engine.worktree.content import digest_of, read_chunks
 from recover_context.engine.worktree.databases import could_be_sqlite, is_sqlite
 from recover_context.engine.worktree.processes import OpenFiles
 from recover_context.engine.worktree.rules import FolderRules, Rules
-from recover_context.engine.worktree.stamps import mtime
 from recover_context.errors import DamagedBlob
 from recover_context.roles import IGNORED_NAMES
 
@@ -54,8 +54,14 @@ class PresentTree:
                 digest = digest_of(read_chunks(self._root + b"/" + path, stat))
         return forgotten.has_path(path) or forgotten.has_content(digest)
 
-    def merge(self, base: Entry, ours: Entry, theirs: Entry, *, force: bool = False) -> Entry | Reason:
-        return merge(self._store.blobs, self._store.folder, base, ours, theirs, force=force)
+    def merge(self, base: Entry, ours: Entry, theirs: Entry, winner: Side | None = None) -> Entry | Reason:
+        return merge(self._store.blobs, base, ours, theirs, winner)
+
+    def exists(self, path: bytes) -> bool:
+        return os.path.lexists(os.path.join(self._root, path))
+
+    def is_output(self, path: bytes) -> bool:
+        return self.index.is_output(path)
 
     def tracked_by_git(self, path: bytes) -> bool:
         return self._rules_at(path).tracks(path)
@@ -98,9 +104,6 @@ class PresentTree:
 
     def holders(self, path: bytes, *, database: bool = False) -> tuple[str, ...]:
         return self._open_files.users(path) if database else self._open_files.writers(path)
-
-    def mtime(self, path: bytes) -> int | None:
-        return mtime(stat) if (stat := self._lstat(path)) else None
 
     def shared_inode(self, path: bytes) -> tuple[int, int] | None:
         return (stat.st_dev, stat.st_ino) if (stat := self._lstat(path)) and stat.st_nlink > 1 else None

@@ -16,7 +16,7 @@ from recover_context.engine.model.changes import Change, Changeset
 from recover_context.engine.model.files import Entry, Kind, Progress, display, parents, tidy
 from recover_context.engine.model.plans import Draft, Notice, Plan
 from recover_context.engine.model.reasons import Reason
-from recover_context.engine.model.targets import NO_CHOICES, Choices, Rewind, Target
+from recover_context.engine.model.targets import NO_CHOICES, UNEXPLAINED_GIT, Choices, Rewind, Target
 from recover_context.engine.plan import decide
 from recover_context.engine.restore.plan_ids import PlanId, short_hash
 from recover_context.engine.restore.present import PresentTree
@@ -106,7 +106,7 @@ def accepted(
     result = _draft(store, capturer, target, choices, plan_id, working)
     if scanned and capturer.look_again(move.path for move in result.moves + result.conflicts):
         result = _draft(store, capturer, target, choices, plan_id, working)
-    unknown = set(map(tidy, choices.include | choices.exclude))
+    unknown = set(map(tidy, choices.include | choices.exclude)) - {UNEXPLAINED_GIT}
     if unknown:
         unknown -= _nameable(result)
     if unknown:  # a folder may have been listed only for the sake of a file that is now excluded

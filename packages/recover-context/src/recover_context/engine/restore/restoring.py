@@ -10,6 +10,7 @@ A failure or a crash while `writing` puts the files back, and returns the row to
 
 import secrets
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -17,7 +18,8 @@ from msgspec.structs import replace
 from dsh_recovery_core import RecoveryError
 from recover_context.engine.access import Access
 from recover_context.engine.capture.capturer import Capturer
-from recover_context.engine.model.changes import Author, Change, Via, Window
+from recover_context.engine.model.calls import Window
+from recover_context.engine.model.changes import Author, Change, Via, Whose
 from recover_context.engine.model.files import Progress, display, same
 from recover_context.engine.model.git import GitChange
 from recover_context.engine.model.plans import Plan
@@ -91,7 +93,7 @@ class Restores:
                 if draft.git:
                     git_restoring.write(store, capturer.rules.repositories(), draft.git, name)
                 written = [move for move in moves if move.path not in skipped]
-                self._commit(store, capturer, operation, written, draft.git)
+                self._commit(store, capturer, operation, written, draft.git, draft.answers)
             except BaseException as error:
                 roll_back_unfinished(store, capturer.root, writer)
                 if isinstance(error, RecoveryError) and error.code == Code.PLAN_CHANGED:
@@ -104,7 +106,7 @@ class Restores:
     def commit(self, name: str) -> None:
         """Commit an operation that changes no file."""
         with self._access.locked() as (store, capturer):
-            self._commit(store, capturer, _begun(store.journal, name), [], None)
+            self._commit(store, capturer, _begun(store.journal, name), [], None, {})
 
     def update(self, name: str, payload: object) -> None:
         with self._access.locked() as (store, _):
@@ -172,7 +174,13 @@ class Restores:
             store.journal.save(operation, self._activity.owner)
 
     def _commit(
-        self, store: Store, capturer: Capturer, operation: Operation, moves: list[Change], git: GitChange | None
+        self,
+        store: Store,
+        capturer: Capturer,
+        operation: Operation,
+        moves: list[Change],
+        git: GitChange | None,
+        answers: Mapping[tuple[int, bytes], Whose],
     ) -> None:
         journal, owner = store.journal, self._activity.owner
         with store.transaction():
@@ -180,6 +188,7 @@ class Restores:
             if git:
                 store.git.add(changeset, git)
                 capturer.git.absorb()
+            store.timeline.store_answers(answers)
             journal.set_moves(operation.id, moves)
             journal.save(replace(operation, state="committed", changeset=changeset), owner)
             if operation.undoes:

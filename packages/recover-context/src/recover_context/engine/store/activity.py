@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dsh_recovery_core import RecoveryError, file_lock
-from recover_context.engine.model.changes import Window
+from recover_context.engine.model.calls import Window
 from recover_context.engine.model.files import within
 from recover_context.engine.store.database import Database, is_damage, set_aside
 from recover_context.engine.store.schema import ACTIVITY
@@ -54,6 +54,12 @@ class Activity:
             self._open[window.id] = self._unwritten[window.id] = window
         with self._database() as db:
             self._write_windows(db)
+
+    def note_end(self, window: Window) -> None:
+        """For the capture that follows. Like the command, this is not stored."""
+        with self._mutex:
+            if window.id in self._open:
+                self._open[window.id] = replace(self._open[window.id], ended=window.ended)
 
     def close(self, window: Window, *, settled: bool) -> None:
         """Never fails: a window that cannot be closed now is found abandoned later."""

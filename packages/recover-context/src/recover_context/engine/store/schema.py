@@ -50,6 +50,10 @@ store.db, from version 2
                         (`started`), and whether its tests passed, if it ran any. Step 0 is the start of the turn.
                         A turn without that row was stored whole.
 
+store.db, from version 3
+    steps       A `Change` has the fields from `cache` on, and an `Author` has `call` and `seconds`. A person's answer
+                is written into its `Change`. `timeline.py` says how older changes are judged.
+
 activity.db, version 1
     windows     One row for each tool call, job or restore. `path` is the absolute file or folder that it may write.
                 `closed` is when it ended, on a clock (ns) that only rises.
@@ -97,6 +101,9 @@ CREATE TABLE step_marks (
 ) WITHOUT ROWID;
 """
 
+_STORE_3 = """
+"""
+
 _ACTIVITY_1 = """
 CREATE TABLE windows (
     id TEXT PRIMARY KEY, workspace BLOB NOT NULL, path BLOB NOT NULL, kind TEXT NOT NULL, session TEXT NOT NULL,
@@ -105,5 +112,5 @@ CREATE TABLE windows (
 CREATE INDEX windows_by_closed ON windows (closed);
 """
 
-STORE: Schema = (_STORE_1, _STORE_2)
+STORE: Schema = (_STORE_1, _STORE_2, _STORE_3)
 ACTIVITY: Schema = (_ACTIVITY_1,)

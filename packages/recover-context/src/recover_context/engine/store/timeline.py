@@ -1,11 +1,12 @@
 """A workspace's timeline: its changesets in order, and where each turn stands among them. The table is `steps`."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from msgspec import DecodeError, Struct, json, msgpack
+from msgspec.structs import replace
 
-from recover_context.engine.model.changes import Author, Change, Changeset, Via
+from recover_context.engine.model.changes import USER, Author, Change, Changeset, Via, Whose, by_author, is_new_folder
 from recover_context.engine.store.database import Database, skipping_damage
 from recover_context.errors import DamagedBlob
 
@@ -43,7 +44,7 @@ class Timeline:
         for number in range(max(after, self.horizon()) + 1, self.last() + 1):
             if (changeset := self._read(number)) is None:
                 raise DamagedBlob
-            yield changeset
+            yield from by_author(changeset)
 
     def readable(
         self, damaged: list[int] | None = None, after: int = 0, until: int | None = None
@@ -54,7 +55,7 @@ class Timeline:
             with skipping_damage():
                 changeset = self._read(number)
             if changeset:
-                yield changeset
+                yield from by_author(changeset)
             elif damaged is not None:
                 damaged.append(number)
 
@@ -67,9 +68,20 @@ class Timeline:
         query = "SELECT CAST(author AS BLOB), CAST(changes AS BLOB) FROM steps WHERE id = ?"
         row = self._db.run(query, number).fetchone()
         try:
-            return Changeset(number, _AUTHOR.decode(row[0]), CHANGES.decode(row[1])) if row else None
+            return _judged(Changeset(number, _AUTHOR.decode(row[0]), CHANGES.decode(row[1]))) if row else None
         except UNDECODABLE:
             return None
+
+    def store_answers(self, answers: Mapping[tuple[int, bytes], Whose]) -> None:
+        for changeset in filter(None, map(self._read, {number for number, _ in answers})):
+            changes = msgpack.encode(changeset.with_answers(answers).changes)
+            self._db.run("UPDATE steps SET changes = ? WHERE id = ?", changes, changeset.id)
+
+    def changed_by_user(self, since: float) -> set[bytes]:
+        older = self._db.value("SELECT id FROM steps WHERE at < ? ORDER BY id DESC LIMIT 1", since) or 0
+        query = "SELECT id FROM steps WHERE id > ? AND author = ?"
+        found = (self._read(number) for (number,) in self._db.run(query, older, json.encode(USER)).fetchall())
+        return {change.path for each in found if each for change in each.changes}
 
     def sizes(self) -> dict[int, int]:
         """The bytes that each changeset takes, with its change to git."""
@@ -83,9 +95,8 @@ class Timeline:
 
     def doubt_since(self, moment: float) -> None:
         """A tool was running unannounced from `moment` on, so what was put down to the user may be its work."""
-        for changeset in list(self.changesets(self.last_before(moment))):
-            if changeset.author.kind == "user":
-                self._db.run("UPDATE steps SET author = ? WHERE id = ?", json.encode(_IN_A_GAP), changeset.id)
+        values = json.encode(_IN_A_GAP), self.last_before(moment), json.encode(USER)
+        self._db.run("UPDATE steps SET author = ? WHERE id > ? AND author = ?", *values)
 
     def start_turn(self, session: str, turn: int) -> None:
         self._db.run("INSERT OR IGNORE INTO turns VALUES (?, ?, ?, ?, NULL)", session, turn, time.time(), self.last())
@@ -119,3 +130,16 @@ class Timeline:
         self._db.run("DELETE FROM steps WHERE id <= ?", horizon)
         self._db.run("DELETE FROM turns WHERE at < ? AND started < ?", turns_before, turns_kept_from)
         self._db.set_meta("horizon", horizon)
+
+
+def _judged(changeset: Changeset) -> Changeset:
+    """Before version 3, a shell got the credit for every change, and any word of a command counted as naming a path."""
+    if changeset.author.via != Via.SHELL or changeset.author.call:
+        return changeset
+
+    def whose(change: Change) -> Whose:
+        is_harmless = change.after is None or change.is_marker or is_new_folder(change)
+        is_evident = change.brief and change.named and change.before and not change.older
+        return change.whose or (Whose.AGENT if is_harmless or is_evident else Whose.UNSURE)
+
+    return replace(changeset, changes=[replace(each, whose=whose(each)) for each in changeset.changes])

@@ -5,11 +5,9 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 from recover_context.engine.worktree.stamps import settled_version
 
@@ -129,18 +127,6 @@ def failure_in(folder: bytes) -> str | None:
         (repository := Repository(top, folder)).tracked_key()
         return repository.failure
     return None
-
-
-def merge_texts(scratch: Path, base: bytes, ours: bytes, theirs: bytes, *, force: bool = False) -> bytes | None:
-    """`ours` with the difference from `base` to `theirs` applied, or `None` if both changed the same lines.
-
-    With `force`, such lines are taken from `theirs`.
-    """
-    versions = {"ours": ours, "base": base, "theirs": theirs}
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        for name, content in versions.items():
-            Path(folder, name).write_bytes(content)
-        return ask_git(os.fsencode(folder), "merge-file", "--stdout", "--quiet", *["--theirs"] * force, *versions)
 
 
 class Repository:

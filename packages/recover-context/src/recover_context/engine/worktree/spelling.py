@@ -21,6 +21,11 @@ def real_path(path: str | os.PathLike[str]) -> Path:
     return Path(spelt)
 
 
+def portable(path: str | os.PathLike[str]) -> bytes:
+    """An absolute path with `/` between names: the form in which workspaces compare paths."""
+    return os.fsencode(Path(path).as_posix())
+
+
 def _as_listed(folder: str, name: str) -> str:
     # Listing a folder is slow. It is needed only if the disk may have found the name under another spelling.
     other = name.swapcase() if name.isascii() else name

@@ -18,7 +18,6 @@ _HELD_BACK = (
     Reason.IGNORED_CHANGED,
     Reason.IN_USE,
     Reason.LIVE_COPY,
-    Reason.MAYBE_YOURS,
     Reason.ONLY_COPY,
     Reason.OTHER_OWNER,
     Reason.UNCERTAIN,
@@ -115,8 +114,6 @@ def _why(item: Item, group: str, authors: Authors) -> Text | None:
         return words(key if (key := f"uncertain.{author.via}") in words else "author.uncertain")
     if item.reason and not (item.reason is Reason.OTHER_AUTHOR and author):
         return words(f"reason.{item.reason}")
-    if item.inferred and group == "changes":
-        return words("author.inferred")
     if item.action == "merge":
         return words("merged")
     if author is None:

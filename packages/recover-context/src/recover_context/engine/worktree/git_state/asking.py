@@ -104,6 +104,11 @@ def commits_made(top: bytes, moved: dict[bytes, bytes], known: Iterable[bytes]) 
     return [commit for commit in gained if commit in made]
 
 
+def subjects(top: bytes, commits: Collection[bytes]) -> list[str]:
+    listed = git(top, "rev-list", "--no-walk", "--format=%s", "--stdin", feed=_lines(commits))
+    return [line.decode(errors="replace") for line in listed.splitlines() if not line.startswith(b"commit ")]
+
+
 def any_pushed(top: bytes, commits: Collection[bytes]) -> bool:
     """Whether a remote-tracking branch holds one of `commits`."""
     existing = _resolve(top, commits) if commits else {}

@@ -1,0 +1,62 @@
+"""Who changed git's state. It is the agent's only if a command that was running can make that very change."""
+
+from collections.abc import Callable, Iterator
+
+from recover_context.engine.capture.authors import author_among, is_brief, suspects
+from recover_context.engine.model.calls import Window
+from recover_context.engine.model.changes import Author, Change, Via
+from recover_context.engine.model.git import BRANCHES, HEAD, TAGS, GitChange, changes_stash
+
+_Subjects = Callable[[], list[str] | None]  # of the commits that were made; None if git does not answer
+_ANY = frozenset(("commit", "head", "branches", "tags", "stash", "index"))
+
+
+def git_author(change: GitChange, workspace: bytes, windows: list[Window], subjects: _Subjects) -> tuple[Author, bool]:
+    """The author, and whether that is sure."""
+    near = suspects(Change(b".git", None, None), workspace, windows)
+    # A job such as a server runs for hours, and the user goes on committing meanwhile.
+    near = [each for each in near if each.kind != "job" or each.reading.git_moves]
+    if not all(each.began for each in near):  # we know nothing of a call of another process, or one that a crash cut
+        return author_among(near, workspace), False
+    able = [each for each in near if each.reading.git_moves]
+    moves = {str(part) for each in able for part in each.reading.git_moves}
+    if able and all(moves & needed for needed in _needs(change, moves)) and _leaves_no_room(able, change, subjects):
+        author = author_among(able, workspace)
+        return author, author.kind == "agent"
+    scripts = [each for each in near if not each.reading.complete]  # one of these may have run git, unseen
+    return author_among(scripts, workspace, Via.UNEXPLAINED), False
+
+
+def _needs(change: GitChange, moves: set[str]) -> Iterator[frozenset[str] | set[str]]:
+    """For each part of `change`, the kinds of git command that can make it."""
+    checked_out = (change.start[0], *change.refs.get(HEAD, ()))
+    for name, (before, after) in change.refs.items():
+        if name in change.elsewhere:  # it is only reported anyway
+            continue
+        if name == HEAD:
+            yield {"head"} if after.startswith(BRANCHES) or before.startswith(BRANCHES) else {"head", "commit"}
+        elif name.startswith(BRANCHES):
+            kinds = {"commit"} if name in checked_out or "head" in moves else set()
+            yield kinds | ({"branches"} if before else {"branches", "head"})
+        else:
+            yield {"tags"} if name.startswith(TAGS) else _ANY
+    if changes_stash(change):
+        yield {"stash"}
+
+
+def _leaves_no_room(calls: list[Window], change: GitChange, subjects: _Subjects) -> bool:
+    """In `git commit -m x && pytest`, the user has time to commit too. So a long command must name what was made."""
+    if all(is_brief(each) or _runs_only_git(each) for each in calls):
+        return True
+    text = "\n".join(each.command for each in calls)
+    values = (
+        after if name == HEAD else name for name, (before, after) in change.refs.items() if name == HEAD or not before
+    )
+    branches = [each.removeprefix(BRANCHES).decode(errors="replace") for each in values if each.startswith(BRANCHES)]
+    return (made := subjects()) is not None and all(name in text for name in (*branches, *made))
+
+
+def _runs_only_git(call: Window) -> bool:
+    programs = {part.layers[-1][0] for part in call.reading.parts if part.layers and not part.only_reads}
+    waits = any(part.layers and part.layers[-1][0] == "sleep" for part in call.reading.parts)
+    return programs <= {"git", "gh"} and not waits
