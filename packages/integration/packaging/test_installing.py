@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[3]
 DSH = "deepseek-harness-runtime-bin==0.2.1rc2"
 # For each plugin: what only the real thing prints in the demo, and the dependencies that only it needs.
 PLUGINS = {
-    "checkpoint-resume": ("login.css", {"tree-sitter", "tree-sitter-bash"}),
+    "checkpoint-resume": ("login.css", set()),
     "interrupted-resume": ("[Auto-resume", set()),
     "recover-context": ("Files: mine.txt, plan.md", {"pathspec", "inotify-simple"}),
 }

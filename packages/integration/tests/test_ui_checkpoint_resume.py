@@ -129,7 +129,7 @@ def test_the_recovery_page_in_chinese(dsh, project, open_ui, tmp_path):
 
     button(cart, "打开原会话").click()
     expect(ui.questions).to_contain_text("修复购物车的合计")
-    for words, reply in {"": "购物车 (已停止", "what": "用法：", "resume nothing": "没有可交接的内容"}.items():
+    for words, reply in {"": "购物车（已停止", "what": "用法：", "resume nothing": "没有可交接的内容"}.items():
         assert reply in dsh.run_command(kept, f"/recover {words}")["text"]
 
     # dsh hides a session that has had no prompt, so one made elsewhere is reached from this page.

@@ -10,5 +10,6 @@ testruns/     Whether a shell command ran tests, and how they ended.
 store.py      The checkpoint files.
 masking.py    Hides secrets in any text that is stored or passed on.
 errors.py     The code of each refusal.
+messages/     Every text, in English and Chinese, for Python and the browser.
 ui/           The browser's card, Recovery page and Hand over button.
 """

@@ -1,11 +1,16 @@
 """The `[checkpoint-resume]` section of recovery.toml."""
 
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
 
+from dsh_recovery_core import Catalogue
+
 NAME = "checkpoint-resume"
 ORIGINAL = "@liuhange/dsh-session-recovery"  # the JavaScript plugin that this one replaces
+
+words = Catalogue(Path(__file__).parent)
 
 
 class Config(msgspec.Struct, frozen=True):

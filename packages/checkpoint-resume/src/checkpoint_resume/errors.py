@@ -2,7 +2,8 @@
 
 from enum import StrEnum
 
-from dsh_recovery_core import RecoveryError
+from checkpoint_resume.config import words
+from dsh_recovery_core import Off, RecoveryError
 
 
 class Code(StrEnum):
@@ -31,13 +32,14 @@ class Code(StrEnum):
     STORAGE_FAILED = "storage-failed"
     UNREADABLE_FILE = "unreadable-file"
 
+    def error(self, case: str = "", **params: object) -> RecoveryError:
+        """Its text is `error.<code>` in the catalogue, or `error.<code>.<case>`."""
+        status = {Code.BAD_REQUEST: 400, Code.INVALID_SESSION_ID: 400, Code.NO_CHECKPOINTS: 404}.get(self, 409)
+        return RecoveryError(self, words(f"error.{self}.{case}".rstrip("."), **params), status=status)
 
-_HTTP_STATUS = {Code.BAD_REQUEST: 400, Code.INVALID_SESSION_ID: 400, Code.NO_CHECKPOINTS: 404}
 
-
-class Refusal(RecoveryError):
-    def __init__(self, code: Code, message: str) -> None:
-        super().__init__(code, message, status=_HTTP_STATUS.get(code, 409))
+def off_error(off: Off) -> RecoveryError:
+    return Code.PLUGIN_OFF.error("rival", rival=off.rival) if off.rival else Code.PLUGIN_OFF.error()
 
 
 def wire_code(error: RecoveryError) -> str:

@@ -14,7 +14,7 @@ from urllib.parse import quote, unquote
 import msgspec
 
 from checkpoint_resume.config import Config
-from checkpoint_resume.errors import Code, Refusal
+from checkpoint_resume.errors import Code
 from dsh_recovery_core import Recovery, RecoveryError, file_lock, write_atomic
 
 T = TypeVar("T")
@@ -161,13 +161,13 @@ class Store:
         except FileNotFoundError:
             return []
         except OSError as error:
-            raise Refusal(Code.STORAGE_FAILED, f"{self.folder} cannot be read: {error.strerror}.") from None
+            raise Code.STORAGE_FAILED.error(cause=error) from None
         return sorted(unquote(name.removesuffix(suffix)) for name in names if name.endswith(suffix))
 
     def _path(self, session_id: str, suffix: str) -> Path:
         stem = quote(session_id, safe="", errors="replace")
         if len(stem) > _MAX_STEM:
-            raise Refusal(Code.INVALID_SESSION_ID, "That session id is too long to name a file.")
+            raise Code.INVALID_SESSION_ID.error()
         return self.folder / (stem + suffix)
 
 
@@ -178,9 +178,9 @@ def _read(path: Path) -> bytes:
     except FileNotFoundError:
         return b""
     except OSError as error:
-        raise Refusal(Code.UNREADABLE_FILE, f"{path} cannot be read: {error.strerror}.") from None
+        raise Code.UNREADABLE_FILE.error(path=path, cause=error.strerror) from None
     if len(data) > _MAX_FILE_BYTES:
-        raise Refusal(Code.UNREADABLE_FILE, f"{path} is larger than the limit of 1 MiB.")
+        raise Code.UNREADABLE_FILE.error("large", path=path)
     return data.removeprefix(BOM_UTF8)
 
 
@@ -188,7 +188,7 @@ def _decode(data: bytes, shape: type[T], path: Path) -> T | None:
     """The record in `data`, or None if it is damaged."""
     try:
         if msgspec.json.decode(data, type=_Versioned).version > 1:
-            raise Refusal(Code.NEWER_FORMAT, f"{path} was written by a newer release. Upgrade checkpoint-resume.")
+            raise Code.NEWER_FORMAT.error(path=path)
         return msgspec.json.decode(data, type=shape)
     except (ValueError, RecursionError):
         return None

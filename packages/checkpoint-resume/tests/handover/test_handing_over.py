@@ -220,6 +220,18 @@ def test_without_its_log_a_session_resumes_only_beside_a_caller(bench):
     assert bench.ask("resume", "no-log", caller="s")["ok"]
 
 
+def test_a_closing_thanks_does_not_change_the_language(bench):
+    bench.turn("s", "修复结账", ending="completed")
+    bench.turn("s", "thanks", ending="completed")
+    assert bench.offered()["s"]["summary"].startswith("上次会话执行到：")
+
+
+def test_the_title_and_a_refusal_are_in_the_readers_language(bench):
+    new = bench.ask("resume", "s", language="zh")["newSessionId"]
+    assert bench.recovery.sessions.title(bench.recovery.sessions.get(new)) == "Cart（续）"
+    assert bench.ask("resume", "nobody", language="zh")["message"].startswith("没有可交接的内容")
+
+
 def test_a_continuation_is_briefed(bench):
     intent = Intent("continue", bench.recovery.sessions.get("s"))
     assert anyio.run(bench.recovery.briefing, intent) == ["Last checkpoints, oldest first: edited a.py, b.py"]

@@ -223,7 +223,7 @@ def test_a_folder_that_cannot_be_used_is_named(bench):
     folder(bench.home).touch()
     assert str(folder(bench.home)) in bench.ask("list")["message"]
     assert plugin.recovery_doctor(bench.recovery)[0].level == "problem"
-    with pytest.raises(RecoveryError, match="cannot be read"):
+    with pytest.raises(RecoveryError, match="checkpoint folder failed"):
         plugin.recovery_status(bench.recovery)
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from anyio import to_thread
 
 from checkpoint_resume.config import NAME
-from checkpoint_resume.errors import Code, Refusal
+from checkpoint_resume.errors import Code
 from checkpoint_resume.handover.sources import Source, Sources
 from checkpoint_resume.handover.story import Stories, Story
 from checkpoint_resume.handover.summary import resumed_title
@@ -35,7 +35,7 @@ async def hand_over(
     if done := await to_thread.run_sync(_finished, recovery, source):
         return done
     if not await recovery.host.ready():
-        raise Refusal(Code.NO_SESSIONS_SERVICE, "This dsh profile cannot open sessions. Use the web profile.")
+        raise Code.NO_SESSIONS_SERVICE.error()
     if objection := await sources.objection(source, force=force, language=language):
         raise objection
     async with recovery.lease(session_id):
@@ -43,7 +43,9 @@ async def hand_over(
         source = story.source
         if objection := await sources.objection(source, force=True):
             raise objection
-        done = await to_thread.run_sync(_finished, recovery, source) or await _start(recovery, story, caller_id)
+        done = await to_thread.run_sync(_finished, recovery, source) or await _start(
+            recovery, story, caller_id, language
+        )
         if source.session:
             await recovery.claim("hand-over", source.session)
         await to_thread.run_sync(store.mark, session_id, done.new_session_id)
@@ -55,7 +57,7 @@ async def check(recovery: Recovery, session_id: str, *, force: bool) -> Story:
     """Raise what `hand_over` would raise, as far as that is known without dsh."""
     story = await recovery.instance(Stories).to_hand_over(session_id)
     if story.source.session is None:
-        raise _log_gone()
+        raise Code.LOG_GONE.error()
     if objection := await recovery.instance(Sources).objection(story.source, force=force):
         raise objection
     await _require_folder(story.source.session)
@@ -89,37 +91,33 @@ async def discard(recovery: Recovery, new_id: str) -> None:
         await recovery.host.flush(new_id)
         new = await to_thread.run_sync(recovery.sessions.get, new_id)
         if not await to_thread.run_sync(summary_sent_to, recovery.sessions, new):
-            raise Refusal(Code.INVALID_SESSION_ID, "That session was not made by a hand-over.")
+            raise Code.INVALID_SESSION_ID.error("no-hand-over")
         if new.last_turn:
-            raise Refusal(Code.ALREADY_STARTED, "That session has had its first message, so it was not archived.")
+            raise Code.ALREADY_STARTED.error()
         await recovery.host.archive(new_id)
 
 
-async def _start(recovery: Recovery, story: Story, caller_id: str | None) -> HandOver:
+async def _start(recovery: Recovery, story: Story, caller_id: str | None, language: Language | None) -> HandOver:
     source = story.source
     wanted, sent = await to_thread.run_sync(_place, recovery, source)
     if sent:
         return HandOver(wanted, sent)
     like = source.id if source.session else caller_id
     if like is None:
-        raise _log_gone()
+        raise Code.LOG_GONE.error()
     if source.session:
         await _require_folder(source.session)
     new_id = await recovery.host.create_like(like, session_id=wanted)
     await to_thread.run_sync(recovery.instance(Store).link, new_id, source.id)
     if source.title:  # else dsh would name it after its first prompt, which is often "go on"
-        await recovery.host.rename(new_id, resumed_title(source.title, source.language))
+        await recovery.host.rename(new_id, resumed_title(source.title, language or source.language))
     await recovery.host.note(new_id, story.summary, source=NAME, key=new_id)
     return HandOver(new_id, story.summary)
 
 
 async def _require_folder(session: Session) -> None:
     if session.cwd and not await to_thread.run_sync(os.path.isdir, session.cwd):  # dsh would make it again, empty
-        raise Refusal(Code.FOLDER_GONE, f"Its folder, {session.cwd}, is gone.")
-
-
-def _log_gone() -> Refusal:
-    return Refusal(Code.LOG_GONE, "Its log is gone, so its folder is unknown. Use /recover in that folder.")
+        raise Code.FOLDER_GONE.error(folder=session.cwd)
 
 
 def _finished(recovery: Recovery, source: Source) -> HandOver | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 from anyio import to_thread
 
-from checkpoint_resume.errors import Code, Refusal
+from checkpoint_resume.errors import Code
 from checkpoint_resume.handover.sources import Sources
 from checkpoint_resume.handover.story import Stories, Story
 from checkpoint_resume.logs import messages
@@ -60,7 +60,7 @@ class Details(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
 async def details(recovery: Recovery, session_id: str) -> Details:
     [source] = await recovery.instance(Sources).load(session_id)
     if source.session is None:
-        raise Refusal(Code.LOG_GONE, "That session has no readable log, so there are no details.")
+        raise Code.LOG_GONE.error("details")
     story = await recovery.instance(Stories).of(source)
     return await to_thread.run_sync(_read, recovery, story, source.session)
 
@@ -69,9 +69,9 @@ async def details_for(recovery: Recovery, caller_id: str, session_id: str | None
     """For the model, which may read only what its session was handed. By default, the latest hand-over."""
     handed = await to_thread.run_sync(_handed_to, recovery, caller_id)
     if not handed:
-        raise Refusal(Code.NOT_HANDED_OVER, "No session was handed over to this one.")
+        raise Code.NOT_HANDED_OVER.error()
     if session_id and session_id not in handed:
-        raise Refusal(Code.NOT_HANDED_OVER, "That session was not handed over to this one. Leave `sessionId` out.")
+        raise Code.NOT_HANDED_OVER.error("other")
     return await details(recovery, session_id or handed[0])
 
 

@@ -13,7 +13,7 @@ from checkpoint_resume.logs.messages import summary_sent_to
 from checkpoint_resume.masking import excerpt
 from checkpoint_resume.recording.rules import MAX_ARG_SUMMARY
 from checkpoint_resume.store import Store
-from dsh_recovery_core import Language, Recovery, RecoveryError
+from dsh_recovery_core import Language, Recovery, RecoveryError, say
 
 
 class Candidate(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
@@ -64,11 +64,16 @@ async def list_sessions(recovery: Recovery, caller_id: str | None = None, langua
     survey = await to_thread.run_sync(recovery.instance(Store).survey)
     sources = recovery.instance(Sources)
     candidates = []
-    withheld = [Withheld(session_id, error.message, wire_code(error)) for session_id, error in survey.refused.items()]
+    withheld = [
+        Withheld(session_id, say(error.text, language or "en"), wire_code(error))
+        for session_id, error in survey.refused.items()
+    ]
     for source in await sources.load(*survey.counts):
         objection = await sources.objection(source, language=language)
         if objection and not (source.id == caller_id and objection.code == Code.SESSION_RUNNING):
-            withheld.append(Withheld(source.id, objection.message, wire_code(objection), source.title))
+            withheld.append(
+                Withheld(source.id, say(objection.text, language or "en"), wire_code(objection), source.title)
+            )
         elif source.checkpoints:
             candidates.append(candidate(await recovery.instance(Stories).of(source)))
     candidates.sort(key=lambda each: (not each.unfinished, -each.last_timestamp))

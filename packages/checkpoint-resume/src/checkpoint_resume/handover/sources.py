@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from anyio import to_thread
 
-from checkpoint_resume.errors import Code, Refusal
+from checkpoint_resume.errors import Code
+from checkpoint_resume.handover.task import says_something
+from checkpoint_resume.logs.messages import requests
 from checkpoint_resume.store import Checkpoint, Store
 from dsh_recovery_core import Intent, Language, Recovery, RecoveryError, Session
 
@@ -31,7 +33,7 @@ class Source:
 
 class _Heading(NamedTuple):
     title: str | None = None
-    last_prompt: str = ""
+    last_prompt: str = ""  # the last that says something, since a closing "thanks" tells no language
     asked_at: int = 0
 
 
@@ -59,7 +61,7 @@ class Sources:
 
     async def objection(
         self, source: Source, *, force: bool = False, language: Language | None = None
-    ) -> Refusal | None:
+    ) -> RecoveryError | None:
         """Why it cannot be handed over now. `force` passes over other plugins' vetoes, and nothing else.
 
         Those plugins are asked for their reason in `language`, by default the session's own.
@@ -67,12 +69,12 @@ class Sources:
         if source.session is None:
             return None
         if source.session.archived:
-            return Refusal(Code.SESSION_ARCHIVED, "The session is archived. Unarchive it first.")
+            return Code.SESSION_ARCHIVED.error()
         intent = Intent("hand-over", source.session, language=language or source.language)
         if not force and (veto := await self._recovery.veto(intent)):
-            return Refusal(Code.VETOED, f"{veto.plugin}: {veto.reason}")
+            return Code.VETOED.error(plugin=veto.plugin, reason=veto.reason)
         if source.ending == "running":
-            return Refusal(Code.SESSION_RUNNING, "The session is still running. Stop it, or wait for it to end.")
+            return Code.SESSION_RUNNING.error()
         return None
 
     def _load(self, session_ids: tuple[str, ...], loaded: dict[str, bool]) -> list[Source]:
@@ -98,7 +100,8 @@ class Sources:
 
     def _read_heading(self, session: Session) -> _Heading:
         title, last = self._recovery.sessions.title(session), self._recovery.sessions.tail(session).last_prompt
-        return _Heading(title, last.text, last.at) if last else _Heading(title)
+        texts = (each.text for each in requests(self._recovery.sessions, session))
+        return _Heading(title, next(filter(says_something, texts), last.text if last else ""), last.at if last else 0)
 
     def _is_lost(self, subagent: Session, asked_at: int) -> bool:
         """Whether a crash cut the subagent, and its root has been neither prompted nor continued since.

@@ -13,7 +13,7 @@ from itertools import chain
 from anyio import to_thread
 
 from checkpoint_resume.config import Config
-from checkpoint_resume.errors import Code, Refusal
+from checkpoint_resume.errors import Code
 from checkpoint_resume.handover.sources import Source, Sources
 from checkpoint_resume.handover.summary import Unfinished, summarise
 from checkpoint_resume.handover.task import choose_task
@@ -74,11 +74,10 @@ class Stories:
         """The story of a session that has done something worth handing over."""
         [source] = await self._recovery.instance(Sources).load(session_id)
         if source.session and source.session.is_subagent:
-            raise Refusal(Code.NO_CHECKPOINTS, "That is a subagent. Hand over the session that started it.")
+            raise Code.NO_CHECKPOINTS.error("subagent")
         story = await self.of(source)
         if not (source.checkpoints or story.files or story.work.last_test):
-            message = "There is nothing to hand over: that session has no checkpoint, changed file or test result."
-            raise Refusal(Code.NO_CHECKPOINTS, message)
+            raise Code.NO_CHECKPOINTS.error()
         return story
 
     def work(self, source: Source) -> Work:

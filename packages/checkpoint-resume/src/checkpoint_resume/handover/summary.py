@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
-from checkpoint_resume.handover.wording import WORDINGS, Wording
+from checkpoint_resume.config import words as catalogue
 from checkpoint_resume.logs.work import Work
 from checkpoint_resume.masking import excerpt
 from checkpoint_resume.store import EDIT_BURST, TEST_PASS, Checkpoint
@@ -19,6 +19,11 @@ _MAX_FILES_NAMED = 40
 _MAX_REQUESTS_NAMED = 20
 _THEN = " → "
 _NO_WORK = Work()
+Wording = Callable[..., str]
+
+
+def _wording(language: Language) -> Wording:
+    return lambda key, **params: catalogue(f"summary.{key}", **params).say(language)
 
 
 class Unfinished(NamedTuple):
@@ -45,50 +50,52 @@ def summarise(
     unfinished: Sequence[Unfinished] = (),
 ) -> str:
     """At most `MAX_SUMMARY` characters, with the opening and closing whole. `requests` start with the task."""
-    words = WORDINGS[language]
+    words = _wording(language)
     told = _still_true(checkpoints, work)
     trail = _trail(told, work, words)
-    parts = [_Part(words.task, partial(shorten, _line(task)), 3) for task in requests[:1]]
+    parts = [_Part(words("task"), partial(shorten, _line(task)), 3) for task in requests[:1]]
     if later := [_line(each) for each in requests[1:][-_MAX_REQUESTS_NAMED:]]:
-        parts.append(_Part(words.later, partial(_name_requests, later, len(requests) - 1), 2))
+        parts.append(_Part(words("later"), partial(_name_requests, later, len(requests) - 1), 2))
     if unfinished:
-        calls = (excerpt(each.tool, 40) + _line(each.input).join(words.brackets) for each in unfinished)
-        parts.append(_Part(words.unfinished, partial(shorten, words.between.join(calls)), 2))
+        calls = (
+            excerpt(each.tool, 40) + _line(each.input).join((words("open"), words("close"))) for each in unfinished
+        )
+        parts.append(_Part(words("unfinished"), partial(shorten, words("between").join(calls)), 2))
     if todo:
-        parts.append(_Part(words.todo, partial(shorten, _line(todo))))
+        parts.append(_Part(words("todo"), partial(shorten, _line(todo))))
     names = partial(_name_files, [excerpt(path, MAX_SUMMARY) for path in files[-_MAX_FILES_NAMED:]], len(files), words)
-    room = MAX_SUMMARY - len(words.opening + words.details + words.closing)
+    room = MAX_SUMMARY - len(words("opening") + words("details") + words("closing"))
     if not trail:
-        parts = [_Part(words.edited, names, 2), *parts] if files else parts
+        parts = [_Part(words("edited"), names, 2), *parts] if files else parts
     else:
         parts = [*trail, *parts]
         named = {path for each in told if each.step_type == EDIT_BURST for path in _paths(each)}
         # The files get a line of their own, unless the checkpoints name them all and nothing has to be cut.
         if files and not (named.issuperset(files) and _fit(parts, room) == _fit(parts, 4 * MAX_SUMMARY)):
-            parts.append(_Part(words.files, names, 2))
-    return words.opening + _fit(parts, room) + words.details + words.closing
+            parts.append(_Part(words("files"), names, 2))
+    return words("opening") + _fit(parts, room) + words("details") + words("closing")
 
 
 def briefing(checkpoints: Sequence[Checkpoint], work: Work, language: Language) -> str | None:
     """One line for a session that is continued in place, if there is anything to tell it."""
-    words = WORDINGS[language]
+    words = _wording(language)
     trail = _trail(_still_true(checkpoints, work), work, words)
-    return words.briefing + _fit(trail, _MAX_BRIEFING - len(words.briefing)) if trail else None
+    return words("briefing") + _fit(trail, _MAX_BRIEFING - len(words("briefing"))) if trail else None
 
 
 def resumed_title(title: str, language: Language) -> str:
-    suffix = WORDINGS[language].resumed
+    suffix = _wording(language)("resumed")
     return title.removesuffix(suffix) + suffix
 
 
 def requests_in(summary: str) -> list[str]:
     """The task that an earlier hand-over passed on, and the later requests."""
-    for words in WORDINGS.values():
-        if summary.startswith(words.opening):
-            text = summary.removesuffix(words.closing).partition(words.task)[2]
-            for label in (words.unfinished, words.todo, words.files, words.details):
+    for words in map(_wording, get_args(Language)):
+        if summary.startswith(words("opening")):
+            text = summary.removesuffix(words("closing")).partition(words("task"))[2]
+            for label in (words("unfinished"), words("todo"), words("files"), words("details")):
                 text = text.partition(label)[0]
-            task, _, later = text.partition(words.later)
+            task, _, later = text.partition(words("later"))
             return [task, *later.split(_THEN)]
     return []
 
@@ -113,13 +120,13 @@ def _trail(told: Sequence[Checkpoint], work: Work, words: Wording) -> list[_Part
     entries += _test_entries(passes, work, words)
     entries.sort(key=lambda entry: entry[0])
     return [
-        part._replace(label=(words.between if index else "") + part.label) for index, (_, part) in enumerate(entries)
+        part._replace(label=(words("between") if index else "") + part.label) for index, (_, part) in enumerate(entries)
     ]
 
 
 def _test_entries(checkpoints: Sequence[Checkpoint], work: Work, words: Wording) -> list[tuple[int, _Part]]:
     """Each with its time. The verdict is the part's label, because a verdict that was cut could say the opposite."""
-    opening, closing = words.brackets
+    opening, closing = (words("open"), words("close"))
 
     def entry(at: int, verdict: str, command: str) -> tuple[int, _Part]:
         return at, _Part(verdict + opening, lambda limit: shorten(command, limit - 1) + closing)
@@ -129,31 +136,31 @@ def _test_entries(checkpoints: Sequence[Checkpoint], work: Work, words: Wording)
         passes.append((test.at, test.command))
     entries = []
     if failures := work.unresolved:
-        commands = words.comma.join(dict.fromkeys(each.command for each in failures))
-        entries.append(entry(failures[0].at, words.unresolved if passes else words.tests_failed, commands))
+        commands = words("comma").join(dict.fromkeys(each.command for each in failures))
+        entries.append(entry(failures[0].at, words("unresolved") if passes else words("tests_failed"), commands))
     if passes:
         verdict = _verdict_on_pass(passes[-1][0], work, words)
-        told = passes if verdict == words.tests_passed else passes[-1:]
+        told = passes if verdict == words("tests_passed") else passes[-1:]
         entries += [entry(at, verdict, command) for at, command in told]
     return entries
 
 
 def _verdict_on_pass(at: int, work: Work, words: Wording) -> str:
     if work.last_edit_at > at:
-        return words.passed_before_edits
+        return words("passed_before_edits")
     if work.last_command_at > at:
-        return words.passed_before_commands
-    return words.others_passed if work.unresolved else words.tests_passed
+        return words("passed_before_commands")
+    return words("others_passed") if work.unresolved else words("tests_passed")
 
 
 def _describe(checkpoint: Checkpoint, words: Wording) -> str:
     text = excerpt(checkpoint.arg_summary, MAX_SUMMARY) or excerpt(checkpoint.tool_name, 40)
     command = text.removeprefix("command=")
     if checkpoint.result_status == "failure":
-        return words.failed.format(command)
+        return words("failed", command=command)
     if checkpoint.step_type == EDIT_BURST:
         paths = _paths(checkpoint)
-        return words.edited + words.comma.join(paths) if paths else text
+        return words("edited") + words("comma").join(paths) if paths else text
     return f"{excerpt(checkpoint.step_type, 40)} ({command})"
 
 
@@ -166,11 +173,11 @@ def _paths(checkpoint: Checkpoint) -> list[str]:
 def _name_files(latest: Sequence[str], total: int, words: Wording, limit: int) -> str:
     """As many of the `latest` paths as fit whole, with a count of the rest."""
     for count in range(len(latest), 0, -1):
-        named = words.comma.join(latest[-count:])
-        text = named if count == total else words.more_files.format(named, total - count)
+        named = words("comma").join(latest[-count:])
+        text = named if count == total else words("more_files", files=named, n=total - count)
         if len(text) <= limit:
             return text
-    return words.file_count.format(total)
+    return words("file_count", n=total)
 
 
 def _name_requests(latest: Sequence[str], total: int, limit: int) -> str:

@@ -28,6 +28,10 @@ _TALK = re.compile(
 _AUTOMATIC = ("[自动续跑", "[Auto-resume", "【自动恢复】")
 
 
+def says_something(text: str) -> bool:
+    return not text.startswith(_AUTOMATIC) and bool(_SMALL_TALK.sub("", text))
+
+
 def choose_task(requests: Iterable[Request], work: Work) -> list[Request]:
     """The request that began the work, and then those that added to it. `requests` come newest first.
 
@@ -37,7 +41,7 @@ def choose_task(requests: Iterable[Request], work: Work) -> list[Request]:
         request._replace(text=text)
         for request in reversed(list(requests))
         for text in (requests_in(request.text) if request.is_summary else [request.text])
-        if not text.startswith(_AUTOMATIC) and _SMALL_TALK.sub("", text)
+        if says_something(text)
     ]
     # A question or a goodbye after the work is passed over, whatever its words, unless it never got its answer.
     kept = [each for each in said if each.at < work.last_worked_at or each.is_summary or not each.answered]

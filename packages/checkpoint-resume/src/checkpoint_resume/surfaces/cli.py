@@ -6,13 +6,14 @@ import anyio
 import click
 import msgspec
 
+from checkpoint_resume.config import words
+from checkpoint_resume.errors import off_error
 from checkpoint_resume.handover import actions
 from checkpoint_resume.handover.listing import candidate, list_sessions
 from checkpoint_resume.handover.story import Stories
 from checkpoint_resume.store import Store
 from checkpoint_resume.surfaces.answers import Request, listed
 from checkpoint_resume.surfaces.ids import complete_id
-from checkpoint_resume.surfaces.wording import handed_over, off_refusal
 from dsh_recovery_core import Recovery, RecoveryError, json_option, local_time, print_json, print_table, printable
 
 _WHEN_DSH_STARTS = (
@@ -44,9 +45,9 @@ def _list(recovery: Recovery, as_json: bool) -> None:
         for each in listing.candidates
     )
     columns = ("Session", "Title", "Ending", "Steps", "Last step", "Folder")
-    print_table(columns, rows, empty="Nothing to recover.", short_ids=recovery.sessions.short_ids)
+    print_table(columns, rows, empty=str(words("empty")), short_ids=recovery.sessions.short_ids)
     for held in listing.withheld:
-        click.echo(printable(f"Not offered: {held.session_id}. {held.reason}"))
+        click.echo(printable(str(words("notOffered", id=held.session_id, reason=held.reason))))
 
 
 @click.command("show")
@@ -80,7 +81,7 @@ def _show(recovery: Recovery, session: str, as_json: bool) -> None:
 def _resume(recovery: Recovery, session: str, force: bool, as_json: bool) -> None:
     """Hand a session over to a fresh one, in the running dsh or else when dsh next starts."""
     if recovery.off:
-        raise off_refusal(recovery.off)
+        raise off_error(recovery.off)
     session_id = anyio.run(complete_id, recovery, session)
     story = anyio.run(partial(actions.check, recovery, session_id, force=force))
     try:
@@ -94,7 +95,9 @@ def _resume(recovery: Recovery, session: str, force: bool, as_json: bool) -> Non
     if as_json:
         print_json(result)
     elif result["newSessionId"]:
-        _echo_lines(handed_over(result["newSessionId"], result["summary"]))
+        _echo_lines(
+            str(words("handedOverTo", id=result["newSessionId"], next=result["nextStep"], summary=result["summary"]))
+        )
     else:
         _echo_lines(f"{_WHEN_DSH_STARTS}\n\n{story.summary}")
 
@@ -110,7 +113,7 @@ def _dismiss(recovery: Recovery, session: str, as_json: bool) -> None:
     if as_json:
         print_json({"action": "dismiss", "ok": True, "sessionId": session_id, "errorCode": None})
     else:
-        click.echo(f"Dismissed {printable(session_id)}.")
+        click.echo(words("dismissedId", id=printable(session_id)))
 
 
 def _echo_lines(text: str) -> None:

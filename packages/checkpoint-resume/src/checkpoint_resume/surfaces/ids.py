@@ -2,7 +2,7 @@
 
 from anyio import to_thread
 
-from checkpoint_resume.errors import Code, Refusal
+from checkpoint_resume.errors import Code
 from checkpoint_resume.store import Store
 from dsh_recovery_core import Recovery, RecoveryError
 
@@ -15,13 +15,13 @@ async def complete_id(recovery: Recovery, typed: str, folder: str | None = None)
     start = typed.strip().lower()
     matches = [each for each in stored if start and each.lower().startswith((start, f"session-{start}"))]
     if len(matches) > 1 and start != "last":
-        raise Refusal(Code.AMBIGUOUS_ID, f"{len(matches)} sessions start with {typed!r}. Type more of the id.")
+        raise Code.AMBIGUOUS_ID.error(n=len(matches), typed=typed)
     try:
         session = await to_thread.run_sync(recovery.sessions.resolve, typed, folder)
     except RecoveryError as error:
         if matches and start != "last":
             return matches[0]
         if error.code == "not-found":
-            raise Refusal(Code.NO_CHECKPOINTS, error.message) from None
+            raise Code.NO_CHECKPOINTS.error("unknown", typed=typed) from None
         raise
     return session.id

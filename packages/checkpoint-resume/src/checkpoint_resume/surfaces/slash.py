@@ -2,41 +2,28 @@
 
 from functools import partial
 
-from checkpoint_resume.errors import Code, Refusal
+from checkpoint_resume.config import words
+from checkpoint_resume.errors import Code, off_error
 from checkpoint_resume.handover import actions
 from checkpoint_resume.handover.listing import Listing, list_sessions
-from checkpoint_resume.surfaces.browser import Browser
 from checkpoint_resume.surfaces.ids import complete_id
-from checkpoint_resume.surfaces.wording import handed_over, off_refusal
-from dsh_recovery_core import Command, LiveSession, Recovery, RecoveryError, local_time, printable
+from dsh_recovery_core import Command, Language, LiveSession, Recovery, Text, local_time, printable
 
 _HINT = "[list | resume [<session>] [force] | dismiss <session>]"
 
 
 def command(recovery: Recovery) -> Command:
-    description = "Hand this or an earlier session's work over to a fresh session"
-    return Command("recover", description, _HINT, partial(_run, recovery))
+    return Command("recover", str(words("slash.description")), _HINT, partial(_run, recovery))
 
 
-async def _run(recovery: Recovery, text: str, caller: LiveSession) -> str:
-    browser = recovery.instance(Browser)
-    try:
-        reply = await _act(recovery, text, caller, browser)
-    except RecoveryError as error:
-        raise RecoveryError(error.code, browser.refusal(error)) from error
-    if reply is None:
-        raise Refusal(Code.BAD_REQUEST, browser.say(f"Usage: /recover {_HINT}", f"用法：/recover {_HINT}"))
-    return reply
-
-
-async def _act(recovery: Recovery, text: str, caller: LiveSession, browser: Browser) -> str | None:
-    """None if `text` is not understood."""
+async def _run(recovery: Recovery, text: str, caller: LiveSession) -> str | Text:
     if off := await recovery.check_off():
-        raise off_refusal(off)
+        raise off_error(off)
     action, *rest = text.split() or ["list"]
     match [action.lower(), *rest]:
         case ["list"]:
-            return _describe(await list_sessions(recovery, language=browser.language), browser)
+            language = recovery.reader_language or "en"
+            return _describe(await list_sessions(recovery, language=language), language)
         case ["resume"] | ["resume", "force" | "--force"]:
             return await _resume(recovery, caller.root_id, caller, force=bool(rest))
         case ["resume", typed] | ["resume", typed, "force" | "--force"]:
@@ -45,33 +32,30 @@ async def _act(recovery: Recovery, text: str, caller: LiveSession, browser: Brow
         case ["dismiss", typed]:
             session_id = await complete_id(recovery, typed, caller.workspace)
             await actions.dismiss(recovery, session_id)
-            return browser.say(f"Dismissed {printable(session_id)}.", f"已忽略 {printable(session_id)}。")
-    return None
+            return words("dismissedId", id=printable(session_id))
+    raise Code.BAD_REQUEST.error(hint=_HINT)
 
 
-async def _resume(recovery: Recovery, session_id: str, caller: LiveSession, *, force: bool) -> str:
-    browser = recovery.instance(Browser)
+async def _resume(recovery: Recovery, session_id: str, caller: LiveSession, *, force: bool) -> Text:
     new_id, summary = await actions.hand_over(
-        recovery, session_id, caller_id=caller.root_id, force=force, language=browser.language
+        recovery, session_id, caller_id=caller.root_id, force=force, language=recovery.reader_language
     )
-    chinese = f"已交接到 {new_id}。请从侧边栏的“恢复”打开新会话并发送消息，模型会先读到这份摘要。\n\n{summary}"
-    return browser.say(handed_over(new_id, summary), chinese)
+    return words("handedOverTo", id=new_id, next=words("nextStep"), summary=summary)
 
 
-def _describe(listing: Listing, browser: Browser) -> str:
-    say = browser.say
-    heading = say("Sessions to hand over, with /recover resume <session>:", "可用 /recover resume <会话> 交接的会话：")
-    lines = [heading if listing.candidates else say("Nothing to recover.", "没有可恢复的会话。")]
+def _describe(listing: Listing, language: Language) -> str:
+    lines = [words("slash.heading" if listing.candidates else "empty").say(language)]
     for each in listing.candidates:
-        title = each.title or say("Untitled", "未命名会话")
-        folder = each.folder or say("an unknown folder", "未知目录")
+        ending = words(f"ending.{each.ending}") if f"ending.{each.ending}" in words else each.ending
+        heading = words(
+            "slash.session", title=each.title or words("untitled"), ending=ending, time=local_time(each.last_timestamp)
+        )
+        place = words("slash.place", id=each.session_id, folder=each.folder or words("slash.noFolder"))
         lines += [
             "",
-            f"{title} ({browser.ending(each.ending)}, {local_time(each.last_timestamp)})",
-            say(f"  {each.session_id} in {folder}", f"  {each.session_id}，位于 {folder}"),
-            *(f"  {line}" for line in each.summary.splitlines()),
+            heading.say(language),
+            *(f"  {line}" for line in (place.say(language), *each.summary.splitlines())),
         ]
     for held in listing.withheld:
-        reason = browser.refusal(RecoveryError(held.code, held.reason))
-        lines += ["", say(f"Not offered: {held.session_id}. {reason}", f"暂不可恢复：{held.session_id}。{reason}")]
+        lines += ["", words("notOffered", id=held.session_id, reason=held.reason).say(language)]
     return "\n".join(map(printable, lines))

@@ -5,25 +5,24 @@ import { makeItem } from './item.js'
 import { makeClient } from './listing.js'
 import { makeNavigation, SERVICES } from './navigation.js'
 import { addOnDemand } from './on-demand.js'
-import { explain } from './reasons.js'
-import { NAMESPACE, STRINGS } from './strings.js'
 
 const PAGE = 'checkpoint-resume'
+const NAMESPACE = PAGE
 
 /** @param {DshRecovery.Kit} kit */
-export function activate(kit) {
-  kit.ctx.inject(SERVICES, (/** @type {any} */ services) => start(kit, services))
+export async function activate(kit) {
+  const t = await kit.words(NAMESPACE)
+  kit.ctx.inject(SERVICES, (/** @type {any} */ services) => start(kit, t, services))
 }
 
-/** @param {DshRecovery.Kit} kit @param {any} services */
-function start(kit, services) {
+/** @param {DshRecovery.Kit} kit @param {DshRecovery.Translate} t @param {any} services */
+function start(kit, t, services) {
   const { ctx, h, React, ui } = kit
-  const t = kit.strings(NAMESPACE, STRINGS)
   const navigation = makeNavigation(kit, services)
-  const client = makeClient(kit, t, navigation)
+  const client = makeClient(kit, navigation)
   const Item = makeItem(kit, t, client)
   kit.style(new URL('./style.css', import.meta.url))
-  addOnDemand(kit, t, client, navigation)
+  addOnDemand(kit, t, client)
 
   /** @param {CheckpointResume.Item[]} items @param {Array<string | null | undefined>} folders Every folder in view. @param {string} [draftIn] */
   const list = (items, folders, draftIn) => items.map((item) =>
@@ -49,12 +48,12 @@ function start(kit, services) {
       unfinished: list(listing.unfinished, folders),
       waiting: list(listing.waiting, folders),
       finished: list(listing.finished, folders),
-      withheld: listing.withheld.map(({ sessionId, title, code, reason }) =>
-        h('p', { key: sessionId }, title || sessionId, h('br'), h('span', { className: 'dsh-recovery-muted' }, explain(t, { code, message: reason })))),
+      withheld: listing.withheld.map(({ sessionId, title, reason }) =>
+        h('p', { key: sessionId }, title || sessionId, h('br'), h('span', { className: 'dsh-recovery-muted' }, reason))),
     }
     const sections = Object.entries(groups).filter(([, rows]) => rows.length)
       .map(([name, rows]) => h('section', { key: name, 'aria-label': t(name) }, h('h2', null, t(name)), rows))
-    const nothing = listing.problem ? `${explain(t, listing.problem)} ${t('unavailable')}` : t('empty')
+    const nothing = listing.problem ? `${listing.problem.message} ${t('unavailable')}` : t('empty')
     return h('div', { className: 'checkpoint-resume-page' }, h('div', null,
       h('h1', null, t('entry')),
       h('p', { className: 'dsh-recovery-muted' }, t('intro')),

@@ -1,8 +1,5 @@
 // One session on the card or the Recovery page: its summary, and its buttons.
 
-import { explain } from './reasons.js'
-import { STRINGS } from './strings.js'
-
 /**
  * @param {DshRecovery.Kit} kit
  * @param {DshRecovery.Translate} t
@@ -24,14 +21,14 @@ export function makeItem({ h, React, ui }, t, client) {
         if (busy) return
         setBusy(true)
         setFailure('')
-        await action(item).catch((error) => setFailure(explain(t, error, item.folder)))
+        await action(item).catch((error) => setFailure(error.message))
         await client.refresh()
         setBusy(false)
       },
     }, t(label))
 
     const hasLog = Boolean(item.sessionId && item.folder)
-    const ending = `ending.${item.ending}` in STRINGS.en ? t(`ending.${item.ending}`) : item.ending
+    const ending = t(`ending.${item.ending}`).replace(/^ending\./, '') // a word that only a newer dsh has stays as it is
     const details = here ? t('hereHint') : [folderName, when(item.lastTimestamp)].filter(Boolean).join(' · ')
     return h('article', { className: 'checkpoint-resume-item', 'aria-label': title, 'aria-busy': busy },
       h('header', null,

@@ -4,15 +4,14 @@ const POLL_MS = 4000
 
 /**
  * @param {DshRecovery.Kit} kit
- * @param {DshRecovery.Translate} t
  * @param {ReturnType<typeof import('./navigation.js').makeNavigation>} navigation
  */
-export function makeClient(kit, t, navigation) {
-  const polled = kit.poll('checkpoint-resume/list', POLL_MS, { get language() { return t('language') } })
+export function makeClient(kit, navigation) {
+  const polled = kit.poll('checkpoint-resume/list', POLL_MS, {})
 
   /** Throws a refusal, which the routes report inside a normal answer. @param {string} action @param {object} request */
   async function act(action, request) {
-    const result = await kit.post(`checkpoint-resume/${action}`, { ...request, language: t('language') })
+    const result = await kit.post(`checkpoint-resume/${action}`, request)
     if (!result.ok) throw Object.assign(new Error(result.message), { code: result.errorCode })
     return result
   }

@@ -1,24 +1,21 @@
 // Handing over a session that is not on offer: the button above it, and `/recover resume`.
 
-import { explain } from './reasons.js'
-import { NAMESPACE } from './strings.js'
-
+const NAMESPACE = 'checkpoint-resume'
 const FAILURE_MS = 10_000
 
 /**
  * @param {DshRecovery.Kit} kit
  * @param {DshRecovery.Translate} t
  * @param {ReturnType<typeof import('./listing.js').makeClient>} client
- * @param {ReturnType<typeof import('./navigation.js').makeNavigation>} navigation
  */
-export function addOnDemand(kit, t, client, navigation) {
+export function addOnDemand(kit, t, client) {
   const { ctx, h, React, ui } = kit
   const failure = kit.store('')
 
   /** @param {{sessionId: string, newSessionId?: string}} item */
   async function resume(item) {
     failure.set('')
-    await client.resume(item).catch((error) => failure.set(explain(t, error, navigation.folderOf(item.sessionId))))
+    await client.resume(item).catch((error) => failure.set(error.message))
     await client.refresh()
   }
 
@@ -55,7 +52,7 @@ export function addOnDemand(kit, t, client, navigation) {
 
   // dsh sends this event only in the tab where the command was typed.
   ctx.on('command/executed', (/** @type {string} */ sessionId, /** @type {string} */ name, /** @type {any} */ result) => {
-    const newSessionId = name === 'recover' && /^(?:Handed over to|已交接到) (\S+?)(?:\. |。)/.exec(result.text ?? '')?.[1]
-    if (newSessionId) resume({ sessionId, newSessionId })
+    const [newSessionId] = (name === 'recover' && /session-[\w-]+/.exec(result.text ?? '')) || []
+    if (newSessionId && result.text.startsWith(t('handedOverTo', { id: newSessionId, next: '', summary: '' }).trim())) resume({ sessionId, newSessionId })
   })
 }
