@@ -19,9 +19,9 @@ from dsh_recovery_core import (
 )
 from recover_context.config import NAME, Config
 from recover_context.dsh.context import in_thread, workspaces_of
+from recover_context.dsh.operations import housekeeping
 from recover_context.dsh.previewing import previews
 from recover_context.dsh.reading import history
-from recover_context.dsh.recording import housekeeping
 from recover_context.dsh.recording.events import Captures
 from recover_context.surfaces import health, routes, slash
 

@@ -13,6 +13,7 @@ What = Literal["both", "files", "conversation"]
 Verb = Literal["rewind", "revert", "undo"]
 RequestId = Annotated[str, Meta(min_length=1, max_length=100)]
 TimeZone = Annotated[str, Meta(pattern=r"^(UTC|[A-Za-z][\w+.-]*(/[\w+.-]+)+)$", max_length=100)]
+NO_CHANGES = Plan("", [], [], [], [], [])
 LISTS = {  # of a plan, each with its name in the routes
     "changes": "changes",
     "kept": "kept",

@@ -1,13 +1,7 @@
 """The file engine: synchronous, thread-safe, and unaware of dsh. Other code imports only the names listed here.
 
-`history/`, and each file in this folder, is one use case, or a helper that joins the three folders below. Those
-folders never import each other:
-
-    plan/       decides what a restore would do, with no IO
-    store/      keeps snapshots; all SQL is here
-    worktree/   reads and writes the user's files, and asks git
-
-`model.py`, `index.py` and `landmarks.py` hold what all of them share.
+`restore/`, `history/`, `upkeep/` and `capture/` are the use cases. They join three parts that never import each other:
+`plan/` decides, with no IO; `store/` has all the SQL; `worktree/` touches the user's files. `model/` has shared types.
 """
 
 from recover_context.engine.capture.tracking import Call, Tracking

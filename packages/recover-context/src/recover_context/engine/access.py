@@ -6,14 +6,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from msgspec import DecodeError
 
 from dsh_recovery_core import RecoveryError, file_lock, write_atomic
-from recover_context.engine.capture.capturer import Capturer, Shared
-from recover_context.engine.restore.rollback import roll_back_unfinished
 from recover_context.engine.store import ROOT_FILE, STORE_FILE, Store
+from recover_context.engine.store.activity import Activity
 from recover_context.engine.store.database import DatabaseError, is_damage
 from recover_context.engine.store.salvage import finish_salvage, salvage
 from recover_context.engine.worktree.spelling import portable, real_path
@@ -31,12 +30,13 @@ _CLEAN_REFUSALS = {
     Code.UNKNOWN_PATH,
 }
 
+
+class _Closing(Protocol):
+    def close(self) -> None: ...
+
+
 T = TypeVar("T")
-
-
-class Opened(NamedTuple):
-    store: Store
-    capturer: Capturer
+C = TypeVar("C", bound=_Closing)
 
 
 def recorded_root(folder: Path) -> Path | None:
@@ -48,17 +48,25 @@ def recorded_root(folder: Path) -> Path | None:
     return Path(os.fsdecode(recorded)) if os.path.isabs(recorded) and b"\0" not in recorded else None
 
 
-class Access:
+class Access(Generic[C]):
     """Opens one workspace's store when it is needed, and lets one thread of one process use it at a time."""
 
-    def __init__(self, root: Path, folder: Path, shared: Shared) -> None:
-        self.root, self.folder, self._shared = root, folder, shared
+    def __init__(
+        self,
+        root: Path,
+        folder: Path,
+        activity: Activity,
+        make: Callable[[Store], C],
+        roll_back: Callable[[Store, bytes], object],
+    ) -> None:
+        """`make` gives the capturer, which lives as long as the store is open."""
+        self.root, self.folder, self._activity, self._make, self._roll_back = root, folder, activity, make, roll_back
         self._mutex = threading.Lock()
-        self._opened: Opened | None = None
+        self._opened: tuple[Store, C] | None = None
         self._last_used = 0.0
 
     @contextmanager
-    def locked(self, timeout: float = _LOCK_TIMEOUT, *, keep_caches: bool = False) -> Iterator[Opened]:
+    def locked(self, timeout: float = _LOCK_TIMEOUT, *, keep_caches: bool = False) -> Iterator[tuple[Store, C]]:
         """Hold the lock. Every failure inside comes out as a `RecoveryError`.
 
         The store's caches take megabytes, so `keep_caches` is only for the many short uses within a turn.
@@ -67,12 +75,12 @@ class Access:
             raise Code.BUSY.error(case="store", root=self.root)
         try:
             with self._explaining(), file_lock(self.folder / "lock", timeout=timeout), self._closing_on_failure():
-                opened = self._open()
-                roll_back_unfinished(opened.store, opened.capturer.root)
-                yield opened
+                store, capturer = self._open()
+                self._roll_back(store, os.fsencode(self.root))
+                yield store, capturer
                 if not keep_caches:
                     with suppress(DatabaseError):  # the caller may have closed the store, to replace it
-                        opened.store.drop_caches()
+                        store.drop_caches()
         finally:
             self._last_used = time.monotonic()
             self._mutex.release()
@@ -93,7 +101,7 @@ class Access:
         return False
 
     def record(
-        self, action: Callable[[Store, Capturer], T], timeout: float = _LOCK_TIMEOUT, *, keep_caches: bool = False
+        self, action: Callable[[Store, C], T], timeout: float = _LOCK_TIMEOUT, *, keep_caches: bool = False
     ) -> T:
         """Run `action` under the lock. If the store turns out to be damaged, run it once more on the repaired store."""
         try:
@@ -119,7 +127,7 @@ class Access:
 
     def _is_idle(self, seconds: float) -> bool:
         unused = time.monotonic() - self._last_used >= seconds
-        return unused and not self._shared.activity.has_call_in(portable(self.root))
+        return unused and not self._activity.has_call_in(portable(self.root))
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -144,8 +152,8 @@ class Access:
             salvage(self.folder / STORE_FILE)
             raise Code.STORE_DAMAGED.error(case="salvaged", root=self.root, cause=error) from error
 
-    def _open(self) -> Opened:
-        if self._opened and not self._opened.store.db.is_current():
+    def _open(self) -> tuple[Store, C]:
+        if self._opened and not self._opened[0].db.is_current():
             self._close()
         if self._opened is None:
             recorded = recorded_root(self.folder)
@@ -153,11 +161,10 @@ class Access:
                 write_atomic(self.folder / ROOT_FILE, os.fsencode(self.root))  # the workspace is new, or has moved
             finish_salvage(self.folder / STORE_FILE)
             store = Store(self.folder)
-            self._opened = Opened(store, Capturer(self.root, store, self._shared))
+            self._opened = store, self._make(store)
         return self._opened
 
     def _close(self) -> None:
         opened, self._opened = self._opened, None
-        if opened:
-            opened.capturer.close()
-            opened.store.close()
+        for each in reversed(opened or ()):
+            each.close()

@@ -11,18 +11,24 @@ from recover_context.engine.model.files import Progress
 from recover_context.engine.model.targets import Snapshot
 from recover_context.engine.restore.preview import Previews
 from recover_context.engine.restore.restoring import Restores
+from recover_context.engine.restore.rollback import roll_back_unfinished
 from recover_context.engine.store import Store
 from recover_context.engine.upkeep import imported
 from recover_context.engine.upkeep.care import Upkeep
 from recover_context.engine.upkeep.forget import Forgetting
+from recover_context.engine.upkeep.gc import collect
 
 
 class Workspace:
     def __init__(self, root: Path, folder: Path, shared: Shared) -> None:
         """`root` holds the user's files, and `folder` their store."""
         self.root = root
-        self.access = Access(root, folder, shared)
-        self.tracking = Tracking(self.access, shared.activity, shared.config)
+        self.access = Access(
+            root, folder, shared.activity, lambda store: Capturer(root, store, shared), roll_back_unfinished
+        )
+        self.tracking = Tracking(
+            self.access, shared.activity, shared.config, lambda store: collect(store, shared.config, force=False)
+        )
         self.previews = Previews(self.access)
         self.restores = Restores(self.access, shared.activity)
         self.history = History(self.access)

@@ -6,7 +6,7 @@ import time
 from dsh_recovery_core import Finding, Recovery, RecoveryError
 from recover_context.compat.importing import sources
 from recover_context.dsh.context import why_off, workspaces_of
-from recover_context.dsh.operations.record import record_of
+from recover_context.dsh.recording.record import record_of
 from recover_context.engine import Workspaces
 from recover_context.errors import Code
 

@@ -3,7 +3,7 @@
 from support.plan_text import plan_lines
 from support.rewind_bench import refused
 
-from recover_context.dsh.operations import notes
+from recover_context.dsh import notes
 from recover_context.engine import Lineage, Point, Revert
 
 

@@ -7,12 +7,11 @@ from functools import partial
 from msgspec.structs import replace
 
 from dsh_recovery_core import Language, Recovery, Session, Sessions, shorten
+from recover_context.dsh import notes
 from recover_context.dsh.context import in_thread, workspaces_of
-from recover_context.dsh.operations import notes
 from recover_context.dsh.operations.announce import announce
 from recover_context.dsh.operations.catch_up import catch_up
 from recover_context.dsh.operations.guards import check_free, journal_of, leased
-from recover_context.dsh.operations.record import Fork, Record, in_the_way, notes_after, point_of, record_of
 from recover_context.dsh.operations.repeats import once
 from recover_context.dsh.operations.rewind import Order, carry_out
 from recover_context.dsh.previewing.losses import running_jobs
@@ -20,8 +19,9 @@ from recover_context.dsh.previewing.previews import changed_since, current, targ
 from recover_context.dsh.previewing.review import sample
 from recover_context.dsh.reading.conversation import Conversation
 from recover_context.dsh.reading.steps import turn_at
+from recover_context.dsh.recording.record import Fork, Record, notes_after, point_of, record_of, undoable
 from recover_context.dsh.requests import Outcome, Request, UndoRequest
-from recover_context.engine import Choices, Operation, Plan, Point, Progress, Restores, Undo, Workspace
+from recover_context.engine import Choices, Operation, Plan, Point, Progress, Undo, Workspace
 from recover_context.errors import Code
 
 
@@ -146,20 +146,6 @@ async def _undo(recovery: Recovery, workspace: Workspace, request: UndoRequest, 
             progress=progress,
         )
         return await _run(recovery, order, conversation.session, language, request.request_id)
-
-
-def undoable(restores: Restores, name: str) -> Operation:
-    """The operation with this id. Raises if it cannot be undone now."""
-    operation = restores.get(name)
-    if not record_of(operation).sessions:
-        raise Code.UNKNOWN_REWIND.error(case="sessionless", id=name)
-    if operation.undone_by:
-        raise Code.ALREADY_UNDONE.error(id=name, by=operation.undone_by)
-    if operation.state != "done":
-        raise Code.BUSY.error(case="unfinished", id=name)
-    if later := in_the_way(restores.all(), name):
-        raise Code.REWOUND_AGAIN.error(id=later)
-    return operation
 
 
 async def _run(

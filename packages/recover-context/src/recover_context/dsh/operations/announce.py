@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from dsh_recovery_core import Recovery, RecoveryError, Restored
 from recover_context.dsh.context import in_thread
-from recover_context.dsh.operations.record import operations_of, record_of
+from recover_context.dsh.recording.record import operations_of, record_of
 from recover_context.engine import Workspace
 
 

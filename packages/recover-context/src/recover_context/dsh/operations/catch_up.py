@@ -6,8 +6,8 @@ from dsh_recovery_core import Recovery, RecoveryError
 from recover_context.dsh.context import in_thread, moves_conversations
 from recover_context.dsh.operations import sessions
 from recover_context.dsh.operations.announce import announce
-from recover_context.dsh.operations.record import Journalled, record_of
 from recover_context.dsh.operations.rewind import roll_back, roll_forward
+from recover_context.dsh.recording.record import Journalled, record_of
 from recover_context.engine import Operation, Restores, Workspace
 from recover_context.errors import Code
 

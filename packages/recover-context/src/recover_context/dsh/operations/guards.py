@@ -6,9 +6,9 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dsh_recovery_core import Recovery, Session, shorten
 from recover_context.dsh.context import in_thread, moves_conversations, require_on, workspaces_of
 from recover_context.dsh.operations.catch_up import catch_up
-from recover_context.dsh.operations.record import Record
 from recover_context.dsh.previewing.previews import has_only_jobs, is_working, objection
 from recover_context.dsh.reading.conversation import root_session
+from recover_context.dsh.recording.record import Record
 from recover_context.dsh.requests import Verb
 from recover_context.engine import Point, Workspace
 from recover_context.errors import Code

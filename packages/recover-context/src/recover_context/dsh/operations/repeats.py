@@ -9,8 +9,8 @@ from dsh_recovery_core import Recovery
 from recover_context.dsh.context import in_thread
 from recover_context.dsh.operations.catch_up import catch_up
 from recover_context.dsh.operations.guards import journal_of
-from recover_context.dsh.operations.memory_journal import MemoryJournal
-from recover_context.dsh.operations.record import operations_of, record_of
+from recover_context.dsh.recording.memory_journal import MemoryJournal
+from recover_context.dsh.recording.record import operations_of, record_of
 from recover_context.dsh.requests import Outcome
 from recover_context.engine import Operation, Workspace
 from recover_context.errors import Code

@@ -13,14 +13,12 @@ from msgspec.structs import replace
 from dsh_recovery_core import Recovery, RecoveryError, Session
 from recover_context.dsh.context import in_thread, moves_conversations
 from recover_context.dsh.operations import sessions
-from recover_context.dsh.operations.memory_journal import MemoryJournal
-from recover_context.dsh.operations.record import Journalled, Record, record_of
 from recover_context.dsh.previewing.review import account_of
-from recover_context.dsh.requests import Outcome
+from recover_context.dsh.recording.memory_journal import MemoryJournal
+from recover_context.dsh.recording.record import Journalled, Record, record_of
+from recover_context.dsh.requests import NO_CHANGES, Outcome
 from recover_context.engine import Choices, OperationKind, Plan, Progress, Restores, Target, Undo, Workspace
 from recover_context.errors import STORE_TROUBLE, Code, words
-
-NO_CHANGES = Plan("", [], [], [], [], [])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dsh_recovery_core import Recovery, RecoveryError, Sessions
 from recover_context.config import NAME
 from recover_context.dsh.context import in_thread, moves_conversations
-from recover_context.dsh.operations.record import Fork, Journalled, Record, Told
 from recover_context.dsh.previewing.losses import for_fork
+from recover_context.dsh.recording.record import Fork, Journalled, Record, Told
 from recover_context.engine import Operation
 
 

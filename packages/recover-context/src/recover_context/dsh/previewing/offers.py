@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from dsh_recovery_core import Session
-from recover_context.dsh.operations.record import in_the_way, newest_undoable, record_of
+from recover_context.dsh.recording.record import in_the_way, newest_undoable, record_of
 from recover_context.dsh.requests import AboutTurn, Account, Sample
 from recover_context.engine import Operation
 

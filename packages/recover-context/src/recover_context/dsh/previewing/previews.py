@@ -8,9 +8,8 @@ from msgspec.structs import asdict, replace
 
 from dsh_recovery_core import Intent, Recovery, RecoveryError, Session, Sessions
 from recover_context.config import Config
+from recover_context.dsh import notes
 from recover_context.dsh.context import in_thread, require_on, tracked, workspaces_of
-from recover_context.dsh.operations import notes
-from recover_context.dsh.operations.record import operations_of
 from recover_context.dsh.previewing import offers
 from recover_context.dsh.previewing.losses import losses, running_jobs
 from recover_context.dsh.previewing.offers import Undoable
@@ -18,12 +17,12 @@ from recover_context.dsh.previewing.review import needs_review
 from recover_context.dsh.reading.conversation import Conversation, read_conversation, root_session
 from recover_context.dsh.reading.steps import turn_at
 from recover_context.dsh.recording.events import Captures
-from recover_context.dsh.requests import About, Objection, Preview, Question, Request, Verb
+from recover_context.dsh.recording.record import operations_of
+from recover_context.dsh.requests import NO_CHANGES, About, Objection, Preview, Question, Request, Verb
 from recover_context.engine import (
     Lineage,
     LoggedTurn,
     Notice,
-    Plan,
     Point,
     Progress,
     Revert,
@@ -75,7 +74,7 @@ async def preview(recovery: Recovery, request: Request, progress: Progress | Non
     running = await is_working(recovery, session)
     if request.what == "conversation":
         await in_thread(started_at, recovery.sessions, conversation, point)
-        plan = Plan("", [], [], [], [], [])
+        plan = NO_CHANGES
     else:
         workspace, target = await target_of(recovery, conversation, request)
         plan = await in_thread(workspace.previews.plan, target, request.choices, progress, working=running)

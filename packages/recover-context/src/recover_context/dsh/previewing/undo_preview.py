@@ -1,14 +1,12 @@
 """Answers what an undo would do to the files, and besides. Nothing here changes a file or a session."""
 
 from dsh_recovery_core import Recovery
+from recover_context.dsh import notes
 from recover_context.dsh.context import in_thread, workspaces_of
-from recover_context.dsh.operations import notes
-from recover_context.dsh.operations.actions import undoable
-from recover_context.dsh.operations.record import point_of, record_of
-from recover_context.dsh.operations.rewind import NO_CHANGES
 from recover_context.dsh.previewing import previews
 from recover_context.dsh.previewing.losses import running_jobs
-from recover_context.dsh.requests import UndoPreview, UndoRequest
+from recover_context.dsh.recording.record import point_of, record_of, undoable
+from recover_context.dsh.requests import NO_CHANGES, UndoPreview, UndoRequest
 from recover_context.engine import Choices, Plan, Point, Progress, Undo
 
 _NAMED = 20

@@ -13,9 +13,9 @@ from msgspec import Meta, Struct
 
 from dsh_recovery_core import Recovery, RecoveryError, Session
 from recover_context.dsh.context import in_thread, require_on, workspaces_of
-from recover_context.dsh.operations.record import record_of
 from recover_context.dsh.reading.conversation import lineage_of, root_session
 from recover_context.dsh.reading.steps import LoggedCall, TurnLog, turns_backwards
+from recover_context.dsh.recording.record import record_of
 from recover_context.dsh.requests import About, TurnNumber
 from recover_context.engine import Diff, FileChange, Lineage, Operation, TurnOutline
 

@@ -4,7 +4,7 @@ import logging
 import os
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from msgspec import Struct
@@ -23,7 +23,6 @@ from recover_context.engine.model.files import Kind, join, within
 from recover_context.engine.store import Store
 from recover_context.engine.store.activity import Activity
 from recover_context.engine.store.database import DatabaseError
-from recover_context.engine.upkeep.gc import collect
 from recover_context.engine.worktree.dependencies import fingerprints
 from recover_context.engine.worktree.spelling import portable, real_path
 from recover_context.engine.worktree.stamps import stamp, stat_of
@@ -46,7 +45,11 @@ class Call(Struct):
 class Tracking:
     """`session` is always the root session, and `turn` its turn: a subagent's work counts as its root's."""
 
-    def __init__(self, access: Access, activity: Activity, config: Config) -> None:
+    def __init__(
+        self, access: Access[Capturer], activity: Activity, config: Config, collect: Callable[[Store], object]
+    ) -> None:
+        """`collect` runs gc if it is due."""
+        self._collect = collect
         self._root, self._place = access.root, portable(access.root)
         self._access, self._activity, self._config = access, activity, config
         self.shortfall: RecoveryError | None = None  # why snapshots were incomplete, as of the last turn's end
@@ -82,7 +85,7 @@ class Tracking:
             capturer.capture(thorough=True)
             capturer.held.rest()
             store.timeline.end_turn(session, turn)
-            collect(store, self._config, force=False)
+            self._collect(store)
             self._review(store, capturer)
 
         with self._noting_failure():

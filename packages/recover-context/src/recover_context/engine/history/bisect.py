@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from recover_context.engine.access import Access
+from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.history.changes import FileChange, file_changes, is_among
 from recover_context.engine.history.trees import split_writable, tree_after
 from recover_context.engine.model.changes import Changeset, by_path, not_reversed
@@ -32,7 +33,7 @@ class Suspect(Struct, frozen=True):
 class Bisection:
     """The suspects of one conversation, and a scratch tree that can show the files after any number of them."""
 
-    def __init__(self, access: Access, scratch: Path, copies: Collection[bytes]) -> None:
+    def __init__(self, access: Access[Capturer], scratch: Path, copies: Collection[bytes]) -> None:
         """The `copies` are taken from the workspace as they are now, and stay the same at every point."""
         self._access, self._copies = access, copies
         self._tree = ScratchTree(scratch, stands_for=access.root)

@@ -12,6 +12,7 @@ from stat import S_ISDIR
 from msgspec import Struct
 
 from recover_context.engine.access import Access
+from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.history.changes import FileChange, as_file, changed_paths, file_changes
 from recover_context.engine.history.diff import Diff, Patch, diff, why_withheld
 from recover_context.engine.history.outline import TurnOutline, TurnState, outline
@@ -58,7 +59,7 @@ class Exported(Struct, frozen=True):
 class History:
     """`last_steps` is explained at `Locator`. `asked` are the paths that the user named: see `why_withheld`."""
 
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Access[Capturer]) -> None:
         self._access = access
         self._mutex = threading.Lock()
         self._followed: dict[Lineage, _Followed] = {}

@@ -32,7 +32,7 @@ _A_UNIT = Entry(Kind.FILE)  # stands for a database or a folder that goes back w
 class Previews:
     """Pass `working` if the session is still changing files: the plan's id then stays valid while it goes on."""
 
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Access[Capturer]) -> None:
         self._access = access
 
     def plan(

@@ -39,7 +39,7 @@ from recover_context.errors import Code
 class Restores:
     """The operations of one workspace. Call `begin`, then `apply` or `commit`, and always `finish`."""
 
-    def __init__(self, access: Access, activity: Activity) -> None:
+    def __init__(self, access: Access[Capturer], activity: Activity) -> None:
         self._access, self._activity = access, activity
 
     def begin(

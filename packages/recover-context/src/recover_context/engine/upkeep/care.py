@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from recover_context.config import Config
 from recover_context.engine.access import Access
+from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.model.changes import digests
 from recover_context.engine.model.files import Progress, display
 from recover_context.engine.store import ROOT_FILE, STORE_FILE, Store
@@ -31,7 +32,7 @@ class Usage(Struct, frozen=True):
 
 
 class Upkeep:
-    def __init__(self, access: Access, config: Config) -> None:
+    def __init__(self, access: Access[Capturer], config: Config) -> None:
         self._access, self._config = access, config
 
     def gc(self, *, force: bool = False) -> Collected:

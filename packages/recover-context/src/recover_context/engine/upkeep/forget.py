@@ -10,6 +10,7 @@ from stat import S_ISLNK, S_ISREG
 from msgspec import Struct
 
 from recover_context.engine.access import Access
+from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.model.changes import digests
 from recover_context.engine.model.files import display, within
 from recover_context.engine.store import Store, space
@@ -31,7 +32,7 @@ class Doomed(Struct, frozen=True):
 class Forgetting:
     """`paths` are files or folders, relative to the workspace. `contents` are digests, from any workspace."""
 
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Access[Capturer]) -> None:
         self._access = access
 
     def contents_of(self, paths: Collection[bytes]) -> set[bytes]:

@@ -10,11 +10,12 @@ import click
 from msgspec.structs import replace
 
 from dsh_recovery_core import RecoveryError, json_option, print_json, printable
+from recover_context.dsh import notes
 from recover_context.dsh.context import workspaces_of
-from recover_context.dsh.operations import actions, notes
-from recover_context.dsh.operations.record import in_force, record_of
+from recover_context.dsh.operations import actions
 from recover_context.dsh.previewing import previews
 from recover_context.dsh.previewing.undo_preview import preview_undo
+from recover_context.dsh.recording.record import in_force, record_of, undoable
 from recover_context.dsh.requests import Objection, Outcome, Request, UndoRequest
 from recover_context.engine import (
     Item,
@@ -118,7 +119,7 @@ def undo(rewind_id: str | None, here: bool, yes: bool, as_json: bool, **options:
     recovery = caught_up()
     rewind_id = _operation_id(workspaces_of(recovery), rewind_id, here=here)
     workspace = workspaces_of(recovery).of_operation(rewind_id)
-    operation = actions.undoable(workspace.restores, rewind_id)
+    operation = undoable(workspace.restores, rewind_id)
     if not _is_here(workspace):
         say(f"This acts on another folder: {workspace.root}. --here keeps to the current one.")
     request = UndoRequest(rewind_id=rewind_id, **options)

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from dsh_recovery_core import Recovery, RecoveryError
 from recover_context.dsh.context import workspaces_of
-from recover_context.dsh.operations.record import record_of
 from recover_context.dsh.reading.history import Edit, File, Step, Turn, described
 from recover_context.dsh.reading.steps import turns_backwards
+from recover_context.dsh.recording.record import record_of
 from recover_context.engine import Operation, Workspace, is_among
 from recover_context.errors import Code
 from recover_context.surfaces.cli.arguments import Chosen, workspace_path

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from dsh_recovery_core import Recovery
 from recover_context.dsh.context import in_thread
-from recover_context.dsh.operations.memory_journal import MemoryJournal
+from recover_context.dsh.recording.memory_journal import MemoryJournal
 from recover_context.dsh.requests import Account, Sample, What
 from recover_context.engine import Operation, Point, Restores, Workspace
 from recover_context.errors import Code
@@ -148,3 +148,17 @@ def notes_after(operations: Iterable[Operation], sessions: Collection[str], poin
 
 def _changed_something(operation: Operation) -> bool:
     return bool(operation.changeset) or record_of(operation).needs_dsh
+
+
+def undoable(restores: Restores, name: str) -> Operation:
+    """The operation with this id. Raises if it cannot be undone now."""
+    operation = restores.get(name)
+    if not record_of(operation).sessions:
+        raise Code.UNKNOWN_REWIND.error(case="sessionless", id=name)
+    if operation.undone_by:
+        raise Code.ALREADY_UNDONE.error(id=name, by=operation.undone_by)
+    if operation.state != "done":
+        raise Code.BUSY.error(case="unfinished", id=name)
+    if later := in_the_way(restores.all(), name):
+        raise Code.REWOUND_AGAIN.error(id=later)
+    return operation
