@@ -187,6 +187,9 @@ def test_a_secret_stays_hidden_and_a_crash_in_the_slash_command_is_told_in_chine
     expect(scene.page.get_by_text("将对话和文件回退到某个提问或某一步之前")).to_be_visible()
     scene.keys.press("Escape")
 
+    (scene.dsh.home / "die-early").touch()
+    assert "文件和对话都没有改动" in scene.dsh.run_command(scene.session, "/rewind 2")["text"]
+    assert (".env" in scene.files(), scene.archived) == (False, False)
     (scene.dsh.home / "die").touch()
     said = scene.dsh.run_command(scene.session, "/rewind 2")["text"]
     assert not (scene.dsh.home / "die").exists()

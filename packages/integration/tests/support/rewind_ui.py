@@ -21,12 +21,16 @@ from pathlib import Path
 from dsh_recovery_core import Veto, hookimpl
 
 @hookimpl
-def recovery_veto(intent):
+def recovery_veto(recovery, intent):
+    die_if(recovery.home / "die-early")
     return Veto("42") if Path(intent.session.cwd, "RELEASING").exists() else None
 
 @hookimpl
 def recovery_claimed(recovery):  # a rewind claims its session after restoring the files, and before it forks
-    if (fuse := recovery.home / "die").exists():
+    die_if(recovery.home / "die")
+
+def die_if(fuse):
+    if fuse.exists():
         fuse.unlink()
         os.kill(os.getpid(), signal.SIGKILL)
 """
