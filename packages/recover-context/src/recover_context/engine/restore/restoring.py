@@ -198,7 +198,7 @@ class Restores:
 def _begun(journal: Journal, name: str) -> Operation:
     operation = journal.get(name)
     if operation.state != "begun":
-        raise Code.ALREADY_APPLIED.error(f"Rewind {name} has already been carried out.")
+        raise Code.ALREADY_APPLIED.error(id=name)
     _check_undoable(journal, operation)
     return operation
 
@@ -208,9 +208,9 @@ def _check_undoable(journal: Journal, operation: Operation) -> None:
         return
     undone = journal.get(operation.undoes)
     if undone.undone_by:
-        raise Code.ALREADY_UNDONE.error(f"Rewind {undone.id} has already been undone, by {undone.undone_by}.")
+        raise Code.ALREADY_UNDONE.error(id=undone.id, by=undone.undone_by)
     if undone.state not in ("committed", "done"):
-        raise Code.BUSY.error(f"Rewind {undone.id} has not finished yet.")
+        raise Code.BUSY.error(case="unfinished", id=undone.id)
 
 
 def _backed_up(blobs: Blobs, capturer: Capturer, move: Change) -> Change:
@@ -220,7 +220,7 @@ def _backed_up(blobs: Blobs, capturer: Capturer, move: Change) -> Change:
         return move
     digest = capturer.back_up(move.path)
     if now.digest not in (b"", digest) or not blobs.has(digest):
-        raise Code.PLAN_CHANGED.error(f"{display(move.path)} changed while it was being backed up.")
+        raise Code.PLAN_CHANGED.error(case="backup", path=display(move.path))
     return replace(move, before=replace(now, digest=digest))
 
 
