@@ -77,6 +77,7 @@ def test_after_a_kill_with_the_tab_open(alone, model, tmp_path, open_ui):
     dsh.start(port=dsh.port)
     expect(banner).to_contain_text("Turn 1 was cut off")
     expect(banner.get_by_role("timer")).to_have_text(re.compile(r"Continuing in \d+ min( \d+ s)?\."))
+    expect(banner).to_contain_text("2 other sessions are counting down")
     page.reload()  # dsh puts its own dot on a row that stopped while the tab was on another
     ui.open_session(sessions[orders])
     expect(marks).to_have_count(3)
@@ -87,7 +88,7 @@ def test_after_a_kill_with_the_tab_open(alone, model, tmp_path, open_ui):
     expect(page.get_by_text("The notes were saved before the crash")).to_be_visible()
     expect(banner).to_have_count(0)
 
-    ui.open_session(sessions[login])
+    page.get_by_role("region", name="Other interrupted sessions").get_by_role("button", name=login).click()
     banner.get_by_role("button", name="Skip").click()
     expect(banner).to_contain_text("It will not continue by itself: the user skipped it.")
     expect(marks).to_have_count(1)
@@ -165,7 +166,7 @@ def test_on_the_default_config(dsh, model, workspace, open_ui):
     page, banner = ui.page, ui.page.get_by_role("region", name="Auto-resume")
     ui.open_session(limited)
     expect(banner).to_contain_text("Turn 1 ended in an error.")
-    expect(banner).to_contain_text("continue_after_errors = true")
+    expect(banner.get_by_role("button")).to_have_text(["Always retry", "Continue now"])
 
     settings = open_settings(page, "More", "Auto-resume")
     rows = settings.get_by_role("region", name="Stopped and failed sessions").get_by_role("row")
@@ -190,3 +191,53 @@ def test_on_the_default_config(dsh, model, workspace, open_ui):
     expect(banner).to_contain_text("This session was handed over.")
     expect(banner.get_by_role("button", name="Continue now")).to_have_count(0)
     assert ([continuations(dsh, title) for title in TASKS], ui.errors) == ([1, 0, 0], [])
+
+
+def test_other_endings_on_a_phone_in_chinese(dsh, model, workspace, open_ui):
+    (dsh.home / "cordis.patch.yml").write_text(NO_RETRIES)
+    dsh.configure("langauge = 'zh'\n").install().start()
+    steps = {
+        "Long": {"text": "The first half of", "stop": "max_tokens"},
+        "Full": {"status": 400, "message": "The maximum context length is 128000 tokens."},
+        "Hurt": {"hang": True},
+    }
+    sessions = {title: dsh.create_session(workspace) for title in steps}
+    for title, session in sessions.items():
+        dsh.rpc("session/rename", request={"sessionId": session, "title": title})
+        model.when(f"{title}.", write(title), steps[title])
+        dsh.prompt(session, f"{title}.")
+        dsh.wait_for(lambda title=title: len(model.asked(f"{title}.")) > 1, "the second step")
+        if title != "Hurt":
+            dsh.wait_idle(session)
+    for title, session in sessions.items():
+        wait_until_listed(dsh, session, title)
+    dsh.kill()
+    with open(dsh.sessions.get(sessions["Hurt"]).log, "ab") as log:
+        log.write(bytes(4096))
+    ui = open_ui(dsh.start(), locale="zh-CN")
+    page, banner = ui.page, ui.page.get_by_role("region", name="自动续跑")
+
+    def visit(title, text):
+        page.set_viewport_size({"width": 1280, "height": 800})
+        ui.open_session(sessions[title])
+        page.set_viewport_size({"width": 390, "height": 700})
+        expect(banner).to_contain_text(text)
+        for each in (banner, *banner.get_by_role("button").all()):
+            expect(each).to_be_in_viewport(ratio=0.99)
+        ui.picture(f"phone-{title}")
+
+    visit("Hurt", f"dsh-recovery repair {sessions['Hurt']}")
+    visit("Long", "第 1 轮达到了模型的输出上限")
+    expect(page.locator(".dsh-recovery-notice")).to_contain_text("unknown key `langauge`")
+    banner.get_by_role("button", name="总是自动重试").click()
+    expect(banner.get_by_role("timer")).to_be_visible()
+    assert "continue_after_errors = true" in (dsh.home / "recovery.toml").read_text()
+    banner.get_by_role("button", name="立即继续").click()
+    dsh.wait_for(lambda: model.asked("reached the output limit"), "the continuation")
+
+    visit("Full", "对话超出了模型的上下文长度")
+    expect(banner.get_by_role("button")).to_have_text(["交接"])
+    banner.get_by_role("button").click()
+    dsh.wait_for(lambda: dsh.call("interrupted-resume/verdict", sessionId=sessions["Full"])["claimedAs"] == "hand-over")
+    expect(banner).to_have_count(0)  # the new session is open
+    assert ui.errors == []

@@ -23,7 +23,7 @@ from dsh_recovery_core.plugins.values import (
     Veto,
 )
 from dsh_recovery_core.sessions.catalog import Sessions
-from dsh_recovery_core.sessions.facts import LastTurn, Message, OpenCall, PastTurn, Process, Session, Tail
+from dsh_recovery_core.sessions.facts import Damage, LastTurn, Message, OpenCall, PastTurn, Process, Session, Tail
 from dsh_recovery_core.setup.launcher import Launcher
 from dsh_recovery_core.setup.standalone import load_recovery
 from dsh_recovery_core.state.atomic import write_atomic
@@ -39,6 +39,7 @@ __all__ = [
     "Claim",
     "Command",
     "ConfigSection",
+    "Damage",
     "Finding",
     "Host",
     "Intent",

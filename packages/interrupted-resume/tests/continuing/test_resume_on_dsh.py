@@ -7,6 +7,8 @@ import psutil
 import pytest
 from support.resume_helpers import NO_RETRIES
 
+from dsh_recovery_core import RecoveryError
+from dsh_recovery_core.setup.log_check import open_in_dsh
 from dsh_recovery_core.testing import DshError, script
 
 RIVAL = "dsh-client-auto-continue"
@@ -106,6 +108,29 @@ def test_a_rate_limit_is_tried_again_and_given_up_but_a_bad_key_is_not(alone, mo
     dsh.wait_for(lambda: decisions(dsh)[limited]["code"] == "errors-persist", "it to give up")
     assert [len(told(dsh, session)) for session in (down, limited, bad_key)] == [1, 2, 0]
     assert len(model.asked("Get 429.")) == 3
+
+
+def test_a_goal_and_a_repaired_log_go_on_after_a_power_cut(alone, model, workspace):
+    dsh = alone.configure(NO_WAITING).start()
+    model.when("<goal_round>", HANG)
+    goal = {"tool": "create_goal", "input": {"objective": "Ship it"}}
+    driven = begin(dsh, workspace, "Keep at it.", goal, {"text": "Under way."})
+    hurt = begin(dsh, workspace, "Think.", HANG)
+    dsh.wait_for(lambda: model.asked("Round: 1/"), "the first round")
+    dsh.kill()
+    with open(dsh.sessions.get(hurt).log, "ab") as log:
+        log.write(bytes(4096))
+    dsh.start()
+    dsh.wait_for(lambda: model.asked("Round: 2/"), "the goal's next round")
+    assert len(told(dsh, driven)) == 1
+
+    assert (decisions(dsh)[hurt]["code"], told(dsh, hurt)) == ("damaged", [])
+    with pytest.raises(RecoveryError, match="dsh still cannot read the log"):
+        open_in_dsh(dsh.sessions.get(hurt))
+    assert "dsh can read the log again" in dsh.cli("repair", hurt, "--yes").stdout
+    with suppress(DshError):  # a scan may have come first
+        dsh.call("interrupted-resume/continue", sessionId=hurt, turn=1)
+    continued(dsh, hurt)
 
 
 def add_rival(dsh, name):

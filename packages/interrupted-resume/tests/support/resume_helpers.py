@@ -79,6 +79,7 @@ class FakeHost:
         self.logs = logs
         self.is_ready, self.plugins, self.sessions = True, [], {}
         self.delivered = []  # (session id, key, text)
+        self.resumed_goals = []
         self.fault = None
 
     async def ready(self):
@@ -93,10 +94,11 @@ class FakeHost:
     async def flush(self, session_id):
         pass
 
-    async def deliver(self, session_id, text, *, source, key, after_turn):
+    async def deliver(self, session_id, text, *, source, key, after_turn, resume_goal):
         if self.fault:
             raise self.fault
         self.delivered.append((session_id, key, text))
+        self.resumed_goals += [session_id] * resume_goal
         if log := self.logs.get(session_id):
             assert log.turn == after_turn
             log.reopen().ask(text, kind=source)
@@ -143,10 +145,13 @@ class Bench:
     def code(self, session_id="s"):
         return self.verdict(session_id)["code"]
 
+    def post(self, name, *body):
+        """Through the route, as a button does."""
+        [route] = [each for each in anyio.run(plugin.recovery_routes, self.recovery) if each.path.endswith(f"/{name}")]
+        return anyio.run(route.handler, route.body(*body))
+
     def continue_now(self, session_id="s", turn=None, *, force=False):
-        """Through the route, as the button does."""
-        [route] = [each for each in anyio.run(plugin.recovery_routes, self.recovery) if each.path.endswith("/continue")]
-        return anyio.run(route.handler, route.body(session_id, turn, force))
+        return self.post("continue", session_id, turn, force)
 
     def skip(self, session_id="s", turn=None):
         return anyio.run(self.recovery.instance(Sender).skip, session_id, turn)

@@ -68,7 +68,9 @@ class Sidecar:
             "stopLeftovers": lambda params: anyio.to_thread.run_sync(leftovers.stop, params),
         }
         self._running = dispatcher, relay
-        return {"version": ours, "plugins": await _states(dispatcher), **await surface.collect(), **await relay.start()}
+        ignored = [] if isinstance(dispatcher.config, RecoveryError) else dispatcher.config.ignored
+        state = {"version": ours, "plugins": await _states(dispatcher), "ignoredSettings": ignored}
+        return {**state, **await surface.collect(), **await relay.start()}
 
 
 async def _pong(_: object) -> None:

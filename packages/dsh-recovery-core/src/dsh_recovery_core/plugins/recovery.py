@@ -14,7 +14,7 @@ import msgspec
 
 from dsh_recovery_core.catalogue import Language, reader, words
 from dsh_recovery_core.claims import Claim, ClaimAction, ClaimStore
-from dsh_recovery_core.config import General
+from dsh_recovery_core.config import ConfigFile, General
 from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.host import Host
 from dsh_recovery_core.plugins.dispatch import Dispatcher, Plugin
@@ -56,6 +56,16 @@ class Recovery:
         if not isinstance(values, schema):
             raise TypeError(f"recovery_config does not declare {schema.__name__}")
         return values
+
+    def configure(self, key: str, value: object) -> None:
+        """Write a key of the plugin's section to `recovery.toml`, because the user asked. `config` then has it."""
+        from dsh_recovery_core.config.editing import set_value  # here, because few runs need its library
+
+        config = self._dispatcher.config
+        if isinstance(config, RecoveryError):
+            raise config
+        set_value(config, self._plugin.name, key, value)
+        self._plugin.settings = ConfigFile(self.home, config.sections).section(self._plugin.name)
 
     def instance(self, make: Callable[["Recovery"], T]) -> T:
         """Call `make(recovery)` the first time, and return the same object after that. Use it to keep state."""

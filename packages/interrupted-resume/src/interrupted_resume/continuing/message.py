@@ -5,6 +5,7 @@ from typing import get_args
 
 from dsh_recovery_core import Language, Message, OpenCall, Process, printable, shorten
 from interrupted_resume.rules.case import Case
+from interrupted_resume.rules.endings import AWAITS_BACKGROUND, Ending
 from interrupted_resume.wording import words
 
 MAX_ITEMS = 8  # of each list
@@ -24,13 +25,18 @@ def compose(case: Case, processes: Sequence[Process], briefing: Sequence[str], l
         "subagents": _subagents(case, language),
         "jobs": (job.label for job in case.jobs if job.call_id not in named),
         "processes": (f"pid {process.pid}: {process.command}" for process in processes),
-        "dropped": (message.text for message in dropped),
+        "dropped": (message.text for message in dropped if case.ending == Ending.CUT),
         "briefing": briefing,
     }
-    opening = "error" if case.failure else "own" if case.session.is_cut else "background"
+    opening = Ending.COMPLETED if case.subagents and case.ending in AWAITS_BACKGROUND else case.ending
     parts = [_say(language, opening, turn=case.turn, code=case.failure and case.failure.code) + _say(language, "rules")]
     parts += [_list(language, heading, items) for heading, lines in lists.items() if (items := list(lines))]
-    if unseen and (request := _unseen(language, unseen, for_program=case.for_program)):
+    # A prompt that a hook has blocked must not get past it as a part of our message.
+    if (
+        unseen
+        and case.ending != Ending.BLOCKED
+        and (request := _unseen(language, unseen, for_program=case.for_program))
+    ):
         parts.append(request)
     return "\n\n".join(parts)
 

@@ -12,11 +12,14 @@ from msgspec.structs import replace
 
 from dsh_recovery_core import Recovery, RecoveryError, Session, Tail, shorten
 from interrupted_resume.config import Config
+from interrupted_resume.continuing import goals
 from interrupted_resume.continuing.message import is_continuation
 from interrupted_resume.rules.case import Case, DeadSubagent, Failure, Job, Prompt
 from interrupted_resume.rules.decision import is_original_continuation, ruled_out
+from interrupted_resume.rules.endings import Ending, ending_of
 
 # A job may have been started many turns ago. These two limits keep the search for lost jobs cheap.
+# The second also limits the search of completed turns for an empty reply or a goal.
 JOB_LOOKBACK_STEPS = 50
 JOB_SEARCHED_SESSIONS = 25
 _CACHED_SESSIONS = 4096
@@ -40,12 +43,18 @@ class Reader:
     def __init__(self, recovery: Recovery) -> None:
         self._recovery = recovery
         self._sessions = recovery.sessions
-        self._config = recovery.config(Config)
         # A `Session` value changes whenever its log does, so a cache keyed by it never goes stale.
         self._history = lru_cache(_CACHED_SESSIONS)(self._read_history)
         self._tail = lru_cache(_CACHED_TAILS)(self._sessions.tail)
         self._failure = lru_cache(_CACHED_SESSIONS)(self._read_failure)
         self._logged_prompt = lru_cache(_CACHED_TAILS)(self._read_logged_prompt)
+        self._damage = lru_cache(_CACHED_SESSIONS)(self._sessions.damage)
+        self._goal = lru_cache(_CACHED_SESSIONS)(self._read_goal)
+        self._is_empty = lru_cache(_CACHED_SESSIONS)(self._read_is_empty)
+
+    @property
+    def _config(self) -> Config:
+        return self._recovery.config(Config)
 
     def recent(self, since: int) -> list[Session]:
         """The sessions written to since then. The ancestors of a recent subagent are included, however old."""
@@ -68,39 +77,41 @@ class Reader:
         for session in among:
             if session.is_subagent:
                 children[session.parent_id].append(session)
-        cases, roots = [], 0
+        cases, roots, config = [], 0, self._config
         for root in wanted:
             roots += not root.is_subagent
-            find_jobs = roots <= JOB_SEARCHED_SESSIONS or self._config.continue_after_jobs
+            closely = roots <= JOB_SEARCHED_SESSIONS or config.continue_after_jobs or config.continue_after_errors
             family = [root]
             for parent in family:
                 if not parent.last_turn or parent.last_turn.cause != "user":
                     family += [child for child in children[parent.id] if child is not root]
             known = Case(
                 session=root,
+                ending=ending_of(root.last_turn),
                 for_program=for_program,
                 running=loaded.get(root.id, False),
                 unsaved=_is_live_here(root, loaded),
             )
             try:
-                cases.append(self._complete(known, family[1:], loaded, find_jobs))
+                cases.append(self._complete(known, family[1:], loaded, closely))
             except RecoveryError as error:
                 cases.append(Case(session=replace(root, problem=error.message.rstrip("."))))
-        if self._config.continue_after_errors and any(case.failure for case in cases):
+        if config.continue_after_errors and any(case.failure for case in cases):
             probe_at = max((each.last_event_at for each in among if self._is_probe(each, loaded)), default=None)
             cases = [replace(case, probe_at=probe_at) for case in cases]
         return cases
 
-    def _complete(self, case: Case, subagents: list[Session], loaded: Mapping[str, bool], find_jobs: bool) -> Case:
+    def _complete(self, case: Case, subagents: list[Session], loaded: Mapping[str, bool], closely: bool) -> Case:
         """Add the facts that take more reading, as far as they can matter."""
         root = case.session
         if ruled_out(case) or case.unsaved:
             return case
-        if root.last_turn and root.last_turn.ending == "error":
-            case = replace(case, failure=self._failure(root))
-        is_unfinished = root.is_cut or case.failure is not None
+        case = self._with_ending(case, loaded, closely)
+        if case.damage:
+            return replace(case, claim=self._recovery.handled(root))
+        is_unfinished = case.ending != Ending.COMPLETED
         cut = [child for child in subagents if child.is_cut and not _is_live_here(child, loaded)]
-        if not (is_unfinished or cut or find_jobs):
+        if not (is_unfinished or cut or closely):
             return case
         if (is_unfinished or cut) and self._is_held_elsewhere([root, *cut], loaded):
             return replace(case, held=True)
@@ -118,11 +129,38 @@ class Reader:
             case,
             subagents=[DeadSubagent(each, self._tail(each).open_calls, self._recovery.handled(each)) for each in dead],
             jobs=jobs,
+            has_goal=self._goal(root, last_turn_only=False) is not None,
             folder_exists=root.cwd is None or os.path.isdir(root.cwd),
             prompt=self._human_prompt(root, tail),
             tail=tail,
             claim=self._recovery.handled(root),
         )
+
+    def _with_ending(self, case: Case, loaded: Mapping[str, bool], closely: bool) -> Case:
+        """Add what the turn's last event does not show."""
+        root = case.session
+        # Only a crash is likely to have damaged the log, and finding out means reading all of it.
+        if (root.damaged or root.is_cut) and root.id not in loaded and (damage := self._damage(root)):
+            return replace(case, ending=Ending.DAMAGED, damage=damage)
+        if root.last_turn and root.last_turn.ending == "error" and case.ending != Ending.FORKED:
+            return replace(case, failure=self._failure(root))
+        if case.ending != Ending.COMPLETED or not closely:
+            return case
+        goal = None if case.for_program else self._goal(root, last_turn_only=True)  # a program's dsh exits anyway
+        if goal == "reopened" or (goal and root.id not in loaded):
+            return replace(case, ending=Ending.GOAL)
+        return replace(case, ending=Ending.EMPTY) if not goal and self._is_empty(root) else case
+
+    def _read_goal(self, root: Session, *, last_turn_only: bool) -> goals.GoalState:
+        return goals.goal_state(self._sessions.events(root, *goals.EVENTS), last_turn_only=last_turn_only)
+
+    def _read_is_empty(self, root: Session) -> bool:
+        """Whether the last turn's last reply had nothing but reasoning and blank text."""
+        match next(self._sessions.events(root, "assistant/message", "turn/start"), None):
+            case "assistant/message", {"message": {"content": list(parts)}}:
+                said = [part for part in parts if isinstance(part, dict) and part.get("type") != "reasoning"]
+                return all(part.get("type") == "text" and not str(part.get("text", "")).strip() for part in said)
+        return False
 
     def _is_held_elsewhere(self, sessions: list[Session], loaded: Mapping[str, bool]) -> bool:
         return any(session.id not in loaded and self._sessions.is_held(session) for session in sessions)

@@ -44,7 +44,6 @@ class Judged(msgspec.Struct, frozen=True):
 class Scanner:
     def __init__(self, recovery: Recovery) -> None:
         self._recovery = recovery
-        self._config = recovery.config(Config)
         self._reader = Reader(recovery)
         self.folder: Path = recovery.home / NAME
         self.log_path = self.folder / "resume.log"
@@ -53,6 +52,10 @@ class Scanner:
         self.booted_at = 0  # set by the scheduler, inside dsh
         # Sends that failed, by session and turn. Each verdict replaces the usual one until its `due_at`.
         self.failures: dict[tuple[str, int], Verdict] = {}
+
+    @property
+    def _config(self) -> Config:
+        return self._recovery.config(Config)
 
     async def mode(self) -> Mode:
         off = await self._recovery.check_off()

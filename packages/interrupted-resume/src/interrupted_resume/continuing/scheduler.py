@@ -25,7 +25,6 @@ _IN_USE = ("busy", "session/writer-held")
 class Scheduler:
     def __init__(self, recovery: Recovery) -> None:
         self._recovery = recovery
-        self._config = recovery.config(Config)
         self._scanner = recovery.instance(Scanner)
         self._sender = recovery.instance(Sender)
         self._logged: dict[str, object] = {}
@@ -35,6 +34,10 @@ class Scheduler:
         self._not_before = 0  # the end of the start-up delay, or of the pause after a continuation
         self.scans = 0
         self.next_scan_at = recovery.now() + self._config.startup_delay_ms
+
+    @property
+    def _config(self) -> Config:
+        return self._recovery.config(Config)
 
     def note_boot(self) -> None:
         self._scanner.booted_at = self._recovery.now()

@@ -118,7 +118,9 @@ class Sender:
 
     async def _deliver_in_dsh(self, case: Case, text: str) -> str:
         key = f"{case.session.id}:{case.turn}"
-        return await self._recovery.host.deliver(case.session.id, text, source=NAME, key=key, after_turn=case.turn)
+        return await self._recovery.host.deliver(
+            case.session.id, text, source=NAME, key=key, after_turn=case.turn, resume_goal=case.has_goal
+        )
 
     def _count(self, case: Case) -> int:
         now, session_id = self._recovery.now(), case.session.id

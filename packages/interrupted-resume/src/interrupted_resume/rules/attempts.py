@@ -9,13 +9,14 @@ from dsh_recovery_core import OpenCall
 from interrupted_resume.config import Config
 from interrupted_resume.ledger import Entry
 from interrupted_resume.rules.case import Case
+from interrupted_resume.rules.endings import AWAITS_BACKGROUND
 
 STREAK_LIMIT = 3  # give up after this many continuations in a row that got nowhere
 
 
 def cause(case: Case) -> str:
     """What was cut, in the ledger's words: the session's own turn, or only a subagent's."""
-    return "child" if case.subagents and not (case.session.is_cut or case.failure) else "self"
+    return "child" if case.subagents and case.ending in AWAITS_BACKGROUND else "self"
 
 
 def counted(case: Case, previous: Entry | None, config: Config, now: int) -> Entry:

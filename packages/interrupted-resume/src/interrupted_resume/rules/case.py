@@ -2,7 +2,8 @@
 
 import msgspec
 
-from dsh_recovery_core import Claim, OpenCall, Session, Tail
+from dsh_recovery_core import Claim, Damage, OpenCall, Session, Tail
+from interrupted_resume.rules.endings import Ending
 
 
 class Job(msgspec.Struct, frozen=True):
@@ -36,6 +37,8 @@ class Case(msgspec.Struct, frozen=True, kw_only=True):
     """The facts about one root session. The fields after `held` are filled in only if it has lost work."""
 
     session: Session
+    ending: Ending = Ending.COMPLETED
+    damage: Damage | None = None
     for_program: bool = False  # judged for the headless job or SDK program that is in charge of it
     failure: Failure | None = None
     running: bool = False  # our dsh is running a turn of it
@@ -43,6 +46,7 @@ class Case(msgspec.Struct, frozen=True, kw_only=True):
     held: bool = False  # another process has it open
     subagents: list[DeadSubagent] = []
     jobs: list[Job] = []
+    has_goal: bool = False  # a goal was driving its turns, and dsh has disarmed it
     folder_exists: bool = True
     prompt: Prompt | None = None  # the last one that a person sent
     tail: Tail | None = None

@@ -1,10 +1,13 @@
 """Whether to continue a session: pure functions of a case, the ledger, the config and the time."""
 
+from typing import Literal
+
 from dsh_recovery_core import Claim, Veto, shorten
 from interrupted_resume.config import NAME, Config
 from interrupted_resume.ledger import Ledger
 from interrupted_resume.rules import attempts, outages
 from interrupted_resume.rules.case import Case
+from interrupted_resume.rules.endings import AWAITS_BACKGROUND, TABLE, Ending, goes_on_by_itself
 from interrupted_resume.rules.times import duration, is_within
 from interrupted_resume.rules.verdict import Verdict, Why
 
@@ -14,9 +17,7 @@ _SAVE_MS = 500  # dsh writes its log at most 200 ms late
 
 def decide(case: Case, ledger: Ledger, config: Config, now: int, booted_at: int = 0) -> Verdict:
     """`booted_at` is when our dsh started. Outside dsh there is no such time."""
-    if case.failure and not outages.is_retried(case.failure, config):
-        return _skip(Why.ERROR, case.failure.message)
-    if refusal := obstacle(case):
+    if refusal := _not_to_be_judged(case) or _only_by_hand(case, config) or obstacle(case):
         return refusal
     cause = _cause(case, ledger, config)
     if cause.decision == "skip":
@@ -31,15 +32,12 @@ def decide(case: Case, ledger: Ledger, config: Config, now: int, booted_at: int 
 
 def obstacle(case: Case) -> Verdict | None:
     """Why the session cannot be continued even if a person asks. None if it can."""
-    if verdict := ruled_out(case):
+    if verdict := _not_to_be_judged(case):
         return verdict
-    if case.unsaved:
-        return Verdict("defer", Why.UNSAVED, due_at=case.session.last_event_at + _SAVE_MS)
     if case.held:
         return _skip(Why.HELD)
-    if not (case.session.is_cut or case.failure or case.subagents or case.jobs):
-        turn = case.session.last_turn
-        return _skip(Why.ENDED, turn.ending) if turn and turn.ending != "completed" else _skip(Why.COMPLETED)
+    if TABLE[case.ending].by_hand != "continue" and not _lost_background_work(case):
+        return _of_ending(case, "skip")
     return None if case.folder_exists else _skip(Why.FOLDER_GONE, case.session.cwd)
 
 
@@ -54,13 +52,8 @@ def ruled_out(case: Case) -> Verdict | None:
         (turn is None, Why.NO_TURN, ""),
         (session.archived, Why.ARCHIVED, ""),
         (session.preset is None and not case.for_program, Why.OTHER_PROFILE, ""),
+        (turn and turn.inherited and turn.ending == "completed", Why.FORK, ""),
     ]
-    if turn:
-        rules += [
-            (turn.inherited or turn.ending == "forked", Why.FORK, ""),
-            (turn.cause == "user", Why.STOPPED, ""),
-            (not session.is_cut and turn.ending not in ("completed", "max-tokens", "error"), Why.ENDED, turn.ending),
-        ]
     return next((_skip(code, detail) for applies, code, detail in rules if applies), None)
 
 
@@ -86,6 +79,30 @@ def is_original_continuation(request_id: object) -> bool:
     return isinstance(request_id, str) and request_id.startswith("continue-after-interrupted-")
 
 
+def _not_to_be_judged(case: Case) -> Verdict | None:
+    saving = Verdict("defer", Why.UNSAVED, due_at=case.session.last_event_at + _SAVE_MS)
+    return ruled_out(case) or (saving if case.unsaved else None)
+
+
+def _only_by_hand(case: Case, config: Config) -> Verdict | None:
+    if case.ending == Ending.COMPLETED or goes_on_by_itself(case.ending, config) or _lost_background_work(case):
+        return None
+    return _of_ending(case, "skip")
+
+
+def _lost_background_work(case: Case) -> bool:
+    return case.ending in AWAITS_BACKGROUND and bool(case.subagents or case.jobs)
+
+
+def _of_ending(case: Case, decision: Literal["continue", "skip"]) -> Verdict:
+    why, turn = TABLE[case.ending].why, case.session.last_turn
+    if why == Why.DAMAGED:
+        return Verdict(decision, why, values={"session": case.session.id})
+    if case.failure:
+        return Verdict(decision, Why.PASSING_ERROR if decision == "continue" else why, case.failure.message)
+    return Verdict(decision, why, turn.ending if turn and why == Why.ENDED else "")
+
+
 def _cause(case: Case, ledger: Ledger, config: Config) -> Verdict:
     """What was cut, as a reason to continue. A skip if somebody has already dealt with the interruption."""
     if is_ours(case.claim):
@@ -97,10 +114,8 @@ def _cause(case: Case, ledger: Ledger, config: Config) -> Verdict:
     is_waiting = case.tail and any(is_original_continuation(message.request_id) for message in case.tail.inbox)
     if is_waiting or (entry and entry.covers(case.turn, attempts.cause(case))):
         return _skip(Why.ORIGINAL)
-    if case.failure:
-        return Verdict("continue", Why.PASSING_ERROR, case.failure.message)
-    if case.session.is_cut:
-        return Verdict("continue", Why.CUT)
+    if goes_on_by_itself(case.ending, config):
+        return _of_ending(case, "continue")
     if fresh := [c.session.id for c in case.subagents if not (c.claim or ledger.child_handled.get(c.session.id))]:
         return Verdict("continue", Why.SUBAGENT_CUT, shorten(", ".join(fresh), 200))
     if case.subagents:

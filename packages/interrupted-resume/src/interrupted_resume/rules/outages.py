@@ -1,18 +1,12 @@
-"""Turns that ended in an error: which are continued without a person, and when."""
+"""Turns that ended in an error: when they are tried again."""
 
 from interrupted_resume.config import Config
 from interrupted_resume.rules.case import Case, Failure
 from interrupted_resume.rules.times import is_within
 from interrupted_resume.rules.verdict import Verdict, Why
 
-# The errors that dsh itself retries, though for less than a minute. Any other would only happen again.
-PASSING = frozenset({"EMPTY_RESPONSE", "RATE_LIMIT", "SERVER", "TIMEOUT", "TRANSPORT"})
 PROBE_POLL_MS = 1_000
 PROBE_PATIENCE_MS = 120_000  # a probe that has been silent this long no longer holds the other sessions back
-
-
-def is_retried(failure: Failure, config: Config) -> bool:
-    return config.continue_after_errors and failure.code in PASSING
 
 
 def wait_or_give_up(case: Case, failure: Failure, config: Config, now: int) -> Verdict | None:

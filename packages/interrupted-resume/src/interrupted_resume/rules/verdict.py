@@ -48,6 +48,11 @@ class Why(StrEnum):
     ERROR_WAIT = "error-wait"
     OUTAGE = "outage"
     ERRORS_PERSIST = "errors-persist"
+    GOAL_CUT = "goal-cut"
+    EMPTY = "empty"
+    OUTPUT_LIMIT = "output-limit"
+    OVERFLOW = "overflow"
+    DAMAGED = "damaged"
 
 
 class Verdict(msgspec.Struct, frozen=True):

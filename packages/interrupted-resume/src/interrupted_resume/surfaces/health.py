@@ -21,7 +21,7 @@ async def status(recovery: Recovery) -> list[str]:
 def doctor(recovery: Recovery) -> list[Finding]:
     config, ledger = recovery.config(Config), recovery.instance(Scanner).ledger
     if recovery.off and not recovery.off.rival:
-        return [Finding("note", f"{NAME} is off.", "To turn it on, set `enabled = true` in recovery.toml.")]
+        return [Finding("note", f"{NAME} is off.", f"Run `dsh-recovery config set {NAME}.enabled true`.")]
     try:
         is_damaged = ledger.is_damaged()
     except RecoveryError as error:
@@ -30,5 +30,7 @@ def doctor(recovery: Recovery) -> list[Finding]:
     if is_damaged:
         findings = [Finding("note", f"{ledger.path} is damaged. The next scan sets it aside, and the counts restart.")]
     if config.dry_run:
-        findings.append(Finding("note", f"{NAME} sends nothing.", "To send, remove `dry_run` from recovery.toml."))
+        findings.append(
+            Finding("note", f"{NAME} sends nothing.", f"Run `dsh-recovery config set {NAME}.dry_run false`.")
+        )
     return findings

@@ -8,18 +8,19 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from dsh_recovery_core import Recovery, RecoveryError, Text
+from dsh_recovery_core import Recovery, RecoveryError
 from interrupted_resume.config import Config
 from interrupted_resume.continuing.scanner import Judged, Mode, Scanner
 from interrupted_resume.continuing.scheduler import Scheduler
 from interrupted_resume.continuing.sender import Sender
 from interrupted_resume.ledger import Ledger
-from interrupted_resume.rules import attempts, outages
+from interrupted_resume.rules import attempts
 from interrupted_resume.rules.case import Case
 from interrupted_resume.rules.decision import obstacle
+from interrupted_resume.rules.endings import AWAITS_BACKGROUND, Ending
 from interrupted_resume.rules.times import duration
 from interrupted_resume.rules.verdict import Why
-from interrupted_resume.wording import words
+from interrupted_resume.surfaces.banner import banner, outlook
 
 SHOWN = 20  # ledger entries, and log lines
 _LOG_TAIL_BYTES = 64 << 10
@@ -49,6 +50,7 @@ async def status(recovery: Recovery) -> dict[str, object]:
             "quietMs": config.quiet_ms,
             "maxAttemptsPerSession": config.max_attempts_per_session,
         },
+        "continuesAfterErrors": config.continue_after_errors,
         "figures": {"window": duration(config.prompt_window_ms), "quiet": duration(config.quiet_ms)},
         "stateDir": str(scanner.folder),
         "hasLog": await anyio.to_thread.run_sync(scanner.log_path.exists),
@@ -74,7 +76,8 @@ async def verdict(recovery: Recovery, session_id: str) -> dict[str, object]:
 
 def _decision(recovery: Recovery, found: Judged, mode: Mode) -> dict[str, object]:
     case, verdict = found.case, found.verdict
-    is_coming = mode.state == "running" and verdict.decision != "skip"
+    is_coming = mode.state == "running" and verdict.decision != "skip" and verdict.code != Why.UNSAVED
+    can_continue = mode.state == "running" and obstacle(case) is None
     due_at = max(verdict.due_at or 0, recovery.instance(Scheduler).next_scan_at)
     return {
         "sessionId": found.id,
@@ -84,33 +87,25 @@ def _decision(recovery: Recovery, found: Judged, mode: Mode) -> dict[str, object
         "code": verdict.code,
         "detail": verdict.detail,
         "values": verdict.values,
-        "failed": case.failure and ("passing" if case.failure.code in outages.PASSING else "lasting"),
+        "ending": case.ending,
+        "failed": case.failure and ("passing" if case.ending == Ending.PASSING_ERROR else "lasting"),
         "claimedAs": case.claim and case.claim.action,
         "cut": _what_was_cut(case),
         "handled": case.claim is not None and verdict.code in (Why.SKIPPED, Why.CLAIMED),
-        "canContinue": mode.state == "running" and obstacle(case) is None,
+        "canContinue": can_continue,
         # Relative, because the browser's clock may differ from ours.
         "dueInMs": max(0, due_at - recovery.now()) if is_coming else None,
-        "outlook": _outlook(found, is_coming),
+        "outlook": outlook(found, is_coming),
+        "banner": banner(found, is_coming=is_coming, can_continue=can_continue),
     }
 
 
-def _outlook(found: Judged, is_coming: bool) -> Text:
-    verdict, claim = found.verdict, found.case.claim
-    is_worded = verdict.code == Why.CLAIMED and claim is not None and f"claimed.{claim.action}" in words
-    why = words(f"claimed.{claim.action}") if claim and is_worded else verdict.reason
-    if verdict.decision == "skip":
-        return words("outlook.willNot", why=why)
-    if not is_coming:
-        return words("outlook.dryRun")
-    is_held_up = verdict.code in (Why.OUTAGE, Why.VETOED, Why.REFUSED)
-    return words("outlook.heldUp", why=why) if is_held_up else words("outlook.coming")
-
-
 def _what_was_cut(case: Case) -> str | None:
-    if case.running or case.failure or case.unsaved or case.held or case.session.is_subagent:
+    if case.running or case.unsaved or case.held or case.session.is_subagent:
         return None
-    return "turn" if case.session.is_cut else "background" if case.subagents or case.jobs else None
+    if case.session.is_cut or case.ending in (Ending.GOAL, Ending.DAMAGED):
+        return "turn"
+    return "background" if case.ending in AWAITS_BACKGROUND and (case.subagents or case.jobs) else None
 
 
 def _ledger(scanner: Scanner) -> Ledger:

@@ -1,7 +1,9 @@
-// The banner above the composer of a cut or failed session. It shows the countdown, or says why there is none.
+// Above the composer: why this session is unfinished and what can be done, and which others are about to be continued.
 
 const POLL_MS = 2000
 const TICK_MS = 250
+const OTHERS_NAMED = 3
+const HANDING_OVER = 'checkpoint-resume'
 
 /** The time left in a countdown, such as "2 min 5 s". @param {DshRecovery.Translate} t @param {number} seconds */
 function clock(t, seconds) {
@@ -9,9 +11,17 @@ function clock(t, seconds) {
   return Object.entries(amounts).filter(([, n]) => n).map(([unit, n]) => t(`time.${unit}`, { n })).join(' ')
 }
 
-/** @param {DshRecovery.Kit} kit @param {DshRecovery.Translate} t @param {() => Promise<void>} refreshMarks */
-export function banner(kit, t, refreshMarks) {
+/** @param {DshRecovery.Kit} kit @param {DshRecovery.Translate} t @param {ReturnType<DshRecovery.Kit['poll']>} overview */
+export function banner(kit, t, overview) {
   const { h, React, ui } = kit
+
+  /** @param {InterruptedResume.Decision} verdict @param {string} action */
+  async function carryOut({ sessionId, turn }, action) {
+    if (action === 'hand-over') return kit.openSession((await kit.post(`${HANDING_OVER}/resume`, { sessionId })).newSessionId)
+    if (action === 'always') return kit.post('interrupted-resume/continue-after-errors')
+    if (action === 'skip') return kit.post('interrupted-resume/skip', { sessionId, turn })
+    return kit.post('interrupted-resume/continue', { sessionId, turn, force: action === 'continue-anyway' })
+  }
 
   /** @param {{verdict: InterruptedResume.Decision}} props */
   function Countdown({ verdict }) {
@@ -26,56 +36,59 @@ export function banner(kit, t, refreshMarks) {
     return h('span', { role: 'timer' }, seconds > 0 ? t('banner.countdown', { time: clock(t, seconds) }) : t('banner.continuing'))
   }
 
-  /** @param {InterruptedResume.Decision} verdict */
-  function headline({ claimedAs, failed, cut, turn }) {
-    if (claimedAs === 'hand-over') return t('banner.handedOver')
-    return t(failed ? 'banner.failedTurn' : cut === 'turn' ? 'banner.cutTurn' : 'banner.cutBackground', { turn })
+  /** @param {{ids: string[], useSessions: Function}} props */
+  function Others({ ids, useSessions }) {
+    const sessions = useSessions((/** @type {any} */ all) => all.byId)
+    return h('div', { className: 'interrupted-resume-others' },
+      h('span', null, t('banner.others', { n: ids.length })),
+      ...ids.filter((id) => sessions[id]).slice(0, OTHERS_NAMED).map((id) =>
+        h('button', { type: 'button', onClick: () => kit.openSession(id) }, sessions[id].title || id)))
   }
 
-  /** @param {InterruptedResume.Decision} verdict */
-  function explanation(verdict) {
-    const { code, dueInMs } = verdict
-    if (verdict.claimedAs === 'hand-over') return t('banner.handedOverMore')
-    if (code === 'error') return t(verdict.failed === 'passing' ? 'banner.errorKey' : 'banner.lastingError') // the chat shows the error itself
-    if (dueInMs === null || code === 'outage') return verdict.outlook // nobody knows how long an outage lasts
-    return [h(Countdown, { key: 'countdown', verdict }), code === 'vetoed' || code === 'refused' ? ` ${verdict.outlook}` : '']
-  }
-
-  /** @param {{sessionId: string}} props */
-  function Banner({ sessionId }) {
+  /** @param {{sessionId: string, others: any}} props */
+  function Own({ sessionId, others }) {
     const poll = React.useMemo(() => kit.poll('interrupted-resume/verdict', POLL_MS, { sessionId }), [])
+    /** @type {InterruptedResume.Decision | undefined} */
     const verdict = poll.use().value
+    const status = kit.status.use()
     const [busy, setBusy] = React.useState(false)
     const [failure, setFailure] = React.useState('')
-    if (!verdict?.cut && !verdict?.failed) return null
+    if (!verdict?.banner) return alone(others)
+    const { headline, isCalm, countsDown, explanation, command, actions } = verdict.banner
 
-    /** @param {string} route @param {object} more */
-    async function act(route, more = {}) {
+    const act = async (/** @type {string} */ action) => {
       if (busy) return
       setBusy(true)
       setFailure('')
-      await kit.post(`interrupted-resume/${route}`, { sessionId, turn: verdict.turn, ...more })
-        .catch((error) => error.code === 'moved-on' || setFailure(error.message))
-      await Promise.all([poll.refresh(), refreshMarks()])
+      await carryOut(verdict, action).catch((error) => error.code === 'moved-on' || setFailure(error.message))
+      await Promise.all([poll.refresh(), overview.refresh()])
       setBusy(false)
     }
 
-    const force = verdict.code === 'vetoed' // the banner shows the objection, so a click knowingly overrides it
-    const continueLabel = verdict.claimedAs === 'hand-over' ? 'banner.continueHere' : force ? 'banner.continueAnyway' : 'banner.continueNow'
-    const button = { size: 'sm', disabled: busy }
+    const canHandOver = status?.plugins.some(({ name, problem, rival }) => name === HANDING_OVER && !problem && !rival)
+    const offered = actions.filter(({ name }) => name !== 'hand-over' || canHandOver)
     return h('section', { className: 'dsh-recovery-dock interrupted-resume-banner', 'aria-label': t('title') },
-      h(ui.IconWarningOutlineRegular, { size: 16, className: 'interrupted-resume-icon' }),
+      !isCalm && h(ui.IconWarningOutlineRegular, { size: 16, className: 'interrupted-resume-icon' }),
       h('div', { className: 'interrupted-resume-text' },
-        h('div', { role: 'status' }, headline(verdict)),
-        h('div', { className: 'dsh-recovery-muted' }, explanation(verdict)),
+        h('div', { role: 'status' }, headline),
+        h('div', { className: 'dsh-recovery-muted' }, countsDown && h(Countdown, { verdict }), countsDown && explanation && ' ', explanation),
+        command && h('code', null, `${status?.command ?? 'dsh-recovery'} ${command}`),
         failure && h('div', { role: 'alert', className: 'interrupted-resume-failure' }, failure)),
-      verdict.canContinue && h('div', { className: 'interrupted-resume-actions' },
-        verdict.dueInMs !== null && h(ui.Button, { ...button, variant: 'outline', onClick: () => act('skip') }, t('banner.skip')),
-        h(ui.Button, { ...button, variant: verdict.dueInMs === null ? 'outline' : 'primary', onClick: () => act('continue', { force }) },
-          t(continueLabel))))
+      offered.length > 0 && h('div', { className: 'interrupted-resume-actions' }, offered.map(({ name, label }) => h(ui.Button, {
+        key: name, size: 'sm', disabled: busy, variant: countsDown && name !== 'skip' ? 'primary' : 'outline', onClick: () => act(name),
+      }, label))),
+      others)
   }
 
-  /** @param {{session: {sessionId: string, blank: boolean, running: boolean}}} props */
-  return ({ session }) =>
-    session.blank || session.running ? null : h(Banner, { key: session.sessionId, sessionId: session.sessionId })
+  /** @param {any} others */
+  const alone = (others) => others && h('section', { className: 'dsh-recovery-dock', 'aria-label': t('banner.othersTitle') }, others)
+
+  /** @param {{session: {sessionId: string, blank: boolean, running: boolean}, useSessions: Function}} props */
+  return function Banner({ session: { sessionId, blank, running }, useSessions }) {
+    /** @type {InterruptedResume.Decision[]} */
+    const decisions = overview.use().value?.decisions ?? []
+    const ids = decisions.filter((each) => each.dueInMs !== null && each.sessionId !== sessionId).map((each) => each.sessionId)
+    const others = ids.length ? h(Others, { ids, useSessions }) : null
+    return blank || running ? alone(others) : h(Own, { key: sessionId, sessionId, others })
+  }
 }

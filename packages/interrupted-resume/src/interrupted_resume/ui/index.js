@@ -14,8 +14,8 @@ export async function activate(kit) {
   const status = kit.poll(`${NAME}/overview`, POLL_MS)
   const shared = { id: NAME, locale: NAME }
   kit.style(new URL('./style.css', import.meta.url))
-  kit.slot({ ...shared, name: 'conversation.input.dock', order: 1 }, banner(kit, t, status.refresh))
+  kit.slot({ ...shared, name: 'conversation.input.dock', order: 1 }, banner(kit, t, status))
   kit.slot({ ...shared, name: 'sidebar.session.row.leading', order: 0 }, mark(kit, t, status.use))
   kit.slot(TRIGGER_SLOT, trigger(kit, t, NAME))
-  kit.slot({ ...shared, name: 'settings.section', order: 80, label: () => t('title') }, settings(kit, t, status.use))
+  kit.slot({ ...shared, name: 'settings.section', order: 80, label: () => t('title') }, settings(kit, t, status))
 }

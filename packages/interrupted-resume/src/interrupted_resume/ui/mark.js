@@ -1,4 +1,4 @@
-// The mark on a session's row in the sidebar, while it is cut or waits to be retried after an error.
+// The mark on a session's row in the sidebar, while it is cut or is about to be continued.
 
 /** @param {DshRecovery.Kit} kit @param {DshRecovery.Translate} t @param {() => DshRecovery.Polled} useStatus */
 export function mark({ h, ui }, t, useStatus) {
@@ -7,8 +7,7 @@ export function mark({ h, ui }, t, useStatus) {
     /** @type {InterruptedResume.Decision[]} */
     const decisions = useStatus().value?.decisions ?? []
     const verdict = decisions.find((each) => each.sessionId === sessionId)
-    const isRetried = verdict?.failed && verdict.dueInMs !== null
-    if (!verdict || !(verdict.cut || isRetried) || verdict.handled) return null
+    if (!verdict || !(verdict.cut || verdict.dueInMs !== null) || verdict.handled) return null
     const label = t(verdict.dueInMs === null ? 'sidebar.mark' : 'sidebar.markComing')
     return h('span', { className: 'interrupted-resume-icon', role: 'img', 'aria-label': label, title: label },
       h(ui.IconWarningOutlineRegular, { size: 14 }))

@@ -1,10 +1,10 @@
-// The read-only section in Settings.
+// The section in Settings.
 
 /** @type {Record<string, string>} */
 const DOTS = { running: 'done', 'dry-run': 'warning', 'standing-down': 'warning', off: 'idle' }
 
-/** @param {DshRecovery.Kit} kit @param {DshRecovery.Translate} translate @param {() => DshRecovery.Polled} useStatus */
-export function settings({ h, ui }, translate, useStatus) {
+/** @param {DshRecovery.Kit} kit @param {DshRecovery.Translate} translate @param {ReturnType<DshRecovery.Kit['poll']>} overview */
+export function settings({ h, React, ui, post }, translate, overview) {
   /** @type {DshRecovery.Translate} */
   const t = (key, values) => translate(`settings.${key}`, values)
 
@@ -41,13 +41,23 @@ export function settings({ h, ui }, translate, useStatus) {
     return h('dl', null, ...items.map(([key, value]) => h('div', null, h('dt', null, t(key)), h('dd', null, value))))
   }
 
+  /** Undoes the banner's "Always retry". @param {{isOn: boolean}} props */
+  function Retry({ isOn }) {
+    const [failure, setFailure] = React.useState('')
+    const onChange = () => post('interrupted-resume/continue-after-errors', { on: !isOn })
+      .then(() => '', (error) => error.message).then(setFailure).then(overview.refresh)
+    return h('div', null,
+      h('label', null, h('input', { type: 'checkbox', checked: isOn, onChange }), ' ', t('retry')),
+      failure && h('p', { role: 'alert', className: 'interrupted-resume-failure' }, failure))
+  }
+
   /** @param {any} status @param {(sessionId: string) => string} titleOf */
   function details(status, titleOf) {
     const name = (/** @type {string} */ id) => h('span', { title: id }, titleOf(id))
     /** @type {InterruptedResume.Decision[]} */
     const decisions = status.decisions
     const cut = decisions.filter((each) => each.cut)
-    const ended = decisions.filter((each) => each.failed || each.code === 'stopped')
+    const ended = decisions.filter((each) => !each.cut && each.ending !== 'completed' && !['running', 'subagent', 'fork'].includes(each.code))
     // A line about a session begins with its id.
     const log = status.log.map((/** @type {any} */ { time, text }) => `[${local(time)}] ${text.replace(/^\S+/, titleOf)}`)
     const handled = status.ledger.map((/** @type {any} */ entry) =>
@@ -58,6 +68,7 @@ export function settings({ h, ui }, translate, useStatus) {
     return [
       state(status),
       figures(status),
+      h(Retry, { isOn: status.continuesAfterErrors }),
       outlooks('stillCut', cut),
       outlooks('ended', ended),
       part('handled', handled.length ? table(['session', 'attempts', 'turn', 'time'], handled) : muted('noneHandled')),
@@ -70,7 +81,7 @@ export function settings({ h, ui }, translate, useStatus) {
 
   /** @param {{useSessions: (select: (sessions: any) => any) => any}} props */
   return function Settings({ useSessions }) {
-    const { value, error } = useStatus()
+    const { value, error } = overview.use()
     const sessions = useSessions((all) => all.byId)
     const titleOf = (/** @type {string} */ id) => sessions[id]?.title || id
     return h('div', { className: 'interrupted-resume-settings' },

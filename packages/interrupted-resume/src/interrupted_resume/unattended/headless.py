@@ -16,8 +16,8 @@ from dsh_recovery_core import Launcher, Recovery, RecoveryError, Session
 from interrupted_resume.config import NAME
 from interrupted_resume.continuing.scanner import Judged, Scanner
 from interrupted_resume.continuing.sender import Sender
-from interrupted_resume.rules import outages
 from interrupted_resume.rules.case import Case
+from interrupted_resume.rules.endings import TABLE, Ending
 from interrupted_resume.rules.verdict import Why
 from interrupted_resume.unattended import output
 from interrupted_resume.unattended.processes import end_orphans, shut_down, wait_for_exit, wait_for_orphans
@@ -182,7 +182,7 @@ class HeadlessJob:
     async def _conclude(self, ended: _Attempt, found: Judged, *, is_same_turn: bool) -> int:
         """Print the answer, and return the exit code. Another process may have run a later turn while we waited."""
         case, verdict = found.case, found.verdict
-        is_complete = verdict.code in (Why.COMPLETED, Why.JOBS)
+        is_complete = verdict.code in (Why.COMPLETED, Why.JOBS, Why.EMPTY) and case.ending != Ending.OUTPUT_LIMIT
         dsh_objected = is_same_turn and 0 < ended.code <= 128  # a failure of its own, which the log need not show
         if is_complete and not dsh_objected:
             read = partial(output.logged_answer, self._recovery.sessions, case.session, as_json=self._task.as_json)
@@ -192,8 +192,9 @@ class HeadlessJob:
         output.write(ended.output.answer)
         if not is_complete:
             say(f"{describe_exit(ended.code)}, and {case.session.id} is not finished: {verdict.reason}.")
-        if verdict.code == Why.ERROR and case.failure and case.failure.code in outages.PASSING:
-            say("To wait and try again after such errors, set `continue_after_errors = true` in recovery.toml.")
+        row = TABLE[case.ending]
+        if isinstance(row.by_itself, str) and verdict.code == row.why:
+            say(f"To go on after such an ending, run `dsh-recovery config set {NAME}.{row.by_itself} true`.")
         return exit_code(ended.code) or 1
 
     async def _stop_for_good(self) -> None:

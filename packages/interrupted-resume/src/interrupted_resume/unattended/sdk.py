@@ -12,11 +12,9 @@ from interrupted_resume.continuing.sender import Sender, cannot_continue
 from interrupted_resume.errors import Refusal
 from interrupted_resume.rules.case import Case
 from interrupted_resume.rules.decision import is_ours
-from interrupted_resume.rules.verdict import Why
+from interrupted_resume.rules.endings import AWAITS_BACKGROUND
 from interrupted_resume.unattended.processes import wait_for_orphans
 from interrupted_resume.wording import words
-
-_NOTHING_CUT = (Why.COMPLETED, Why.JOBS, Why.ENDED, Why.NO_TURN, Why.STOPPED, Why.FORK)
 
 
 def take_continuation(session_id: str, *, home: str | os.PathLike[str] | None = None) -> str | None:
@@ -55,8 +53,10 @@ async def _judge(recovery: Recovery, session_id: str) -> Judged | None:
     found = await scanner.judge(session_id, await scanner.mode(), for_program=True)
     if found.case.session.preset is not None:
         raise Refusal.NOT_RESUMABLE.error(why=words("why.web-session"))
-    if found.case.failure or found.verdict.code in _NOTHING_CUT:
-        return None
+    case = found.case
+    lost_subagent = case.subagents and case.ending in AWAITS_BACKGROUND
+    if not (case.session.is_cut or case.session.problem or case.damage or lost_subagent):
+        return None  # the program has seen how that turn ended
     if found.verdict.decision != "continue":
         raise cannot_continue(found.verdict)
     return found

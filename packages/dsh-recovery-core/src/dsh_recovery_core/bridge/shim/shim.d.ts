@@ -16,6 +16,7 @@ declare namespace Shim {
   interface Manifest {
     version: string
     plugins: DshRecovery.Status['plugins']
+    ignoredSettings: string[]
     tools: Array<{ name: string; description: string; parameters: object }>
     commands: Array<{ name: string; descriptions: Record<string, string>; hint: string; answersAfterCrash: boolean }>
     routes: Record<string, 'GET' | 'POST'>

@@ -200,7 +200,11 @@ export class Sidecar {
     this.#peer = peer
     for (const work of this.#backlog.splice(0)) work(peer)
     this.onManifest(manifest)
-    this.#report.update({ plugins: manifest.plugins })
+    const { plugins, ignoredSettings } = manifest
+    this.#report.update({ plugins, ignoredSettings })
+    // A headless or SDK run has no page to say this in.
+    for (const { name, problem } of plugins) if (problem) console.error(`dsh-recovery: ${name} is off: ${problem}`)
+    for (const mistake of ignoredSettings) console.error(`dsh-recovery: a setting is ignored: ${mistake}`)
     this.#enter('running', null)
   }
 

@@ -23,6 +23,7 @@ export async function showNotice(kit, pageFaults, onLoaded) {
       faults.push([t(`off.${feature}`, { plugin }), reason])
     }
     faults.push(...failed.map(([plugin, error]) => [t('page-fault', { plugin }), error]))
+    for (const mistake of status.ignoredSettings ?? []) faults.push([t('setting-ignored'), mistake])
     if (!faults.length) return null
     return h('div', { className: 'dsh-recovery-dock dsh-recovery-notice', role: 'status' },
       ...faults.map(([what, why]) => h('div', null, what, ' ', h('span', { className: 'dsh-recovery-muted' }, why))),

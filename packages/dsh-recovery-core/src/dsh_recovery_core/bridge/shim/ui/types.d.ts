@@ -47,6 +47,7 @@ declare namespace DshRecovery {
     setup: 'installing' | 'no-uv' | 'failed' | null
     /** How to run `dsh-recovery` in a terminal; null while it is not installed. */
     command: string | null
+    ignoredSettings?: string[]
     plugins: Array<{ name: string; version: string; problem: string | null; rival: string | null }>
     /** The features that are off because of the dsh in use, each with its reason. */
     turnedOff: Record<string, string>
