@@ -73,6 +73,7 @@ class Layout:
                 yield f"  {self._say(row.reason)}"
             line = f"  {self._say(row.text)}" + (row.values and f" ({row.values})")
             yield words("lines.byHand", text=line, command=row.command) if row.command else line
+            yield from (f"    {self._say(commit)}" for commit in row.commits)
         if self.limit and git.rows[self.limit :]:
             yield words("lines.more", n=len(git.rows) - self.limit)
         if git.how:

@@ -46,6 +46,7 @@ declare namespace Rewind {
   interface GitRow {
     text: string
     values: string
+    commits: string[]
     putBack: boolean
     reason: string | null
     command: string | null

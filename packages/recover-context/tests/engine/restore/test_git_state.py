@@ -108,6 +108,8 @@ def test_the_preview_names_each_change_and_its_commands_work(repo):
     for words in (
         f"main: 2 commits taken back ({now[:7]} → {main[:7]})",
         f"Branch old brought back (∅ → {old[:7]})",
+        f"    − {now[:7]} agent (t)",
+        f"    + {old[:7]} old (t)",
         "Branch new deleted",
         "Back on branch main",
         "Stash restored: On main: upper",
@@ -276,7 +278,7 @@ def test_a_refusal_leaves_git_alone_and_the_files_still_go_back(repo, reason, se
     repository = tree_of(repo.root / ".git")
     plan = repo.rewind(1, git=True)
     assert {(item.reason, item.restorable, item.put_back) for item in plan.git} == {(reason, False, False)}
-    assert all(bool(item.command) == (reason != "pruned") for item in plan.git)  # no command brings back what is gone
+    assert any(item.command for item in plan.git) == (reason != "pruned")  # no command brings back what is gone
     assert (repo.read("a"), tree_of(repo.root / ".git")) == (text, repository)
 
 
@@ -482,7 +484,7 @@ def test_the_users_commit_between_two_of_the_agents_changes_is_named_and_their_w
     with repo.turn(2):
         repo.shell("git reset -q --hard HEAD~2")
     [row] = [each for each in repo.rewind(1, git=True).git if each.ref == MAIN]
-    assert (row.reason, row.command) == ("moved-since", f"git update-ref {MAIN} {users}")
+    assert (row.reason, row.command) == ("moved-since", f"git update-ref {MAIN} {users} {row.now}")
     assert "stashed" in repo.read("a")
 
 

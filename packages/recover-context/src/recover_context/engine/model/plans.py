@@ -35,6 +35,21 @@ class Item(Struct, frozen=True, omit_defaults=True, rename="camel"):
     ignored_folder: str | None = None  # it is ignored output, and lists show one row for all of this folder
 
 
+class GitCommit(Struct, frozen=True, rename="camel"):
+    id: str
+    subject: str
+    author: str
+    taken_back: bool  # or else brought back
+
+
+class Passage(Struct, frozen=True):
+    """The commits that a ref loses and gains by going from one value to another. `commits` has the newest few."""
+
+    taken_back: int = 0
+    brought_back: int = 0
+    commits: tuple[GitCommit, ...] = ()
+
+
 class GitItem(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
     """One change to git's state. Putting it back takes `ref` from `now` to `to`; None means that there is none."""
 
@@ -48,6 +63,7 @@ class GitItem(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="cam
     repository: str | None = None  # the folder of a nested one
     taken_back: int = 0  # commits
     brought_back: int = 0
+    commits: tuple[GitCommit, ...] = ()  # the newest few of those
     files: int = 0  # entries of the index
     message: str | None = None  # of a stash
 

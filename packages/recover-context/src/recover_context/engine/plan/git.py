@@ -13,7 +13,6 @@ from recover_context.engine.model.git import (
     TAGS,
     GitChange,
     GitState,
-    Pair,
     position,
     reverse,
     reverse_as_recorded,
@@ -66,13 +65,9 @@ def goes_back(objection: GitReason | None, wanted: GitChoice) -> bool:
     return wanted is True and objection.is_only_a_doubt
 
 
-def between_commits(move: GitChange) -> dict[bytes, Pair]:
-    """The branches, and a detached `HEAD`, that `move` takes from one commit to another."""
-    return {
-        name: pair
-        for name, pair in move.refs.items()
-        if can_be_put_back(name) and all(value and not value.startswith(BRANCHES) for value in pair)
-    }
+def left_at(changes: Sequence[GitChange]) -> dict[bytes, bytes]:
+    """The value at which `changes` left each ref."""
+    return {name: after for each in changes for name, (_, after) in each.refs.items()}
 
 
 def moves_head(move: GitChange) -> bool:

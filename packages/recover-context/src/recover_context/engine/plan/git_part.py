@@ -42,7 +42,8 @@ class _Unit(Struct, frozen=True):
     """The refs, index and stash of the workspace's own repository, which go back together or not at all."""
 
     move: GitChange
-    reason: GitReason | None = None
+    reason: GitReason | None
+    left_at: dict[bytes, bytes]
 
 
 class GitPart:
@@ -79,25 +80,22 @@ class GitPart:
         plan, found, move = draft.plan, list[GitItem](), None
         if self._unit:
             move, needed = stashes.keep_needed(self._unit.move, plan)
-            found += rows(move, self._distances(move), self._unit.reason, put_back=self._goes_back)
-            found += rows(needed, {}, GitReason.STASH_NEEDED)
+            found += rows(move, self._present, self._unit.reason, self._unit.left_at, put_back=self._goes_back)
+            found += rows(needed, self._present, GitReason.STASH_NEEDED, {})
             if git.moves_head(move) and not self._goes_back:  # for programs that know nothing of the `git` list
                 head = Item(".git/HEAD", reason=Reason.GIT_HEAD, author=self._author)
                 plan = replace(plan, not_restorable=[*plan.not_restorable, head])
         for folder, state in sorted(self._states.items()):
             changes = [each for each in self._ours.values() if each.repository == folder]
             for reported, reason in git.only_reported(changes, state) if state and changes else ():
-                found += rows(reported, self._distances(reported), reason)
+                found += rows(reported, self._present, reason, git.left_at(changes))
         for number, change in self._unexplained.items():
             if number in self._in_force:
                 reported = replace(reverse_as_recorded([change]), repository=change.repository)
-                listed = rows(reported, self._distances(reported), GitReason.UNEXPLAINED)
+                listed = rows(reported, self._present, GitReason.UNEXPLAINED, {})
                 found += (replace(row, command=None) for row in listed)
         move = move if self._goes_back and move else None
         return replace(draft, plan=replace(plan, git=found), git=move, wants_git=bool(self._wanted and self._unit))
-
-    def _distances(self, move: GitChange) -> dict[bytes, tuple[int, int]]:
-        return {name: self._present.distance(move.repository, pair) for name, pair in git.between_commits(move).items()}
 
 
 def _unit(own: dict[int, GitChange], now: GitState | None, present: PresentGit) -> _Unit | None:
@@ -105,9 +103,9 @@ def _unit(own: dict[int, GitChange], now: GitState | None, present: PresentGit) 
     entries = present.index_entries({path for each in changes for path in each.index})
     if now is None or entries is None:
         move = reverse_as_recorded(changes)
-        return _Unit(move, GitReason.GIT_FAILED) if move else None
+        return _Unit(move, GitReason.GIT_FAILED, {}) if move else None
     move = replace(reverse(changes, now, entries), reverses=tuple(own))
-    return _Unit(move, _objection(list(own.values()), move, now, present)) if move else None
+    return _Unit(move, _objection(list(own.values()), move, now, present), git.left_at(changes)) if move else None
 
 
 def _objection(changes: list[GitChange], move: GitChange, now: GitState, present: PresentGit) -> GitReason | None:

@@ -3,40 +3,52 @@
 import shlex
 from collections.abc import Iterator, Mapping
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from recover_context.engine.model.files import display
 from recover_context.engine.model.git import BRANCHES, HEAD, TAGS, GitChange, added, dropped
-from recover_context.engine.model.plans import GitItem
+from recover_context.engine.model.plans import GitItem, Passage
 from recover_context.engine.model.reasons import GitReason
+from recover_context.engine.plan.present import PresentGit
 
 STASH = "refs/stash"
 INDEX = "index"
+_MAX_DESCRIBED = 50  # each ref's commits cost a git process or two
 
 
 def rows(
-    move: GitChange, distances: Mapping[bytes, tuple[int, int]], reason: GitReason | None, *, put_back: bool = False
+    move: GitChange,
+    present: PresentGit,
+    reason: GitReason | None,
+    left_at: Mapping[bytes, bytes],
+    *,
+    put_back: bool = False,
 ) -> list[GitItem]:
-    """`distances` holds the number of commits that a ref would lose and gain."""
+    """`left_at` holds the values at which the session left the refs. Whatever came after that is someone else's."""
     restorable = reason is None or reason.is_only_a_doubt
     repository = display(move.repository) or None
     git = ["git", "-C", repository] if repository else ["git"]
     found = []
-    for row, command in _rows(move, distances):
+    for row, command in _rows(move, present, left_at):
         # Where git lacks the objects, some commands would fail and the rest would leave the repository worse off.
-        by_hand = None if put_back or reason is GitReason.PRUNED else shlex.join(git + command)
+        by_hand = shlex.join(git + command) if command and not put_back and reason is not GitReason.PRUNED else None
         row = replace(row, restorable=restorable, reason=reason, put_back=put_back)
         found.append(replace(row, repository=repository, command=by_hand))
     return found
 
 
-def _rows(move: GitChange, distances: Mapping[bytes, tuple[int, int]]) -> Iterator[tuple[GitItem, list[str]]]:
+def _rows(move: GitChange, present: PresentGit, left_at: Mapping[bytes, bytes]) -> Iterator[tuple[GitItem, list[str]]]:
     """In an order in which the commands can be run."""
     for name in sorted(move.refs, key=lambda name: (name.startswith(b"refs/") + (name == HEAD) * 2, name)):
-        now, goal = (display(value) or None for value in move.refs[name])
-        lost, gained = distances.get(name, (0, 0))
-        row = _row(display(name), now, goal)
-        yield replace(row, taken_back=lost, brought_back=gained), _ref_command(name, goal)
+        now, goal = move.refs[name]
+        row, left = _row(display(name), display(now) or None, display(goal) or None), left_at.get(name, now)
+        if len(move.refs) <= _MAX_DESCRIBED and _holds_commits(name, left, goal):
+            passage = present.passage(move.repository, name, (left, goal)) or Passage()
+            row = replace(row, **asdict(passage))
+        if now in (left, b"") or not _holds_commits(name, now):
+            yield row, _ref_command(name, now, goal)
+        else:
+            yield row, _sparing_command(name, left, goal, present.passage(move.repository, name, (left, now)))
     if move.index:
         yield replace(_row(INDEX, None, None), files=len(move.index)), ["reset"]
     for each in reversed(dropped(move)):
@@ -51,11 +63,23 @@ def _row(ref: str, now: str | None, goal: str | None) -> GitItem:
     return GitItem(ref=ref, now=now, to=goal, restorable=False, put_back=False)
 
 
-def _ref_command(name: bytes, goal: str | None) -> list[str]:
-    ref = display(name)
-    if name == HEAD and goal:
-        on_branch = goal.startswith(BRANCHES.decode())
-        return ["symbolic-ref", ref, goal] if on_branch else ["update-ref", "--no-deref", ref, goal]
+def _holds_commits(name: bytes, *values: bytes) -> bool:
+    return (name == HEAD or name.startswith(BRANCHES)) and not any(each.startswith(BRANCHES) for each in values)
+
+
+def _ref_command(name: bytes, now: bytes, goal: bytes) -> list[str]:
+    """It names the old value, so that git refuses it if the user has committed by the time that they run it."""
+    ref, old, new = map(display, (name, now, goal))
+    if name == HEAD:
+        return ["symbolic-ref", ref, new] if goal.startswith(BRANCHES) else ["update-ref", "--no-deref", ref, new]
     if name.startswith((BRANCHES, TAGS)):
-        return ["update-ref", ref, goal] if goal else ["update-ref", "-d", ref]
-    return [ref, "reset" if ref == "bisect" else "--abort"]
+        return ["update-ref", ref, new, old] if goal else ["update-ref", "-d", ref, old]
+    return [] if goal else [ref, "reset" if ref == "bisect" else "--abort"]
+
+
+def _sparing_command(name: bytes, left: bytes, goal: bytes, since: Passage | None) -> list[str]:
+    """Moves the commits that were made on top of `left` onto `goal`. For anything else, no command is sure to spare."""
+    if not (left and goal and _holds_commits(name, left, goal)) or since is None or since.taken_back:
+        return []
+    branch = [] if name == HEAD else [display(name.removeprefix(BRANCHES))]
+    return ["rebase", "--autostash", "--rebase-merges", "--onto", display(goal), display(left), *branch]

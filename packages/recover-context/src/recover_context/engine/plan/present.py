@@ -11,6 +11,7 @@ from recover_context.engine.model.git import (
     GitState,
     Pair,
 )
+from recover_context.engine.model.plans import Passage
 from recover_context.engine.model.reasons import GitReason, Reason
 from recover_context.engine.model.targets import Side
 
@@ -26,8 +27,8 @@ class PresentGit(Protocol):
     def hindrances(self, move: GitChange) -> set[GitReason]:
         """What git itself knows against `move`."""
 
-    def distance(self, folder: bytes, commits: Pair) -> tuple[int, int]:
-        """How many commits a ref loses and gains by going from the first to the second."""
+    def passage(self, folder: bytes, name: bytes, commits: Pair) -> Passage | None:
+        """What the ref `name` loses and gains by going from the first to the second. None if git cannot tell."""
 
 
 class Present(Protocol):

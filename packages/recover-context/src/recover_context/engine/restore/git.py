@@ -13,6 +13,7 @@ from recover_context.engine.model.git import (
     GitState,
     Pair,
 )
+from recover_context.engine.model.plans import Passage
 from recover_context.engine.model.reasons import GitReason
 from recover_context.engine.store import Store
 from recover_context.engine.worktree.git import GitFailed, Repository, top_of
@@ -55,9 +56,10 @@ class PresentRepositories:
             return {GitReason.GIT_FAILED}
         return {reason for reason, holds in found.items() if holds}
 
-    def distance(self, folder: bytes, commits: Pair) -> tuple[int, int]:
-        repository = self._repositories.get(folder)
-        return asking.distance(repository.top, *commits) if repository else (0, 0)
+    def passage(self, folder: bytes, name: bytes, commits: Pair) -> Passage | None:
+        with suppress(GitFailed, KeyError):
+            return asking.passage(self._repositories[folder].top, name, *commits)
+        return None
 
 
 def write(store: Store, repositories: Repositories, move: GitChange, operation: str) -> None:

@@ -2,14 +2,17 @@
 
 from msgspec import Struct
 
-from dsh_recovery_core import Text
+from dsh_recovery_core import Text, shorten
 from recover_context.engine import GitItem
 from recover_context.errors import words
+
+_MAX_TEXT = 100
 
 
 class GitRow(Struct, frozen=True, kw_only=True, rename="camel"):
     text: Text
     values: str  # from where to where
+    commits: list[Text]  # the newest few, each with its subject and author
     put_back: bool
     heading: Text | None  # whether it goes back. Only the first of a run of like rows has this and `reason`.
     reason: Text | None
@@ -42,11 +45,26 @@ def _row(item: GitItem, tense: str, *, is_first: bool) -> GitRow:
     return GitRow(
         text=words("git.in", repository=item.repository, what=what) if item.repository else what,
         values=f"{_short(item.now) or '∅'} → {_short(item.to) or '∅'}" if _is_ref(item.ref) else "",
+        commits=_commits(item),
         put_back=item.put_back,
         heading=words(f"git.{'back' if item.put_back else 'stays'}.{tense}") if is_first else None,
         reason=words(f"git.reason.{item.reason}") if is_first and item.reason else None,
         command=item.command,
     )
+
+
+def _commits(item: GitItem) -> list[Text]:
+    found = [
+        words(
+            f"git.commit.{'taken' if each.taken_back else 'brought'}",
+            id=each.id[:7],
+            subject=shorten(each.subject, _MAX_TEXT),
+            author=shorten(each.author, _MAX_TEXT),
+        )
+        for each in item.commits
+    ]
+    more = item.taken_back + item.brought_back - len(found)
+    return [*found, words("git.more", n=more)] if more > 0 else found
 
 
 def _what(item: GitItem) -> Text:

@@ -24,11 +24,12 @@ export function GitGroup({ git: { rows, tickable, ticked }, choose }) {
 }
 
 /** @param {Rewind.GitRow} row */
-const Row = ({ text, values, reason, command, putBack }) => h('li', null,
+const Row = ({ text, values, commits, reason, command, putBack }) => h('li', null,
   reason && h('p', { className: 'rewind-git-reason' }, reason),
   h('div', { className: 'rewind-row' },
     h('span', { className: 'rewind-tick' }),
     h('span', { className: 'rewind-git-words' }, printable(text)),
     h('span', { className: 'rewind-remark' }, printable(values)),
     h('span', { className: 'rewind-action' }, h(ui.Tag, { tone: putBack ? 'neutral' : 'outline' }, t(putBack ? 'git.done' : 'git.left')))),
+  commits.map((commit, key) => h('p', { key, className: 'rewind-git-commit' }, printable(commit))),
   command && h('p', { className: 'rewind-git-command' }, t('git.command'), h('code', null, printable(command))))

@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Collection, Container, Iterable
-from contextlib import suppress
 
 from recover_context.engine.model.git import BRANCHES, HEAD, INTENT_TO_ADD, TAGS, GitState, Pair, Stashed
+from recover_context.engine.model.plans import GitCommit, Passage
 from recover_context.engine.worktree.git import LOWEST_VERSION, GitFailed, Repository, ask_git, git, version
 
 _OPEN_BY_REF = {b"MERGE_HEAD": b"merge", b"CHERRY_PICK_HEAD": b"cherry-pick", b"REVERT_HEAD": b"revert"}
@@ -25,6 +25,7 @@ _ONLY_MOVED = re.compile(
     re.IGNORECASE,
 )
 _REFLOG_LINES = 2000
+_COMMITS_SHOWN = 5
 
 
 def read_state(repository: Repository) -> GitState:
@@ -127,12 +128,22 @@ def still_has(top: bytes, objects: Collection[bytes]) -> bool:
     return True
 
 
-def distance(top: bytes, old: bytes, new: bytes) -> tuple[int, int]:
-    """How many commits a ref loses, and how many it gains, by moving from `old` to `new`. Zeros if git cannot tell."""
-    with suppress(GitFailed):
-        lost, gained = git(top, "rev-list", "--left-right", "--count", old + b"..." + new, "--").split()
-        return int(lost), int(gained)
-    return 0, 0
+def passage(top: bytes, name: bytes, old: bytes, new: bytes) -> Passage:
+    """For the ref `name`. If it comes or goes, the commits are those that no other branch has."""
+    others = (b"--exclude=" + name.removeprefix(BRANCHES), b"--branches")
+    lost, newest_lost = _commits(top, old, [new] if new else others, taken_back=True)
+    gained, newest_gained = _commits(top, new, [old] if old else others, taken_back=False)
+    return Passage(lost, gained, (*newest_lost, *newest_gained))
+
+
+def _commits(top: bytes, tip: bytes, known: Iterable[bytes], *, taken_back: bool) -> tuple[int, list[GitCommit]]:
+    if not tip:
+        return 0, []
+    walk = (tip, b"--not", *known, b"--")
+    log = git(top, "log", "-z", f"--max-count={_COMMITS_SHOWN}", "--format=%H%x00%s%x00%an", *walk)
+    fields = log.decode(errors="replace").split("\0")
+    found = [GitCommit(fields[n], fields[n + 1], fields[n + 2], taken_back) for n in range(0, len(fields) - 2, 3)]
+    return len(found) if len(found) < _COMMITS_SHOWN else int(git(top, "rev-list", "--count", *walk)), found
 
 
 def stashed_paths(top: bytes, stash: bytes) -> list[bytes]:

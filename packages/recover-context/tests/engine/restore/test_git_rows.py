@@ -1,0 +1,53 @@
+"""What a preview says of git's commits, and whether its advice is safe to follow."""
+
+import subprocess
+
+import pytest
+from support.git_bench import COMMIT, agent, rows
+
+MAIN = "refs/heads/main"
+USERS_COMMIT = "echo user >> b; git -c user.name=李雷 commit -qm 我的 b"
+
+
+def commits(row):
+    return [(each.subject, each.author, each.taken_back) for each in row.commits]
+
+
+def test_rows_name_the_commits_that_go_and_come(repo):
+    repo.sh(USERS_COMMIT)
+    agent(repo, "git reset -q --hard HEAD~", *[COMMIT] * 6, "git branch -D old", "git switch -qc new", COMMIT)
+    found = {row.ref: row for row in repo.preview(1).git}
+    assert (found[MAIN].taken_back, found[MAIN].brought_back) == (6, 1)
+    assert commits(found[MAIN]) == [("agent", "t", True)] * 5 + [("我的", "李雷", False)]
+    assert commits(found["refs/heads/old"]) == [("old", "t", False)]
+    assert commits(found["refs/heads/new"]) == [("agent", "t", True)]
+
+
+@pytest.mark.parametrize("setup", ["", "git checkout -q --detach"])
+def test_the_advice_spares_a_commit_that_the_user_made_on_top(repo, setup):
+    repo.sh(setup)
+    agent(repo, COMMIT, "echo new > new; git add new; git commit -qm more")
+    repo.sh(f"{USERS_COMMIT}; echo unsaved >> c")
+    plan = repo.rewind(1, git=True)
+    assert [subject for row in plan.git for subject, _, _ in commits(row)] == ["more", "agent"]
+    for row in plan.git:
+        repo.sh(row.command)
+    assert repo.sh("git log --format=%s; git status --short").decode() == "我的\ntwo\none\n M c\n"
+
+
+@pytest.mark.parametrize(
+    ("work", "users"), [("git switch -qc new", USERS_COMMIT), ("git switch -q old", "git commit -q --amend -m mine")]
+)
+def test_there_is_no_advice_where_any_would_drop_the_users_commit(repo, work, users):
+    agent(repo, work, COMMIT)
+    repo.sh(users)
+    assert rows(repo.preview(1), "command")[f"refs/heads/{work.split()[-1]}"] is None
+
+
+def test_advice_that_is_followed_late_is_refused_by_git(repo):
+    agent(repo, COMMIT)
+    command = rows(repo.rewind(1), "command")[MAIN]
+    repo.sh(USERS_COMMIT)
+    with pytest.raises(subprocess.CalledProcessError):
+        repo.sh(command)
+    assert repo.sh("git log -1 --format=%s").decode() == "我的\n"
