@@ -93,10 +93,11 @@ def test_every_step_can_fail(tmp_path, action, kind, record_property):
 @pytest.mark.parametrize("kind", ["kill", "denied"])
 def test_every_step_with_git_can_fail(tmp_path, kind):
     def everything():
-        return git_state(bench.root), bench.read("b")
+        return git_state(bench.root), bench.read("b"), bench.sh("git config --local --list | sort")
 
     bench = Bench(tmp_path / "live", watch=False)
     bench.sh(f"git init -q --template=; {HISTORY} echo x > intended; git add -N intended; git pack-refs --all")
+    bench.sh("git config branch.old.remote origin")
     new = everything()
     with bench.turn(1):
         bench.shell("echo x > b; git commit -qam x; git branch -D old; git switch -qc new; git stash drop stash@{1}")

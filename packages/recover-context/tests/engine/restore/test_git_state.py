@@ -262,8 +262,9 @@ REFUSALS = [
     ("pruned", "", "echo agent >> a; git branch -D old", PRUNE),
     ("pruned", "echo staged > c; git add c; echo later > c", "echo agent >> a; git add c", PRUNE),
     ("shared-repository", "mkdir .jj", COMMIT, ""),
-    ("in-progress", "", f"{COMMIT}; ! git merge -q old", ""),
-    ("in-progress", "! git merge -q old", "echo agent >> a; git commit -qam merged", ""),
+    ("in-progress", "", COMMIT, "! git merge -q old"),
+    ("in-progress", "", f"{COMMIT}; ! git merge -q old", "echo mine > .git/MERGE_MSG"),
+    ("in-progress", "", f"{COMMIT}; git bisect start", ""),
     ("sparse-checkout", "", COMMIT, "git update-index --skip-worktree a"),
     ("locked", "", COMMIT, "touch .git/index.lock"),
 ]

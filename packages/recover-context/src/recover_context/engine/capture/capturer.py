@@ -20,6 +20,7 @@ from recover_context.engine.index import Folder
 from recover_context.engine.model.calls import Window
 from recover_context.engine.model.changes import Author, Change, Via
 from recover_context.engine.model.files import Entry, Kind, Progress, parents, split
+from recover_context.engine.model.git_extras import is_setting
 from recover_context.engine.store import Store
 from recover_context.engine.store.activity import Activity
 from recover_context.engine.worktree.content import digest_of, read_chunks
@@ -47,7 +48,7 @@ class Capturer:
         self.root, self.place = os.fsencode(root), portable(root)
         self.rules = Rules(self.root, shared.config, [os.fsencode(path) for path in shared.private])
         self.config, self.held = shared.config, HeldFiles(self.root, shared.config)
-        self.git = GitRecorder(store, self.rules)
+        self.git = GitRecorder(store, self.rules, shared.config)
         self._store, self._activity = store, shared.activity
         self._still_ignored = b""  # as the store has it
         self._earlier: Mapping[bytes, Folder] = {}  # the index before the latest scan, while a call is running
@@ -90,6 +91,8 @@ class Capturer:
             self.capture()
         self._activity.clock()
         with store.transaction():
+            if is_setting(path):
+                self.git.record(self.place, self._windows)
             self._attribute(self._scan(self.rules.outer()).only([path]), None)
             entry, cap = store.index.load().get(path), self.config.blob_size_cap
             if entry and (cap is None or entry.size <= cap) and entry.size < store.blobs.allowance():

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator
 from recover_context.engine.capture.authors import author_among, is_brief, suspects
 from recover_context.engine.model.calls import Window
 from recover_context.engine.model.changes import Author, Change, Via
+from recover_context.engine.model.files import display
 from recover_context.engine.model.git import BRANCHES, HEAD, TAGS, GitChange, changes_stash
+from recover_context.engine.model.git_extras import CONFIG, HOOK, ExtraChanges, of_kind, subsection, title
 
 _Subjects = Callable[[], list[str] | None]  # of the commits that were made; None if git does not answer
 _ANY = frozenset(("commit", "head", "branches", "tags", "stash", "index"))
@@ -25,6 +27,31 @@ def git_author(change: GitChange, workspace: bytes, windows: list[Window], subje
         return author, author.kind == "agent"
     scripts = [each for each in near if not each.reading.complete]  # one of these may have run git, unseen
     return author_among(scripts, workspace, Via.UNEXPLAINED), False
+
+
+def settings_author(changed: ExtraChanges, mover: Author | None, workspace: bytes, windows: list[Window]) -> Author:
+    """Who changed the config or the hooks. `mover` changed the refs at the same time, if anyone did."""
+    names = list(of_kind(changed, CONFIG, HOOK))
+    files = {b".git/config" if name.startswith(CONFIG) else b".git/" + title(name) for name in names}
+    near = [each for path in files for each in suspects(Change(path, None, None), workspace, windows)]
+    near = [each for each in near if each.kind != "job" or each.reading.git_moves]
+    if not all(each.began for each in near):
+        return author_among(near, workspace)
+    # `branch.topic` is named by `git branch -D topic`, and `hooks/pre-push` by `cp check .git/hooks/pre-push`.
+    words = {display(subsection(name) or title(name).removeprefix(b"hooks/")).lower() for name in names}
+    able = [each for each in near if each.kind == "edit" or _may_set_up(each)]
+    if naming := [each for each in able if each.kind == "edit" or all(word in each.command.lower() for word in words)]:
+        return author_among(naming, workspace)
+    if able and all(is_brief(each) or _runs_only_git(each) for each in able) and (not mover or mover.kind == "agent"):
+        return author_among(able, workspace)
+    return author_among(able, workspace, Via.UNEXPLAINED)
+
+
+def _may_set_up(call: Window) -> bool:
+    runs_git = any(
+        part.layers and part.layers[-1][0] in ("git", "gh") and not part.only_reads for part in call.reading.parts
+    )
+    return runs_git or not call.reading.complete or any(b"/.git/" in each.path + b"/" for each in call.targets)
 
 
 def _needs(change: GitChange, moves: set[str]) -> Iterator[frozenset[str] | set[str]]:

@@ -20,6 +20,7 @@ from recover_context.engine.capture.targets import absolute, existing, from_anyw
 from recover_context.engine.model.calls import Window, WindowKind
 from recover_context.engine.model.changes import Change
 from recover_context.engine.model.files import Kind, join, within
+from recover_context.engine.model.git_extras import is_setting
 from recover_context.engine.store import Store
 from recover_context.engine.store.activity import Activity
 from recover_context.engine.store.database import DatabaseError
@@ -243,7 +244,7 @@ class Tracking:
         path = window.path[len(self._place) + 1 :]
         entry = index.get(path)
         is_unseen = entry and (entry.kind is Kind.NEVER_ENTERED or join(*index.nearest(path)) != path)
-        return [Change.marker(path, entry.kind)] if entry and is_unseen else []
+        return [Change.marker(path, entry.kind)] if entry and is_unseen and not is_setting(path) else []
 
     def _open_anyway(self, window: Window) -> None:
         """Open a window even if the disk is failing: `Activity` then keeps it in memory, and writes it later."""

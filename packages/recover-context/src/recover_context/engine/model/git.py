@@ -8,8 +8,12 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from recover_context.engine.model.git_extras import ExtraChanges, autostash, is_saved, needed_commits
+
 Pair = tuple[bytes, bytes]
 """A value before and after a change."""
+
+Values = Mapping[bytes, bytes]
 
 HEAD = b"HEAD"
 BRANCHES = b"refs/heads/"
@@ -32,6 +36,8 @@ class GitState(Struct, frozen=True):
     stash: list[Stashed]  # newest first
     staged: dict[bytes, Pair]  # where the index differs from `commit`: the commit's entry, and the index's
     elsewhere: frozenset[bytes]  # the branches that other worktrees have checked out
+    fingerprints: dict[bytes, bytes] = {}  # of the extras, which `git_extras.py` describes
+    place: bytes = b""  # where git's own folder is. The agent can point `.git` at another repository.
 
 
 class GitChange(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -47,10 +53,13 @@ class GitChange(Struct, frozen=True, kw_only=True, omit_defaults=True):
     made: list[bytes] = []  # the commits that were made here, rather than fetched
     elsewhere: frozenset[bytes] = frozenset()  # those of `refs` that moved in another worktree
     sure: bool = False  # the author's command can make this change. Before version 3, that was not recorded.
+    extras: ExtraChanges = {}
+    place: bytes = b""  # that of the state; only with `extras`
+    pushed: list[bytes] = []  # commits that a command sent to a place which no remote-tracking branch follows
     reverses: tuple[int, ...] = ()  # the changesets whose change to git it takes back
 
     def __bool__(self) -> bool:
-        return bool(self.refs or self.index or self.stash_before or self.stash_after)
+        return bool(self.refs or self.index or self.extras or self.stash_before or self.stash_after)
 
 
 def difference(old: GitState, new: GitState, staged: Mapping[bytes, Pair]) -> GitChange:
@@ -66,47 +75,63 @@ def difference(old: GitState, new: GitState, staged: Mapping[bytes, Pair]) -> Gi
     return change if old.stash == new.stash else replace(change, stash_before=old.stash, stash_after=new.stash)
 
 
-def reverse(changes: Sequence[GitChange], now: GitState, entries: Mapping[bytes, bytes]) -> GitChange:
+def reverse(changes: Sequence[GitChange], now: GitState, entries: Values, extras: Values) -> GitChange:
     """The move that takes `changes` back. `entries` is the index as it is now, for the paths that they touched.
 
-    What someone else has staged or stashed since then stays. Refs go back whoever has moved them: see `moved_since`.
+    What someone else has staged, stashed or set since then stays.
+    Refs go back whoever has moved them: see `moved_since`.
     """
     goals: dict[bytes, bytes] = {}
     others_moved: set[bytes] = set()
-    staged, stash = dict(entries), now.stash
+    stash = now.stash
     for change in reversed(changes):
         # Going back past a move by someone else would drop their commits, so the ref stops there.
         others_moved.update(name for name, (_, after) in change.refs.items() if goals.get(name, after) != after)
         goals |= {name: before for name, (before, _) in change.refs.items() if name not in others_moved}
-        for path, (before, after) in change.index.items():
-            if staged.get(path, b"") == after:
-                staged[path] = before
         stash = _stash_without(change, stash)
     move = GitChange(
         start=position(now),
         made=[commit for change in changes for commit in change.made],
         sure=True,  # nobody else can be the author of a restore
         refs={name: (now.refs.get(name, b""), goal) for name, goal in goals.items() if now.refs.get(name, b"") != goal},
-        index={path: (entries.get(path, b""), goal) for path, goal in staged.items() if entries.get(path, b"") != goal},
+        index=_taken_back([each.index for each in changes], entries),
+        extras={
+            name: pair
+            for name, pair in _taken_back([each.extras for each in changes], extras).items()
+            if is_saved(pair)
+        },
+        place=b"\0".join(sorted({each.place for each in changes if each.extras})),
     )
     stashed_paths = {commit: paths for change in changes for commit, paths in change.stashed_paths.items()}
     return with_stash(replace(move, stashed_paths=stashed_paths), now.stash, stash)
+
+
+def _taken_back(changes: Sequence[Mapping[bytes, Pair]], now: Values) -> dict[bytes, Pair]:
+    """Each value goes back for as long as it is the one that a change left."""
+    goals: dict[bytes, bytes] = {}
+    for change in reversed(changes):
+        for name, (before, after) in change.items():
+            if goals.get(name, now.get(name, b"")) == after:
+                goals[name] = before
+    return {name: (now.get(name, b""), goal) for name, goal in goals.items() if now.get(name, b"") != goal}
 
 
 def reverse_as_recorded(changes: Sequence[GitChange]) -> GitChange:
     """As `reverse`, for when git is not asked: it supposes that nothing has happened since `changes`."""
     refs = {HEAD: changes[-1].start[0]} | {name: new for each in changes for name, (_, new) in each.refs.items()}
     entries = {path: new for each in changes for path, (_, new) in each.index.items()}
+    extras = {name: new for each in changes for name, (_, new) in each.extras.items()}
     stashes = [each.stash_after for each in changes if changes_stash(each)]
-    return reverse(changes, GitState(refs, b"", stashes[-1] if stashes else [], {}, frozenset()), entries)
+    return reverse(changes, GitState(refs, b"", stashes[-1] if stashes else [], {}, frozenset()), entries, extras)
 
 
-def still_applies(move: GitChange, now: GitState, entries: Mapping[bytes, bytes]) -> bool:
+def still_applies(move: GitChange, now: GitState, entries: Values, extras: Values) -> bool:
     """Whether everything that `move` starts from is still so."""
     return (
         move.start == position(now)
         and all(now.refs.get(name, b"") == before for name, (before, _) in move.refs.items())
         and all(entries.get(path, b"") == before for path, (before, _) in move.index.items())
+        and all(extras.get(name, b"") == before for name, (before, _) in move.extras.items())
         and not (changes_stash(move) and move.stash_before != now.stash)
         and not checked_out_elsewhere(move, now)
     )
@@ -116,9 +141,9 @@ def checked_out_elsewhere(move: GitChange, now: GitState) -> bool:
     return not now.elsewhere.isdisjoint([*move.refs, *move.refs.get(HEAD, ())])
 
 
-def roll_back(move: GitChange, now: GitState, entries: Mapping[bytes, bytes]) -> GitChange:
+def roll_back(move: GitChange, now: GitState, entries: Values, extras: Values) -> GitChange:
     """The move that takes back as much of `move` as was written. A ref that someone has moved since stays."""
-    back = reverse([move], now, entries)
+    back = reverse([move], now, entries, extras)
     if changes_stash(move) and not changes_stash(back):  # its ref may be written, and its log not yet
         back = replace(back, stash_before=now.stash, stash_after=now.stash)
     return replace(back, refs={name: pair for name, pair in back.refs.items() if pair[0] == move.refs[name][1]})
@@ -140,9 +165,24 @@ def dropped(change: GitChange) -> list[Stashed]:
     return [each for each in change.stash_before if each not in change.stash_after]
 
 
+def work_added(change: GitChange) -> list[bytes]:
+    """The commits of stashed work that `change` adds. A merge or rebase keeps its autostash outside the stash."""
+    return [*(each.commit for each in added(change)), *filter(None, autostash(change.extras)[1:])]
+
+
+def work_dropped(change: GitChange) -> list[bytes]:
+    return [*(each.commit for each in dropped(change)), *filter(None, autostash(change.extras)[:1])]
+
+
+def is_open_command(name: bytes) -> bool:
+    """Whether this name in `refs` is that of a merge or the like."""
+    return name != HEAD and not name.startswith(b"refs/")
+
+
 def needed_objects(move: GitChange) -> set[bytes]:
     """The commits and file contents that git must still have."""
-    commits = {goal for _, goal in move.refs.values() if goal and not goal.startswith(BRANCHES)}
+    goals = (goal for name, (_, goal) in move.refs.items() if not is_open_command(name))
+    commits = {goal for goal in goals if goal and not goal.startswith(BRANCHES)} | needed_commits(move.extras)
     stages = (stage for _, goal in move.index.values() if goal != INTENT_TO_ADD for stage in goal.splitlines())
     contents = {stage.split()[1] for stage in stages if not stage.startswith(_SUBMODULE)}
     return commits | contents | {each.commit for each in added(move)}

@@ -75,6 +75,7 @@ class GitReason(StrEnum):
     TAG = "tag"
     NESTED = "nested-repository"
     STASH_NEEDED = "stash-needed"
+    NOT_SAVED = "not-saved"
     UNEXPLAINED = "unexplained"  # see `UNEXPLAINED_GIT`
     # It goes back on request
     MAYBE_YOURS = "maybe-yours"

@@ -13,10 +13,13 @@ from recover_context.engine.model.git import (
     TAGS,
     GitChange,
     GitState,
+    Values,
+    is_open_command,
     position,
     reverse,
     reverse_as_recorded,
 )
+from recover_context.engine.model.git_extras import CONFIG, HOOK, OPEN, ExtraChanges, is_saved, of_kind
 from recover_context.engine.model.reasons import GitReason
 from recover_context.engine.model.targets import (
     GitChoice,
@@ -33,7 +36,7 @@ def not_reversed(changes: Mapping[int, GitChange]) -> dict[int, GitChange]:
 
 
 def can_be_put_back(name: bytes) -> bool:
-    return name == HEAD or name.startswith(BRANCHES)
+    return not name.startswith(TAGS)
 
 
 def restorable_part(change: GitChange) -> GitChange:
@@ -45,14 +48,13 @@ def only_reported(changes: Sequence[GitChange], now: GitState) -> Iterator[tuple
     """The moves that would take back the rest of `changes`, which we never make, each with the reason."""
     if changes[0].repository:
         index = {path: pair for path, pair in reverse_as_recorded(changes).index.items() if path in now.staged}
-        move = reverse([replace(each, index={}) for each in changes], now, {})
+        move = reverse([replace(each, index={}) for each in changes], now, {}, {})
         yield replace(move, repository=changes[0].repository, index=index), GitReason.NESTED
         return
     elsewhere = {name for each in changes for name in each.elsewhere}
-    refs = reverse([replace(each, index={}) for each in changes], now, {}).refs
+    refs = reverse([replace(each, index={}) for each in changes], now, {}, {}).refs
     groups = {
         GitReason.TAG: [name for name in refs if name.startswith(TAGS)],
-        GitReason.IN_PROGRESS: [name for name in refs if _is_open_command(name) and name in now.refs],
         GitReason.OTHER_WORKTREE: [name for name in refs if name in elsewhere],
     }
     for reason, names in groups.items():
@@ -75,10 +77,32 @@ def moves_head(move: GitChange) -> bool:
     return HEAD in move.refs or move.start[0] in move.refs
 
 
-def command_left_open(changes: Sequence[GitChange], now: GitState) -> bool:
-    """Whether a merge or the like is open now, or was before `changes`. We can neither end one nor start it again."""
+def command_stays_open(changes: Sequence[GitChange], move: GitChange, now: GitState, extras: Values) -> bool:
+    """Whether a merge or the like is open now, or was before `changes`, and `move` does not put that back whole."""
     at_first = {name: before for each in reversed(changes) for name, (before, _) in each.refs.items()}
-    return any(value and _is_open_command(name) for name, value in (*now.refs.items(), *at_first.items()))
+    commands = {name for name, value in (*now.refs.items(), *at_first.items()) if value and is_open_command(name)}
+    if not commands:
+        return False
+    removed = tuple(name + b"/" for name, (_, goal) in of_kind(move.extras, OPEN).items() if not goal)
+    gone_on = any(name.startswith(removed) and name not in move.extras for name in extras)
+    is_recorded = b"bisect" not in commands and of_kind(move.extras, OPEN)
+    return not is_recorded or gone_on or bool(of_kind(_left_over(changes, move, extras), OPEN))
+
+
+def extras_left(changes: Sequence[GitChange], move: GitChange, extras: Values) -> Iterator[tuple[GitChange, GitReason]]:
+    """The changes to the config and the hooks that `move` does not take back, each with the reason."""
+    left = of_kind(_left_over(changes, move, extras), CONFIG, HOOK)
+    for reason, saved in ((GitReason.MOVED_SINCE, True), (GitReason.NOT_SAVED, False)):
+        yield (
+            GitChange(start=move.start, extras={name: pair for name, pair in left.items() if is_saved(pair) == saved}),
+            reason,
+        )
+
+
+def _left_over(changes: Sequence[GitChange], move: GitChange, extras: Values) -> ExtraChanges:
+    at_first = {name: before for each in reversed(changes) for name, (before, _) in each.extras.items()}
+    result = {name: move.extras[name][1] if name in move.extras else extras.get(name, b"") for name in at_first}
+    return {name: (result[name], goal) for name, goal in at_first.items() if result[name] != goal}
 
 
 def moved_since(changes: Sequence[GitChange], move: GitChange, now: GitState) -> bool:
@@ -99,7 +123,3 @@ def moved_since(changes: Sequence[GitChange], move: GitChange, now: GitState) ->
         return False
     starts = (each.start for each in changes if each.index or HEAD in each.refs or each.start[0] in each.refs)
     return next(starts, None) != (head, result.get(head, b"") if head.startswith(BRANCHES) else head)
-
-
-def _is_open_command(name: bytes) -> bool:
-    return not (can_be_put_back(name) or name.startswith(TAGS))

@@ -13,10 +13,12 @@ from recover_context.engine.model.files import tidy
 from recover_context.engine.model.git import (
     GitChange,
     GitState,
-    changes_stash,
+    Values,
     checked_out_elsewhere,
     reverse,
     reverse_as_recorded,
+    work_added,
+    work_dropped,
 )
 from recover_context.engine.model.plans import Draft, GitItem, Item
 from recover_context.engine.model.reasons import GitReason, Reason
@@ -39,11 +41,12 @@ _GRAVEST_FIRST = (
 
 
 class _Unit(Struct, frozen=True):
-    """The refs, index and stash of the workspace's own repository, which go back together or not at all."""
+    """The refs, index, stash and extras of the workspace's own repository, which go back together or not at all."""
 
     move: GitChange
     reason: GitReason | None
     left_at: dict[bytes, bytes]
+    left_over: list[tuple[GitChange, GitReason]]
 
 
 class GitPart:
@@ -64,24 +67,26 @@ class GitPart:
         self._unexplained = {} if is_claimed else {number: self._ours.pop(number) for number in doubted}
         self._states = {folder: present.state(folder) for folder in {each.repository for each in changes.values()}}
         own = {number: each for number, each in self._ours.items() if number in self._in_force and not each.repository}
-        self._unit = _unit(own, self._states[b""], present) if own else None
+        pushed = [commit for each in changes.values() for commit in each.pushed]
+        self._unit = _unit(own, pushed, self._states[b""], present) if own else None
         self._author = found[min(own)].author if own else None
         self._goes_back = self._unit is not None and git.goes_back(self._unit.reason, self._wanted)
 
     def spare_only_copies(self, verdicts: Iterable[Verdict], origins: Origins) -> list[Verdict]:
         """Keep the files that came out of a stash which is not put back."""
-        left = {folder: state.stash for folder, state in self._states.items() if state}
-        if self._unit and self._goes_back and changes_stash(self._unit.move):
-            left[b""] = self._unit.move.stash_after
+        left = {each.commit for state in self._states.values() if state for each in state.stash}
+        if self._unit and self._goes_back:
+            left = left.difference(work_dropped(self._unit.move)).union(work_added(self._unit.move))
         lost = stashes.lost_paths(self._in_force, self._changesets, self._selection, left)
         return stashes.spare(verdicts, origins.with_later_names(lost))
 
     def added_to(self, draft: Draft) -> Draft:
         plan, found, move = draft.plan, list[GitItem](), None
         if self._unit:
-            move, needed = stashes.keep_needed(self._unit.move, plan)
+            move, needed = stashes.keep_needed(self._unit.move, now.stash if (now := self._states[b""]) else [], plan)
             found += rows(move, self._present, self._unit.reason, self._unit.left_at, put_back=self._goes_back)
             found += rows(needed, self._present, GitReason.STASH_NEEDED, {})
+            found += [row for each, why in self._unit.left_over for row in rows(each, self._present, why, {})]
             if git.moves_head(move) and not self._goes_back:  # for programs that know nothing of the `git` list
                 head = Item(".git/HEAD", reason=Reason.GIT_HEAD, author=self._author)
                 plan = replace(plan, not_restorable=[*plan.not_restorable, head])
@@ -98,20 +103,25 @@ class GitPart:
         return replace(draft, plan=replace(plan, git=found), git=move, wants_git=bool(self._wanted and self._unit))
 
 
-def _unit(own: dict[int, GitChange], now: GitState | None, present: PresentGit) -> _Unit | None:
+def _unit(own: dict[int, GitChange], pushed: list[bytes], now: GitState | None, present: PresentGit) -> _Unit | None:
     changes = [git.restorable_part(each) for each in own.values()]
     entries = present.index_entries({path for each in changes for path in each.index})
-    if now is None or entries is None:
+    extras = present.extras() if any(each.extras for each in changes) else {}
+    if now is None or entries is None or extras is None:
         move = reverse_as_recorded(changes)
-        return _Unit(move, GitReason.GIT_FAILED, {}) if move else None
-    move = replace(reverse(changes, now, entries), reverses=tuple(own))
-    return _Unit(move, _objection(list(own.values()), move, now, present), git.left_at(changes)) if move else None
+        return _Unit(move, GitReason.GIT_FAILED, {}, []) if move else None
+    move = replace(reverse(changes, now, entries, extras), reverses=tuple(own), pushed=pushed)
+    left = [(each, reason) for each, reason in git.extras_left(changes, move, extras) if each]
+    objection = _objection(list(own.values()), move, now, extras, present) if move else None
+    return _Unit(move, objection, git.left_at(changes), left) if move or left else None
 
 
-def _objection(changes: list[GitChange], move: GitChange, now: GitState, present: PresentGit) -> GitReason | None:
+def _objection(
+    changes: list[GitChange], move: GitChange, now: GitState, extras: Values, present: PresentGit
+) -> GitReason | None:
     """Why `move` is refused or, failing that, why it is not ticked at first."""
     found = dict.fromkeys(present.hindrances(move), True) | {
-        GitReason.IN_PROGRESS: git.command_left_open(changes, now),
+        GitReason.IN_PROGRESS: git.command_stays_open(changes, move, now, extras),
         GitReason.OTHER_WORKTREE: checked_out_elsewhere(move, now),
         GitReason.MOVED_SINCE: git.moved_since(changes, move, now),
         GitReason.MAYBE_YOURS: not all(each.sure for each in changes if git.restorable_part(each)),

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import asdict, replace
 
 from recover_context.engine.model.files import display
-from recover_context.engine.model.git import BRANCHES, HEAD, TAGS, GitChange, added, dropped
+from recover_context.engine.model.git import BRANCHES, HEAD, TAGS, GitChange, Pair, added, dropped
+from recover_context.engine.model.git_extras import CONFIG, HOOK, of_kind, title
 from recover_context.engine.model.plans import GitItem, Passage
 from recover_context.engine.model.reasons import GitReason
 from recover_context.engine.plan.present import PresentGit
@@ -51,12 +52,24 @@ def _rows(move: GitChange, present: PresentGit, left_at: Mapping[bytes, bytes]) 
             yield row, _sparing_command(name, left, goal, present.passage(move.repository, name, (left, now)))
     if move.index:
         yield replace(_row(INDEX, None, None), files=len(move.index)), ["reset"]
+    yield from ((row, []) for row in _extra_rows(move))
     for each in reversed(dropped(move)):
         row = replace(_row(STASH, each.commit.decode(), None), message=display(each.message))
         yield row, ["stash", "drop", f"stash@{{{move.stash_before.index(each)}}}"]
     for each in reversed(added(move)):
         row = replace(_row(STASH, None, each.commit.decode()), message=display(each.message))
         yield row, ["stash", "store", "-m", display(each.message), each.commit.decode()]
+
+
+def _extra_rows(move: GitChange) -> Iterator[GitItem]:
+    """No value is shown, and so no command either. `message` names a part of the config, or a hook."""
+    groups: dict[tuple[str, bytes], list[Pair]] = {}
+    for name, pair in sorted(of_kind(move.extras, CONFIG, HOOK).items()):
+        if not any(other.startswith(name + b"/") for other in move.extras):  # a folder goes with its files
+            groups.setdefault(("config" if name.startswith(CONFIG) else "hook", title(name)), []).append(pair)
+    for (ref, name), pairs in groups.items():
+        now, goal = ("set" if any(side) else None for side in zip(*pairs, strict=True))
+        yield replace(_row(ref, now, goal), message=display(name))
 
 
 def _row(ref: str, now: str | None, goal: str | None) -> GitItem:

@@ -24,6 +24,9 @@ class PresentGit(Protocol):
     def index_entries(self, paths: set[bytes]) -> Mapping[bytes, bytes] | None:
         """None if git does not answer."""
 
+    def extras(self) -> Mapping[bytes, bytes] | None:
+        """Those of the workspace's own repository. None if git does not answer."""
+
     def hindrances(self, move: GitChange) -> set[GitReason]:
         """What git itself knows against `move`."""
 

@@ -17,7 +17,7 @@ from recover_context.engine.model.plans import Passage
 from recover_context.engine.model.reasons import GitReason
 from recover_context.engine.store import Store
 from recover_context.engine.worktree.git import GitFailed, Repository, top_of
-from recover_context.engine.worktree.git_state import asking, locks
+from recover_context.engine.worktree.git_state import asking, extras, locks
 from recover_context.engine.worktree.git_state.writing import GitMoved, GitWriter
 from recover_context.errors import Code
 
@@ -39,13 +39,19 @@ class PresentRepositories:
             return asking.index_entries(repository.top, now, paths) if repository and now else None
         return None
 
+    def extras(self) -> Mapping[bytes, bytes] | None:
+        with suppress(GitFailed, OSError, KeyError):
+            return extras.read(self._repositories[b""])
+        return None
+
     def hindrances(self, move: GitChange) -> set[GitReason]:
         repository = self._repositories[b""]
         top, prefix = repository.top, repository.prefix
+        is_another = move.place not in (b"", asking.place_of(repository))
         needed_locks = locks.needed(repository, move)
         try:
             found = {
-                GitReason.PRUNED: not asking.still_has(top, moves.needed_objects(move)),
+                GitReason.PRUNED: is_another or not asking.still_has(top, moves.needed_objects(move)),
                 GitReason.SHARED: asking.is_shared(repository),
                 GitReason.PUSHED: asking.any_pushed(top, set(move.made)),
                 GitReason.SPARSE: asking.is_sparse(top, move.index),
@@ -72,9 +78,9 @@ def write(store: Store, repositories: Repositories, move: GitChange, operation: 
     try:
         GitWriter(repositories[b""], store.folder, operation).write(move, announce)
     except GitMoved as error:
-        raise Code.PLAN_CHANGED.error("git's state changed while files were being restored.") from error
+        raise Code.PLAN_CHANGED.error(case="git") from error
     except (GitFailed, OSError) as error:
-        raise Code.WRITE_FAILED.error(f"git's state could not be put back, so nothing was changed. {error}") from error
+        raise Code.WRITE_FAILED.error(case="git", cause=error) from error
 
 
 def roll_back(store: Store, root: bytes, operation: str) -> None:

@@ -5,8 +5,10 @@ from contextlib import suppress
 from typing import TypeVar
 
 from msgspec import DecodeError, msgpack
+from msgspec.structs import replace
 
 from recover_context.engine.model.git import GitChange, GitState
+from recover_context.engine.model.git_extras import without_secrets
 from recover_context.engine.store.database import Database
 
 T = TypeVar("T")
@@ -51,6 +53,15 @@ class GitHistory:
             self._db.run("DELETE FROM git_moves WHERE operation = ?", operation)
         else:
             self._db.run("INSERT OR REPLACE INTO git_moves VALUES (?, ?)", operation, _pack(move))
+
+    def forget_secrets(self) -> None:
+        """Remove what is stored of git's config and hooks."""
+        for table in ("git_changes", "git_moves"):
+            for row, data in self._db.run(f"SELECT rowid, data FROM {table}").fetchall():
+                with suppress(DecodeError):
+                    change = _unpack(data, GitChange)
+                    data = _pack(replace(change, extras=without_secrets(change.extras)))
+                    self._db.run(f"UPDATE {table} SET data = ? WHERE rowid = ?", data, row)
 
     def damaged(self) -> list[str]:
         """The changesets and operations whose change to git cannot be read."""

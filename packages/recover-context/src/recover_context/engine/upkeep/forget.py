@@ -13,6 +13,7 @@ from recover_context.engine.access import Access
 from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.model.changes import digests
 from recover_context.engine.model.files import display, within
+from recover_context.engine.model.git_extras import SETTINGS
 from recover_context.engine.store import Store, space
 from recover_context.engine.store.forgotten import EMPTY
 from recover_context.engine.worktree.content import digest_of, read_chunks
@@ -68,7 +69,7 @@ class Forgetting:
 
     def _leftovers(self) -> list[Path]:
         """Damaged stores, unfinished repairs, and the scratch folders of merges that a crash cut short."""
-        patterns = ("store.damaged*", "store.salvaged*", "tmp*")
+        patterns = ("store.damaged*", "store.salvaged*", "tmp*", "git-draft-*")
         return sorted(file for pattern in patterns for file in self._access.folder.glob(pattern))
 
     def _present(self, path: bytes) -> Iterator[bytes]:
@@ -84,6 +85,8 @@ class Forgetting:
 def _remove(store: Store, paths: Collection[bytes], contents: set[bytes]) -> None:
     blobs = store.blobs
     store.forgotten.add_paths(paths)
+    if any(map(store.forgotten.has_path, SETTINGS)):
+        store.git.forget_secrets()
     store.forgotten.add_contents(contents)
     # A blob that nothing names may be a preview's merge of the file, or a version whose changeset was evicted.
     named = {digest for _, digest in _versions(store)}

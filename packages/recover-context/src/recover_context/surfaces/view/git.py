@@ -74,8 +74,11 @@ def _what(item: GitItem) -> Text:
         return words("git.stash.restored" if item.to else "git.stash.dropped", message=item.message or "")
     if item.ref == "HEAD":
         return words("git.head.branch" if _is_ref(item.to or "") else "git.head.commit", name=_short(item.to))
+    if item.ref in ("config", "hook"):
+        fate = "removed" if not item.to else "reset" if item.now else "back"
+        return words(f"git.{item.ref}.{fate}", name=item.message or "")
     if not _is_ref(item.ref):
-        return words("git.open", name=item.ref)
+        return words("git.reopened" if item.to else "git.open", name=item.ref)
     kind, name = "tag" if item.ref.startswith("refs/tags/") else "branch", _short(item.ref)
     if not (item.now and item.to):
         return words(f"git.{kind}.{'back' if item.to else 'deleted'}", name=name)

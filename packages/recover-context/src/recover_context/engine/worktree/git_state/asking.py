@@ -6,6 +6,7 @@ from collections.abc import Collection, Container, Iterable
 
 from recover_context.engine.model.git import BRANCHES, HEAD, INTENT_TO_ADD, TAGS, GitState, Pair, Stashed
 from recover_context.engine.model.plans import GitCommit, Passage
+from recover_context.engine.worktree.content import read_start
 from recover_context.engine.worktree.git import LOWEST_VERSION, GitFailed, Repository, ask_git, git, version
 
 _OPEN_BY_REF = {b"MERGE_HEAD": b"merge", b"CHERRY_PICK_HEAD": b"cherry-pick", b"REVERT_HEAD": b"revert"}
@@ -32,7 +33,7 @@ def read_state(repository: Repository) -> GitState:
     if version() < LOWEST_VERSION:
         raise GitFailed("git is too old")
     top = repository.top
-    named = _resolve(top, [HEAD, b"refs/stash", *_OPEN_BY_REF])
+    named = resolve(top, [HEAD, b"refs/stash", *_OPEN_BY_REF])
     commit = named.get(HEAD, b"")
     only_here = {"GIT_CEILING_DIRECTORIES": os.fsdecode(os.path.dirname(top))}  # or a broken `.git` leads further up
     branch = git(top, "branch", "--show-current", variables=only_here).strip()
@@ -47,9 +48,16 @@ def read_state(repository: Repository) -> GitState:
             elsewhere.add(name)
     left_open = [command for name, command in _OPEN_BY_REF.items() if name in named]
     left_open += [command for name, command in _OPEN_BY_FILE.items() if os.path.exists(repository.own + b"/" + name)]
+    if next_step := read_start(repository.own + b"/sequencer/todo", 1):  # more commits are still to come
+        left_open.append(b"revert" if next_step == b"r" else b"cherry-pick")
     refs |= dict.fromkeys(left_open, b"open")
     stash = _stash(top) if b"refs/stash" in named else []
-    return GitState(refs, commit, stash, staged_against(top, commit), frozenset(elsewhere))
+    return GitState(refs, commit, stash, staged_against(top, commit), frozenset(elsewhere), place=place_of(repository))
+
+
+def place_of(repository: Repository) -> bytes:
+    """Relative if it is inside the working tree, so that the workspace can be moved."""
+    return repository.common.removeprefix(repository.top)
 
 
 def staged_against(top: bytes, commit: bytes) -> dict[bytes, Pair]:
@@ -112,7 +120,7 @@ def subjects(top: bytes, commits: Collection[bytes]) -> list[str]:
 
 def any_pushed(top: bytes, commits: Collection[bytes]) -> bool:
     """Whether a remote-tracking branch holds one of `commits`."""
-    existing = _resolve(top, commits) if commits else {}
+    existing = resolve(top, commits) if commits else {}
     if not existing:
         return False
     local_only = git(top, "rev-list", "--stdin", "--not", "--remotes", feed=_lines(existing))
@@ -150,7 +158,7 @@ def stashed_paths(top: bytes, stash: bytes) -> list[bytes]:
     """The files that a stash holds, tracked or not."""
     names = ("-r", "-z", "--name-only")
     listed = git(top, "diff-tree", *names, "--no-renames", stash + b"^", stash)
-    if _resolve(top, [stash + b"^3"]):
+    if resolve(top, [stash + b"^3"]):
         listed += git(top, "ls-tree", *names, stash + b"^3")
     return listed.split(b"\0")[:-1]
 
@@ -166,12 +174,12 @@ def config(top: bytes, *source: str) -> dict[bytes, list[bytes]]:
 
 def is_shared(repository: Repository) -> bool:
     """Whether jj, which keeps its own record of the refs, works here too; or links lead to another repository's."""
-    names = (b"HEAD", b"packed-refs", b"refs", b"refs/heads", b"logs", b"logs/refs", b"reftable")
+    names = (b"HEAD", b"packed-refs", b"refs", b"refs/heads", b"logs", b"logs/refs", b"reftable", b"config")
     linked = any(os.path.islink(repository.common + b"/" + name) for name in names)
     return linked or repository.own_prefix.startswith(b"../") or os.path.isdir(repository.top + b"/.jj")
 
 
-def _resolve(top: bytes, names: Collection[bytes]) -> dict[bytes, bytes]:
+def resolve(top: bytes, names: Collection[bytes]) -> dict[bytes, bytes]:
     """The object id of each of `names` that exists."""
     answers = git(top, "cat-file", "--batch-check=%(objectname) %(objecttype)", feed=_lines(names)).splitlines()
     found = zip(names, map(bytes.split, answers), strict=True)

@@ -11,7 +11,7 @@ from stat import S_ISDIR, S_ISREG
 
 from recover_context.engine.model.git import BRANCHES, HEAD, INTENT_TO_ADD, GitChange, Pair, Stashed
 from recover_context.engine.worktree.git import GitFailed, Repository, git
-from recover_context.engine.worktree.git_state import asking, files
+from recover_context.engine.worktree.git_state import asking, extras, files
 from recover_context.engine.worktree.git_state.files import Files
 
 _STASH = b"refs/stash"
@@ -34,13 +34,14 @@ class Draft:
         """The files of `before` as the move leaves them, and any new ones. `message` goes into the reflog."""
         move = self._move
         self._write_index(move.index)
-        self._write_refs({name: goal for name, (_, goal) in move.refs.items() if name.startswith(BRANCHES)}, message)
+        branches = {name: pair for name, pair in move.refs.items() if name.startswith(BRANCHES)}
+        self._write_refs(branches | extras.refs_in(move.extras), message)
         if HEAD in move.refs:
-            goal = move.refs[HEAD][1]
-            command = ["symbolic-ref"] if goal.startswith(BRANCHES) else ["update-ref", "--no-deref"]
-            self._git(*command, "-m", message, HEAD, goal)
+            self._write_refs({HEAD: move.refs[HEAD]}, message)
         if with_stash:
             self._write_stash(move.stash_after)
+        if settings := extras.config_in(move.extras):
+            self._write_config(settings)
         found = files.walk(self._folder, os.listdir(self._folder))
         names = ((name, stat) for name, stat in found if S_ISREG(stat.st_mode) and name not in self._scaffolding)
         return {name: files.read(self._folder, name, stat) for name, stat in names}
@@ -74,7 +75,8 @@ class Draft:
         path.write_bytes(content)
         return path
 
-    def _git(self, *arguments: str | bytes, feed: bytes = b"", **variables: str) -> bytes:
+    def _git(self, *arguments: str | bytes, feed: bytes = b"", at: int = 0) -> bytes:
+        variables = {"GIT_COMMITTER_DATE": f"@{at} +0000"} if at else {}  # git skips a reflog entry of time 0
         variables |= {"GIT_DIR": os.fsdecode(self._own), "GIT_WORK_TREE": os.fsdecode(self._repository.top)}
         # The user's own config can name filters and hooks too.
         variables |= dict.fromkeys(("HOME", "XDG_CONFIG_HOME"), os.fsdecode(self._folder))
@@ -98,18 +100,36 @@ class Draft:
             add = ("--literal-pathspecs", "add", "--intent-to-add", "--force")
             self._git(*add, "--pathspec-from-file=-", "--pathspec-file-nul", feed=present)
 
-    def _write_refs(self, goals: dict[bytes, bytes], message: str) -> None:
+    def _write_refs(self, refs: dict[bytes, Pair], message: str) -> None:
+        goals = {name: goal for name, (_, goal) in refs.items() if not goal.startswith(b"refs/")}
         deletions = [b"delete %s\n" % name for name, goal in goals.items() if not goal]
         updates = [b"update %s %s\n" % (name, goal) for name, goal in goals.items() if goal]
         for commands in filter(None, (deletions, updates)):  # one transaction cannot delete `a` and make `a/b`
             self._git("update-ref", "--no-deref", "-m", message, "--stdin", feed=b"".join(commands))
+        for name in refs.keys() - goals.keys():
+            self._git("symbolic-ref", "-m", message, name, refs[name][1])
+
+    def _write_config(self, settings: dict[bytes, list[bytes]]) -> None:
+        """git edits a copy under another name, and so never obeys it. It replaces our config, so this comes last."""
+        copy = self._put(b"edited", self.before[b"config"].content)
+        edit = ("config", "--file", os.fsencode(copy))
+        try:
+            for key, values in settings.items():
+                for number, value in enumerate(values):
+                    self._git(*edit, "--add" if number else "--replace-all", "--", key, value)
+                if not values:
+                    self._git(*edit, "--unset-all", "--", key)
+        except GitFailed:
+            raise GitFailed("git could not edit its config") from None  # its own words may quote a credential
+        copy.replace(copy.with_name("config"))
+        del self._scaffolding[b"config"]
 
     def _write_stash(self, goal: list[Stashed]) -> None:
         """The stash is a ref and its log. Both are made anew, since a crash may have left them out of step."""
         self._git("update-ref", "-d", _STASH)
         for each in reversed(goal):
             store = ("update-ref", "--create-reflog", *(("-m", each.message) if each.message else ()))
-            self._git(*store, _STASH, each.commit, GIT_COMMITTER_DATE=f"@{each.at} +0000")
+            self._git(*store, _STASH, each.commit, at=each.at)
 
 
 def _bearing_on(repository: Repository, move: GitChange) -> Iterator[bytes]:
@@ -119,9 +139,11 @@ def _bearing_on(repository: Repository, move: GitChange) -> Iterator[bytes]:
     if move.index:
         yield from (own + name for name in os.listdir(repository.own) if name.startswith(b"sharedindex."))
         yield own + b"index"
-    for name in {*move.refs, move.start[0], *move.refs.get(HEAD, ()), _STASH}:
-        if name.startswith(b"refs/"):
-            yield from (name, b"logs/" + name)
+    if extras.config_in(move.extras):
+        yield b"config"
+    checked_out = (name for name in (move.start[0], *move.refs.get(HEAD, ())) if name.startswith(BRANCHES))
+    for name in {*extras.ref_files(repository, move), *checked_out, _STASH}:
+        yield from (name, b"logs/" + name)
 
 
 def _setting(key: bytes, value: bytes) -> bytes:

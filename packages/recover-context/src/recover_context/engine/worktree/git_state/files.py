@@ -8,7 +8,7 @@ from stat import S_ISDIR, S_ISLNK, S_ISREG
 from typing import NamedTuple
 
 from recover_context.engine.model.changes import Change
-from recover_context.engine.model.files import Entry, Kind, parents
+from recover_context.engine.model.files import Entry, Kind, is_folder, parents
 from recover_context.engine.worktree.content import digest_of, read_chunks
 from recover_context.engine.worktree.writer import Writer, sync_path
 
@@ -47,8 +47,10 @@ def replace_files(root: bytes, changes: Mapping[bytes, tuple[File | None, File |
     pairs = dict.fromkeys(missing, (None, File(os.stat(root).st_mode))) | dict(changes)
     contents = {digest_of([file.content]): file.content for file in wanted.values()}
     moves = [Change(name, _entry(before), _entry(after)) for name, (before, after) in pairs.items()]
-    if skipped := Writer(root, lambda digest: [contents[digest]], operation).write(moves, None):
-        raise OSError(f"{os.fsdecode(min(skipped))} changed while it was being put back")
+    skipped = Writer(root, lambda digest: [contents[digest]], operation).write(moves, None)
+    # A folder stays if it holds something of someone else's.
+    if failed := [move.path for move in moves if move.path in skipped and (move.after or not is_folder(move.before))]:
+        raise OSError(f"{os.fsdecode(failed[0])} changed while it was being put back")
 
 
 def flush_new_objects(root: bytes) -> None:

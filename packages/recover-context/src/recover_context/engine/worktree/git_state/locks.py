@@ -13,6 +13,7 @@ from recover_context.engine.model.files import split
 from recover_context.engine.model.git import GitChange
 from recover_context.engine.worktree.content import read_start
 from recover_context.engine.worktree.git import GitFailed, Repository
+from recover_context.engine.worktree.git_state import extras
 from recover_context.engine.worktree.git_state.files import walk
 from recover_context.engine.worktree.writer import sync_path
 
@@ -26,8 +27,9 @@ def needed(repository: Repository, move: GitChange) -> list[bytes]:
     if os.path.isdir(repository.common + b"/reftable"):
         names = [own + b"index", own + b"reftable/tables.list", b"reftable/tables.list"]
     else:
-        refs = (name for name in move.refs if name.startswith(b"refs/"))
-        names = [own + b"index", own + b"HEAD", b"packed-refs", b"refs/stash", *refs]
+        names = [own + b"index", own + b"HEAD", b"packed-refs", b"refs/stash", *extras.ref_files(repository, move)]
+    if extras.config_in(move.extras):
+        names.append(b"config")
     return [name + b".lock" for name in dict.fromkeys(names)]
 
 

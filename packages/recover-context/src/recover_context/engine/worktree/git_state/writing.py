@@ -14,13 +14,14 @@ from pathlib import Path
 from recover_context.engine.model.git import (
     GitChange,
     GitState,
+    Values,
     changes_stash,
     needed_objects,
     roll_back,
     still_applies,
 )
 from recover_context.engine.worktree.git import GitFailed, Repository
-from recover_context.engine.worktree.git_state import asking, files, locks
+from recover_context.engine.worktree.git_state import asking, extras, files, locks
 from recover_context.engine.worktree.git_state.drafting import Draft
 from recover_context.engine.worktree.git_state.files import File, Files
 
@@ -41,12 +42,12 @@ class GitWriter:
 
     def write(self, move: GitChange, announce: Callable[[], None]) -> None:
         """Take git from the `before` side of `move` to its `after` side. `announce` comes before the first write."""
-        with self._locked(move) as (now, entries):
-            if not still_applies(move, now, entries):
+        with self._locked(move) as present:
+            if not still_applies(move, *present):
                 raise GitMoved
-            changes = self._drafted(move, "restore", changes_stash(move))
+            stages = self._drafted(move, "restore", changes_stash(move))
             announce()
-            self._put_in_place(changes)
+            self._put_in_place(stages)
 
     def roll_back(self, move: GitChange | None) -> None:
         """Clean up after a `write` that was cut short, and take back as much of the announced `move` as it wrote."""
@@ -57,27 +58,31 @@ class GitWriter:
         locks.release(self._root, self._operation)
         if move is None:
             return
-        with self._locked(move) as (now, entries):
-            back = roll_back(move, now, entries)
+        with self._locked(move) as present:
+            back = roll_back(move, *present)
             # If git has pruned the old state since a crash, waiting will not help.
             if asking.still_has(self._repository.top, needed_objects(back)):
                 self._put_in_place(self._drafted(back, "roll back", changes_stash(move)))
 
     @contextmanager
-    def _locked(self, move: GitChange) -> Iterator[tuple[GitState, dict[bytes, bytes]]]:
+    def _locked(self, move: GitChange) -> Iterator[tuple[GitState, Values, Values]]:
         with locks.holding(self._root, locks.needed(self._repository, move), self._operation):
             now = asking.read_state(self._repository)
-            yield now, asking.index_entries(self._repository.top, now, move.index)
+            entries = asking.index_entries(self._repository.top, now, move.index)
+            yield now, entries, extras.read(self._repository) if move.extras else {}
 
-    def _drafted(self, move: GitChange, why: str, with_stash: bool) -> _Changes:
+    def _drafted(self, move: GitChange, why: str, with_stash: bool) -> list[_Changes]:
         with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=self._scratch) as folder:
             draft = Draft(self._repository, os.fsencode(folder), move)
             after = draft.carry_out(f"recover-context: {why} {self._operation}", with_stash=with_stash)
-        return _differences(self._root, draft.before, after)
+        return [
+            *_in_stages(_differences(self._root, draft.before, after)),
+            extras.files_in(self._repository, move.extras),
+        ]
 
-    def _put_in_place(self, changes: _Changes) -> None:
+    def _put_in_place(self, stages: list[_Changes]) -> None:
         files.flush_new_objects(self._root)
-        for stage in _in_stages(changes):
+        for stage in stages:
             for name, (before, _) in stage.items():
                 if before is None and os.path.isdir(self._root + b"/" + name):
                     self._make_way(name)
