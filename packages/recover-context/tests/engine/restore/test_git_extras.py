@@ -179,3 +179,22 @@ def test_work_from_an_autostash_that_is_not_put_back_is_kept(repo):
     agent(repo, "git rebase --abort")
     plan = repo.rewind(1)
     assert (reasons(plan.kept), "c" in paths(plan.changes), repo.read("c")) == ({"c": "only-copy"}, False, "c\nmine\n")
+
+
+@pytest.mark.parametrize(
+    ("agents", "users", "reason"),
+    [
+        ("git push -q origin feature", "", "pushed"),
+        ("git -c a.b=c push -q origin HEAD:other", "", "pushed"),
+        ("git push -q ../remote", "", "pushed"),
+        ("true", "git push -qu origin feature", "pushed"),
+        ("git push -q --dry-run origin feature", "", None),
+        ("git push -q origin main", "", None),
+    ],
+)
+def test_a_push_from_a_shallow_clone_is_known(bench, template, agents, users, reason):
+    bench.sh(f"git clone -q --bare {template} ../remote; git clone -q --depth 1 file://$PWD/../remote .")
+    bench.sh("git config user.name t; git config user.email t@example.com; git config push.default current")
+    agent(bench, f"git switch -qc feature; {COMMIT}", agents)
+    bench.sh(users)
+    assert rows(bench.preview(1))["refs/heads/feature"] == reason

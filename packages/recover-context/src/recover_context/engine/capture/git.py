@@ -9,8 +9,8 @@ from functools import partial
 from msgspec.structs import replace
 
 from recover_context.config import Config
-from recover_context.engine.capture.authors import BRIEF_SECONDS, GitWrite
-from recover_context.engine.capture.git_authors import git_author, settings_author
+from recover_context.engine.capture.authors import BRIEF_SECONDS, GitWrite, author_among
+from recover_context.engine.capture.git_authors import git_author, git_commands, settings_author
 from recover_context.engine.model.calls import Window
 from recover_context.engine.model.changes import Author
 from recover_context.engine.model.files import join, within
@@ -40,7 +40,7 @@ from recover_context.engine.model.git_extras import (
 )
 from recover_context.engine.store import Store
 from recover_context.engine.worktree.git import GitFailed, Repository
-from recover_context.engine.worktree.git_state import asking, extras
+from recover_context.engine.worktree.git_state import asking, extras, pushes
 from recover_context.engine.worktree.git_state.noticing import Noticer
 from recover_context.engine.worktree.rules import Rules
 
@@ -71,6 +71,7 @@ class GitRecorder:
                 self._add_settings(
                     GitChange(start=position(new), extras=settings, place=new.place), author, workspace, running
                 )
+        self._add_pushes(workspace, windows())
         return written
 
     def _add(self, author: Author, change: GitChange) -> None:
@@ -83,6 +84,14 @@ class GitRecorder:
             change = replace(change, extras=without_secrets(change.extras))
         if author.kind != "user":
             self._add(author, replace(change, sure=author.kind == "agent"))
+
+    def _add_pushes(self, workspace: bytes, running: list[Window]) -> None:
+        for call in (each for each in running if each.ended):
+            for arguments in git_commands(call, "push"):
+                repository, state = self._rules.repositories().get(b""), self._store.git.state(b"")
+                with suppress(GitFailed):
+                    if repository and state and (sent := pushes.unfollowed(repository.top, state, arguments)):
+                        self._add(author_among([call], workspace), GitChange(start=position(state), pushed=sent))
 
     def absorb(self) -> None:
         """Take note of the state that a restore has written, without recording it as anyone's change."""

@@ -1,6 +1,7 @@
 """Who changed git's state. It is the agent's only if a command that was running can make that very change."""
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise, takewhile
 
 from recover_context.engine.capture.authors import author_among, is_brief, suspects
 from recover_context.engine.model.calls import Window
@@ -45,6 +46,15 @@ def settings_author(changed: ExtraChanges, mover: Author | None, workspace: byte
     if able and all(is_brief(each) or _runs_only_git(each) for each in able) and (not mover or mover.kind == "agent"):
         return author_among(able, workspace)
     return author_among(able, workspace, Via.UNEXPLAINED)
+
+
+def git_commands(call: Window, verb: str) -> Iterator[tuple[str, ...]]:
+    """What follows `verb` in each such git command of the call."""
+    for words in (part.layers[-1] for part in call.reading.parts if part.layers and not part.only_reads):
+        options = takewhile(lambda pair: pair[1].startswith("-") or pair[0] in ("-c", "-C"), pairwise(words))
+        rest = words[1 + len(list(options)) :]
+        if words[0].removesuffix(".exe").rpartition("/")[2] == "git" and rest[:1] == (verb,):
+            yield rest[1:]
 
 
 def _may_set_up(call: Window) -> bool:

@@ -17,7 +17,7 @@ from recover_context.engine.model.plans import Passage
 from recover_context.engine.model.reasons import GitReason
 from recover_context.engine.store import Store
 from recover_context.engine.worktree.git import GitFailed, Repository, top_of
-from recover_context.engine.worktree.git_state import asking, extras, locks
+from recover_context.engine.worktree.git_state import asking, extras, locks, pushes
 from recover_context.engine.worktree.git_state.writing import GitMoved, GitWriter
 from recover_context.errors import Code
 
@@ -53,7 +53,7 @@ class PresentRepositories:
             found = {
                 GitReason.PRUNED: is_another or not asking.still_has(top, moves.needed_objects(move)),
                 GitReason.SHARED: asking.is_shared(repository),
-                GitReason.PUSHED: asking.any_pushed(top, set(move.made)),
+                GitReason.PUSHED: pushes.any_pushed(top, move),
                 GitReason.SPARSE: asking.is_sparse(top, move.index),
                 GitReason.LOCKED: any(os.path.exists(repository.common + b"/" + lock) for lock in needed_locks),
                 GitReason.OUTSIDE: prefix and not all(within(path, prefix) for path in move.index),

@@ -118,15 +118,6 @@ def subjects(top: bytes, commits: Collection[bytes]) -> list[str]:
     return [line.decode(errors="replace") for line in listed.splitlines() if not line.startswith(b"commit ")]
 
 
-def any_pushed(top: bytes, commits: Collection[bytes]) -> bool:
-    """Whether a remote-tracking branch holds one of `commits`."""
-    existing = resolve(top, commits) if commits else {}
-    if not existing:
-        return False
-    local_only = git(top, "rev-list", "--stdin", "--not", "--remotes", feed=_lines(existing))
-    return bool(existing.keys() - set(local_only.split()))
-
-
 def still_has(top: bytes, objects: Collection[bytes]) -> bool:
     """Whether git has all of `objects`, and everything that they refer to."""
     try:
