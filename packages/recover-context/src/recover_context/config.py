@@ -26,6 +26,7 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ignore_names: tuple[str, ...] = IGNORED_NAMES
     ignore_patterns: tuple[str, ...] = ("*.pyc", "*.pyo", "*.log", "*.tmp", "*.swp")
     rescue_ignored: bool = True  # store an ignored file when the agent changes or deletes it
+    max_rescue_bytes: Size = 2048 * MIB  # for such content, on top of `max_total_blob_bytes`
     always_store: tuple[str, ...] = ()  # patterns that are stored although they are ignored
     never_store: tuple[str, ...] = ()  # patterns that are stored in no case
     track_size_cap: Size = 100 * MIB  # larger files get size and mtime only

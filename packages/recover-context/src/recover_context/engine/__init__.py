@@ -13,6 +13,7 @@ from recover_context.engine.history.queries import LoggedTurn
 from recover_context.engine.history.trees import Tree, differences
 from recover_context.engine.model.changes import Author, Via
 from recover_context.engine.model.files import Entry, Kind, Progress
+from recover_context.engine.model.harm import Harm
 from recover_context.engine.model.plans import GitItem, Item, Notice, Plan
 from recover_context.engine.model.reasons import GitReason, Reason
 from recover_context.engine.model.targets import (
@@ -47,6 +48,7 @@ __all__ = [
     "GitChoice",
     "GitItem",
     "GitReason",
+    "Harm",
     "ImportedPoint",
     "Item",
     "Kind",

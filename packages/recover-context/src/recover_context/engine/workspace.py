@@ -8,6 +8,7 @@ from recover_context.engine.capture.capturer import Capturer, Shared
 from recover_context.engine.capture.tracking import Tracking
 from recover_context.engine.history.queries import History
 from recover_context.engine.model.files import Progress
+from recover_context.engine.model.harm import Harm
 from recover_context.engine.model.targets import Snapshot
 from recover_context.engine.restore.preview import Previews
 from recover_context.engine.restore.restoring import Restores
@@ -41,6 +42,11 @@ class Workspace:
             return Snapshot(store.db.meta("id"), store.timeline.last(), not store.index.load().past_max_files)
 
         return self.access.record(capture)
+
+    def harms(self, session: str) -> list[Harm]:
+        """What the session's calls destroyed, oldest first. Takes no lock."""
+        with self.access.reading() as store:
+            return store.harms.of(session)
 
     def import_points(self, session: str, points: Iterable[imported.ImportedPoint]) -> tuple[int, int]:
         with self.access.locked() as (store, _):

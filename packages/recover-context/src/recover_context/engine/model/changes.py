@@ -40,6 +40,7 @@ class Change(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
     whose: Whose = Whose.UNRECORDED
     origins: tuple[bytes, ...] = ()  # the paths that it was moved or copied from; absolute if outside the workspace
     sources: tuple[bytes, ...] = ()  # likewise, what it is an archive of, or was unpacked from
+    unindexed: bool = False  # no scan looks there: it is outside the workspace, or in a folder that is not entered
 
     @property
     def is_marker(self) -> bool:

@@ -8,6 +8,7 @@ from recover_context.engine.store.blobs import Blobs
 from recover_context.engine.store.database import Database
 from recover_context.engine.store.forgotten import Forgotten
 from recover_context.engine.store.git_history import GitHistory
+from recover_context.engine.store.harms import Harms
 from recover_context.engine.store.journal import Journal
 from recover_context.engine.store.saved_index import SavedIndex
 from recover_context.engine.store.schema import STORE
@@ -31,6 +32,7 @@ class Store:
         self.step_marks = StepMarks(self.db)
         self.journal = Journal(self.db)
         self.git = GitHistory(self.db)
+        self.harms = Harms(self.db)
         self._flushed: tuple[int, int, int] | None = None
 
     def workspace(self) -> bytes:

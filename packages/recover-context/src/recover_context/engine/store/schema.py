@@ -5,6 +5,7 @@
     <store dir>/<key>/root        the workspace's real path; `engine/workspaces.py` chooses the <key>
     <store dir>/<key>/lock        held by whoever writes the store, or restores files
     <store dir>/<key>/store.db
+    <store dir>/<key>/held/<call>     what a running call names, until it ends: see `capture/rescue/spool.py`
     <store dir>/<key>/store.damaged   the last database that was found damaged; store.db has what was readable in it
     <store dir>/<key>/failure.json    why the latest capture failed, if it did: see `engine/trouble.py`
 
@@ -53,6 +54,10 @@ store.db, from version 2
 store.db, from version 3
     steps       A `Change` has the fields from `cache` on, and an `Author` has `call` and `seconds`. A person's answer
                 is written into its `Change`. `timeline.py` says how older changes are judged.
+                An `unindexed` change may have an absolute path, which lies outside the workspace.
+    meta        `mount` and `mode`: the workspace's mount point and its own mode. `deleted`: a call deleted it.
+                `rescued`: the bytes of rescued content.
+    harms       A `Harm` (JSON) for each call that destroyed what git cannot reproduce, by its last changeset.
 
 activity.db, version 1
     windows     One row for each tool call, job or restore. `path` is the absolute file or folder that it may write.
@@ -102,6 +107,7 @@ CREATE TABLE step_marks (
 """
 
 _STORE_3 = """
+CREATE TABLE harms (step INTEGER PRIMARY KEY, session TEXT NOT NULL, data BLOB NOT NULL);
 """
 
 _ACTIVITY_1 = """

@@ -75,6 +75,7 @@ def _sweep(store: Store, config: Config, now: float, keep_newest: bool) -> None:
     )
     timeline.evict(choice.horizon, expiry, ageless_from)
     store.step_marks.evict()
+    store.harms.evict()
     ageless = {each.id for each in operations[-_AGELESS:] if keep_newest}
     for each in operations:
         is_old = each.changeset <= choice.horizon if each.changeset else each.at < expiry and each.id not in ageless
