@@ -1,11 +1,13 @@
 """interrupted-resume in the browser, installed alone."""
 
+import json
 import re
 from datetime import datetime, timedelta, timezone
 
 import psutil
 import pytest
 from playwright.sync_api import expect
+from support.changed_dsh import change
 from support.core_helpers import write
 from support.resume_helpers import NO_RETRIES
 from support.web_ui import wait_until_listed
@@ -24,6 +26,16 @@ from dsh_recovery_core import Veto, hookimpl
 def recovery_veto(recovery, intent):
     if (recovery.home / "object").exists():
         return Veto("<b>not</b> during the release")
+"""
+# Imitates the projection by which dsh 0.2.2 shows its own Continue button.
+OWN_CONTINUE = """
+const any = { parse: (value) => value, safeParse: (data) => ({ success: true, data }) }
+ctx.get('sessionProjections').register({
+  key: 'conversationContinuation', stateVersion: 1, stateSchema: any, init: () => null,
+  apply: (state, { type, data, seq }) =>
+    type !== 'turn/end' ? state : data.reason.error?.code === 'SERVER' ? seq : null,
+  wire: { viewSchema: any, view: (state) => state },
+})
 """
 
 
@@ -194,11 +206,13 @@ def test_on_the_default_config(dsh, model, workspace, open_ui):
 
 
 def test_other_endings_on_a_phone_in_chinese(dsh, model, workspace, open_ui):
-    (dsh.home / "cordis.patch.yml").write_text(NO_RETRIES)
+    patch = change(dsh, OWN_CONTINUE).home / "cordis.patch.yml"
+    patch.write_text(json.dumps([*json.loads(patch.read_text()), *json.loads(NO_RETRIES)]))
     dsh.configure("langauge = 'zh'\n").install().start()
     steps = {
         "Long": {"text": "The first half of", "stop": "max_tokens"},
         "Full": {"status": 400, "message": "The maximum context length is 128000 tokens."},
+        "Down": {"status": 503},
         "Hurt": {"hang": True},
     }
     sessions = {title: dsh.create_session(workspace) for title in steps}
@@ -227,6 +241,8 @@ def test_other_endings_on_a_phone_in_chinese(dsh, model, workspace, open_ui):
         ui.picture(f"phone-{title}")
 
     visit("Hurt", f"dsh-recovery repair {sessions['Hurt']}")
+    visit("Down", "第 1 轮因错误而结束")
+    expect(banner.get_by_role("button")).to_have_text(["总是自动重试"])
     visit("Long", "第 1 轮达到了模型的输出上限")
     expect(page.locator(".dsh-recovery-notice")).to_contain_text("unknown key `langauge`")
     banner.get_by_role("button", name="总是自动重试").click()

@@ -184,3 +184,10 @@ def test_the_original_keeps_its_status_route(alone):
     overview = dsh.get("/api/interrupted-resume/overview").json()
     assert (overview["state"], overview["rival"]) == ("standing-down", "dsh-interrupted-resume")
     assert dsh.get("/api/interrupted-resume/status").status == 404
+
+
+def test_a_dsh_that_keeps_sessions_in_sqlite_is_refused_with_the_reason(alone):
+    add_rival(alone, "@deepseek-ai/dsh-session-persistence-sqlite")  # imitated by an empty package of that name
+    turned_off = alone.start().wait_for(lambda: alone.bridge()["turnedOff"], "the check")
+    assert set(turned_off) == {"recording", "continuing", "hand-over", "rewind"}
+    assert "keeps its sessions in SQLite" in turned_off["continuing"]

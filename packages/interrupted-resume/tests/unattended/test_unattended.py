@@ -95,6 +95,7 @@ def test_a_command_that_cannot_be_kept_going_is_refused(dsh_home, command):
         ("fix it", "--session-id=s fix it", b""),
         ("--session-id old --json -", "--session-id=s --json -", b"piped"),
         ("", "--session-id=s", b"piped"),
+        ("--add-dir /a --add-dir=--json", "--session-id=s --add-dir /a --add-dir=--json", b"piped"),
         ("-- --json", "--session-id=s -- --json", b""),
     ],
 )
@@ -166,11 +167,11 @@ def cli(*arguments):
     return subprocess.run([PROGRAM, *arguments], capture_output=True, text=True, stdin=subprocess.DEVNULL)
 
 
-def run_stand_in(bench, *options):
+def run_stand_in(bench, *options, flags=()):
     needs("POSIX")  # for a script that runs by its first line, and dies of a signal
     (program := bench.home / "dsh").write_text(f"#!{sys.executable}\n{STAND_IN}")
     program.chmod(0o700)
-    done = cli("run", *options, "--", program, "headless", "Go.")
+    done = cli("run", *options, "--", program, "headless", *flags, "Go.")
     return done, [json.loads(line) for line in (bench.home / "starts").read_text().splitlines()]
 
 
@@ -185,3 +186,17 @@ def test_a_task_that_waits_in_the_inbox_is_sent_again_as_the_same_message(bench)
     bench.log(agentPreset=None).queue("Go.")
     done, [(first, first_id), (second, second_id)] = run_stand_in(bench, "--max-restarts", "1")
     assert (done.returncode, first, second, first_id) == (137, ["Go."], ["--session-id=s", "Go."], second_id)
+
+
+def test_a_newer_dshs_permission_flags_reach_every_start(bench):
+    bench.log(agentPreset=None).ask()
+    flags = ["--add-dir", "/a b", "--permission-mode=read-only", "--approval-policy", "never"]
+    _, [_, (continuation, _, *_)] = run_stand_in(bench, "--max-restarts", "1", flags=flags)
+    assert continuation == ["--session-id=s", *flags, "-"]
+
+
+def test_a_job_whose_session_is_in_a_database_is_not_run_twice(bench):
+    (folder := bench.home / "sessions" / ".segments").mkdir(parents=True)
+    (folder / "sessions.sqlite").touch()
+    done, starts = run_stand_in(bench, "--max-restarts", "1")
+    assert (done.returncode, len(starts), "in SQLite" in done.stderr) == (137, 1, True)

@@ -174,6 +174,9 @@ def _bridge(report: reports.Report, loaded: Dispatcher) -> Iterator[Finding]:
 
 
 def _logs(loaded: Dispatcher) -> Iterator[Finding]:
+    if loaded.sessions.has_database():
+        text = "dsh has kept sessions in SQLite. Those cannot be continued, handed over or rewound."
+        yield Finding("note", text, "Keep dsh's default JSONL store in each profile.")
     sessions = loaded.sessions.all()
     for session in [each for each in sessions if each.damaged][:_LOGS_NAMED]:
         text = f"The log of session {session.id} is damaged, so dsh cannot open it."

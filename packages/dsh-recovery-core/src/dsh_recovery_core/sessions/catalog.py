@@ -147,6 +147,10 @@ class Sessions:
                 self._parents[session.log] = forks.first_with(cut, session, self._listed(), _rows)
         return replace(session, parent_id=self._parents.get(session.log))
 
+    def has_database(self) -> bool:
+        """Whether a newer dsh has kept sessions in its optional SQLite store. We cannot read those."""
+        return (self._home / "sessions" / ".segments" / "sessions.sqlite").exists()
+
     def _projects(self) -> list[str]:
         return _folders(os.path.join(self._home, "sessions"))
 

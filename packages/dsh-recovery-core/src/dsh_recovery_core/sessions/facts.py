@@ -91,6 +91,7 @@ class Tail(_Fact, frozen=True, kw_only=True):
     dropped: list[Message]  # prompts cancelled from the inbox as the last turn was cut
     open_calls: list[OpenCall]
     finished_calls: int  # in the last turn
+    retried_at: int = 0  # when the user last pressed dsh's own Continue, which sends no text
 
 
 class PastTurn(_Fact, frozen=True, kw_only=True):

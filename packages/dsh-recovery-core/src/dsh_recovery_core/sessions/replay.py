@@ -9,6 +9,7 @@ from dsh_recovery_core.sessions.facts import Damage, LastTurn, Message, OpenCall
 from dsh_recovery_core.sessions.rows import Gap, Row
 
 _SPLICE = "agent/inbox/spliced"
+_TASKS = ("user", "agent-message")  # newer releases of dsh give the second kind to a subagent's task
 # Error codes that are not a tool's real result. dsh writes the first two when it repairs a cut log, and the last
 # when a shutdown cancels a question to the user.
 _NO_OUTCOME = ("TOOL_OUTCOME_UNKNOWN", "TOOL_NOT_STARTED", "ASK_ABORTED")
@@ -58,6 +59,7 @@ def tail(rows: Iterable[Row]) -> Tail:
         dropped=state.dropped,
         open_calls=[replace(call, awaiting_approval=call.id in state.asked.values()) for call in state.calls.values()],
         finished_calls=state.finished_calls,
+        retried_at=state.retried_at,
     )
 
 
@@ -107,7 +109,7 @@ def _since_empty_inbox(rows: Iterable[Row]) -> list[Row]:
         if past_last_start and row.type == _SPLICE:
             splice = row.read(wire.Splice)
             at_front = splice.target == "next-turn" and splice.start == splice.removed_count == 0
-            found_empty = found_empty or (at_front and any(m.source.kind == "user" for m in splice.inserted))
+            found_empty = found_empty or (at_front and any(m.source.kind in _TASKS for m in splice.inserted))
         if row.type == "assistant/message":
             kept.append(Row(row.type))  # only its position matters, and it can be large
         elif row.type in _Replay.HANDLERS:
@@ -123,6 +125,7 @@ class _Replay:
         self.dropped: list[Message] = []
         self.calls: dict[str, OpenCall] = {}
         self.asked: dict[str, str | None] = {}
+        self.retried_at = 0
         self.finished_calls = 0
 
     def spliced(self, row: Row) -> None:
@@ -140,6 +143,8 @@ class _Replay:
             self.dropped = [other for other in self.dropped if other.id != message.id]  # moved, not cancelled
             if message.source == "user":
                 self.last_prompt = message
+            elif message.source == "retry":
+                self.retried_at = message.at
 
     def shown(self, row: Row) -> None:
         self.unseen.pop(row.read(wire.LoggedMessage).id, None)

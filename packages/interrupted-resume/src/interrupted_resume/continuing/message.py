@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 
-from dsh_recovery_core import Language, Message, OpenCall, Process, printable, shorten
+from dsh_recovery_core import Language, Message, OpenCall, Process, printable, shorten, tool_use
 from interrupted_resume.rules.case import Case
 from interrupted_resume.rules.endings import AWAITS_BACKGROUND, Ending
 from interrupted_resume.wording import words
@@ -50,7 +50,9 @@ def _say(language: Language, key: str, **params: object) -> str:
 
 
 def _call(call: OpenCall) -> str:
-    return f"{call.name} {call.arguments}"
+    """A patch may be half applied, and its start would name only its first file."""
+    paths = tool_use(call).paths
+    return f"{call.name} {', '.join(paths) if len(paths) > 1 else call.arguments}"
 
 
 def _subagents(case: Case, language: Language) -> Iterator[str]:

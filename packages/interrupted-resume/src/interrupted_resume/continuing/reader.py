@@ -172,7 +172,7 @@ class Reader:
         return False
 
     def _read_failure(self, session: Session) -> Failure | None:
-        """The newest error, unless the model has answered or a person has written since.
+        """The newest error, unless the model has answered or a person has written or pressed dsh's Continue since.
 
         The retries are counted in the log, so that the count survives a restart and a lost ledger.
         """
@@ -181,7 +181,7 @@ class Reader:
             match kind, data:
                 case "turn/end", {"reason": {"kind": "error"} as reason}:
                     errors.append((at, reason.get("error") or {}))
-                case ("assistant/message", _) | ("user/message", {"source": {"kind": "user"}}):
+                case ("assistant/message", _) | ("user/message", {"source": {"kind": "user" | "retry"}}):
                     break
         if not errors:
             return None
@@ -223,9 +223,9 @@ class Reader:
     def _human_prompt(self, root: Session, tail: Tail) -> Prompt | None:
         last = tail.last_prompt
         prompt = Prompt(last.text, last.at) if last and _is_from_a_person(root, last.text, last.request_id) else None
-        if prompt and self._recovery.now() - prompt.at <= self._config.prompt_window_ms:
-            return prompt
-        return self._logged_prompt(root) or prompt
+        if not (prompt and self._recovery.now() - prompt.at <= self._config.prompt_window_ms):
+            prompt = self._logged_prompt(root) or prompt
+        return prompt and replace(prompt, at=max(prompt.at, tail.retried_at))
 
     def _read_logged_prompt(self, root: Session) -> Prompt | None:
         """The last thing that a person asked for. `/goal` counts, because it starts work without a message."""

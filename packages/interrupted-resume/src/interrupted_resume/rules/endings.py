@@ -7,8 +7,8 @@ from dsh_recovery_core import LastTurn
 from interrupted_resume.config import Config
 from interrupted_resume.rules.verdict import Why
 
-# The errors that dsh itself retries, though for less than a minute. Any other would only happen again.
-_PASSING = frozenset({"EMPTY_RESPONSE", "RATE_LIMIT", "SERVER", "TIMEOUT", "TRANSPORT"})
+# The errors that dsh itself retries or offers to. Any other would only happen again.
+_PASSING = frozenset({"EMPTY_RESPONSE", "RATE_LIMIT", "SERVER", "STREAM_CLOSED", "TIMEOUT", "TRANSPORT"})
 _OVERFLOW = "CONTEXT_WINDOW_EXCEEDED"
 
 

@@ -45,8 +45,10 @@ export function banner(kit, t, overview) {
         h('button', { type: 'button', onClick: () => kit.openSession(id) }, sessions[id].title || id)))
   }
 
-  /** @param {{sessionId: string, others: any}} props */
-  function Own({ sessionId, others }) {
+  /** @param {{sessionId: string, others: any, useProjection: Function}} props */
+  function Own({ sessionId, others, useProjection }) {
+    // A newer dsh has its own Continue button, after some errors. This is what shows it.
+    const dshOffersContinue = typeof useProjection('conversationContinuation') === 'number'
     const poll = React.useMemo(() => kit.poll('interrupted-resume/verdict', POLL_MS, { sessionId }), [])
     /** @type {InterruptedResume.Decision | undefined} */
     const verdict = poll.use().value
@@ -66,7 +68,7 @@ export function banner(kit, t, overview) {
     }
 
     const canHandOver = status?.plugins.some(({ name, problem, rival }) => name === HANDING_OVER && !problem && !rival)
-    const offered = actions.filter(({ name }) => name !== 'hand-over' || canHandOver)
+    const offered = actions.filter(({ name }) => (name !== 'hand-over' || canHandOver) && (name !== 'continue' || !dshOffersContinue))
     return h('section', { className: 'dsh-recovery-dock interrupted-resume-banner', 'aria-label': t('title') },
       !isCalm && h(ui.IconWarningOutlineRegular, { size: 16, className: 'interrupted-resume-icon' }),
       h('div', { className: 'interrupted-resume-text' },
@@ -83,12 +85,12 @@ export function banner(kit, t, overview) {
   /** @param {any} others */
   const alone = (others) => others && h('section', { className: 'dsh-recovery-dock', 'aria-label': t('banner.othersTitle') }, others)
 
-  /** @param {{session: {sessionId: string, blank: boolean, running: boolean}, useSessions: Function}} props */
-  return function Banner({ session: { sessionId, blank, running }, useSessions }) {
+  /** @param {{session: {sessionId: string, blank: boolean, running: boolean}, useSessions: Function, useProjection: Function}} props */
+  return function Banner({ session: { sessionId, blank, running }, useSessions, useProjection }) {
     /** @type {InterruptedResume.Decision[]} */
     const decisions = overview.use().value?.decisions ?? []
     const ids = decisions.filter((each) => each.dueInMs !== null && each.sessionId !== sessionId).map((each) => each.sessionId)
     const others = ids.length ? h(Others, { ids, useSessions }) : null
-    return blank || running ? alone(others) : h(Own, { key: sessionId, sessionId, others })
+    return blank || running ? alone(others) : h(Own, { key: sessionId, sessionId, others, useProjection })
   }
 }

@@ -120,6 +120,9 @@ class HeadlessJob:
         self._false_starts = self._false_starts + 1 if _turn(session) <= ended.after_turn else 0
         if session and (session.problem or _turn(session) != self._task_follows):
             return await self._continue_when_due(ended, session)
+        if ended.was_killed and ended.session_id and not session and self._recovery.sessions.has_database():
+            say("This dsh keeps its sessions in SQLite, which dsh-recovery cannot read. The job is not started again.")
+            return exit_code(ended.code) or 1  # to send the task again could repeat its side effects
         # No turn has begun, so the model has not seen the task. It may be waiting in the session's inbox.
         if not (ended.was_killed and self._may_restart()):
             output.write(ended.output.answer)
@@ -172,7 +175,7 @@ class HeadlessJob:
         """Runs under the session's lease, and keeps it until the new turn has begun."""
         session = case.session
         say(f"Continuing {session.id} after turn {case.turn}.")
-        task = Task(stdin=text.encode(), as_json=self._task.as_json)
+        task = Task(stdin=text.encode(), as_json=self._task.as_json, policies=self._task.policies)
         attempt = self._attempt = _Attempt(self._launcher, task, session, case.turn, NAME, f"{session.id}:{case.turn}")
         with anyio.move_on_after(_BOOT_SECONDS):
             while attempt.is_running and _turn(await self._find(session.id)) == case.turn:

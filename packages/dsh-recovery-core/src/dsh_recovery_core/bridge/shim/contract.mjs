@@ -6,6 +6,7 @@ import { VERSION } from './python.mjs'
 import { SELECT_MODEL } from './releases.mjs'
 import { Refusal } from './rpc.mjs'
 
+const SQLITE = '@deepseek-ai/dsh-session-persistence-sqlite'
 export const TESTED_DSH = '0.2.1-rc.2'
 
 // A part is a service and a path inside it. With `?`, a profile may lack the whole service. `agent` is any loaded agent.
@@ -30,7 +31,7 @@ const FEATURES = {
     ],
     operations: ['activity', 'jobs'], // no files are restored unless we know what is still running
   },
-  continuing: { isForWeb: true, parts: [...MESSAGES, 'agent?.steer'], operations: ['deliver'] },
+  continuing: { isForWeb: true, parts: [...MESSAGES, 'agent?.steer', 'goals?.get', 'goals?.resume'], operations: ['deliver'] },
   'hand-over': {
     isForWeb: true,
     parts: [...NEW_SESSIONS, 'sessionController.create', 'workingDirectory?.set', 'goals?.get', 'goals?.create', 'goals?.pause'],
@@ -91,9 +92,9 @@ export class Contract {
   }
 
   /** @param {string} feature @param {string} fault what this dsh does wrong, as the predicate of a sentence */
-  turnOff(feature, fault) {
+  turnOff(feature, fault, cure = ` dsh-recovery ${VERSION} needs dsh ${TESTED_DSH} or later. If yours is later, upgrade dsh-recovery.`) {
     const dsh = this.dshVersion ? `dsh ${this.dshVersion}` : 'This dsh'
-    const reason = `${dsh} ${fault}. dsh-recovery ${VERSION} needs dsh ${TESTED_DSH} or later. If yours is later, upgrade dsh-recovery.`
+    const reason = `${dsh} ${fault}.${cure}`
     if (this.#report.status.turnedOff[feature] !== reason) this.#report.log(`${feature} is off: ${reason}`)
     this.#report.update({ turnedOff: { ...this.#report.status.turnedOff, [feature]: reason } })
     return new Refusal('unsupported', reason)
@@ -124,10 +125,17 @@ export class Contract {
       const missing = isForWeb && !isWeb ? [] : missingParts(parts, serviceNamed)
       if (missing.length) this.turnOff(feature, `lacks ${missing.join(', ')}`)
     }
+    if (usesSqlite(this.#ctx)) {
+      const fault = `keeps its sessions in SQLite, which dsh-recovery cannot read. Replace ${SQLITE} with dsh's default store`
+      for (const feature of Object.keys(FEATURES)) this.turnOff(feature, fault, '')
+    }
     const missing = isWeb ? missingParts(['connection.fetch.register'], serviceNamed) : []
     if (missing.length) this.turnOff('ui', `lacks ${missing.join(', ')}`)
   }
 }
+
+/** @param {Shim.Context} ctx */
+const usesSqlite = (ctx) => [...ctx.get('loader')?.entries?.() ?? []].some(({ options, disabled }) => options.name === SQLITE && !disabled)
 
 /** A service that is missing altogether is named once. @param {string[]} parts @param {(name: string) => any} serviceNamed */
 function missingParts(parts, serviceNamed) {
