@@ -11,7 +11,7 @@ from contextlib import closing
 import psutil
 import pytest
 from playwright.sync_api import expect
-from support.rewind_scene import OTHER_PLUGINS, bash, edit, read, write
+from support.rewind_scene import OTHER_PLUGINS, bash, edit, read, slow_command, write
 from support.rewind_ui import EDIT, PIXEL, REWIND, scene, scene_in, shared_dsh, shared_tab
 
 from dsh_recovery_core.testing import make_environment
@@ -445,24 +445,63 @@ def test_attachments_go_with_the_question(scene):
     assert sent("No files") == set()
 
 
+def test_what_the_user_saved_during_a_command_is_asked_about(scene):
+    scene.put({"app.py": "one\ntwo\nthree\n", "b.py": "old\n"})
+    first = slow_command(scene.folder, lambda: scene.put({"app.py": "agent\ntwo\nmine\n", "notes.md": "mine"}))
+    second = slow_command(scene.folder, lambda: scene.put({"b.py": "generated\n"}))
+    scene.ask("Run the tests", read("app.py"), edit("app.py", "one", "agent"), first, second)
+    scene.put({"b.py": "mine, later\n"})
+    worked = scene.files()
+
+    scene.open(locale="zh-CN")
+    scene.page.set_viewport_size({"width": 390, "height": 844})
+    scene.press("回退到此提问之前")
+    expect(scene.dialog.get_by_role("region").first).to_contain_text("有 2 个文件发生改动。是谁改的？")
+    assert scene.dialog.evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
+    scene.button("都是我的").first.click()
+    expect(scene.group("将撤回")).to_contain_text("app.py")
+    scene.confirm("取消")
+
+    scene.open()
+    scene.press("History")
+    expect(scene.dialog.get_by_text("May be yours")).to_have_count(3)
+    scene.keys.press("Escape")
+    scene.press(EDIT)
+    scene.retype("Run them again")
+    scene.keys.press("Enter")
+    question = scene.group(re.compile(r"2 files changed while `python3 .* ran for \d+ s. Whose are they"))
+    question.get_by_role("button", name="Changes to app.py").click()
+    expect(question).to_contain_text(re.compile("-mine.*three"))
+    expect(scene.button("Rewind and ask")).to_be_disabled()
+    assert scene.files() == worked
+
+    question.get_by_role("button", name="All mine").click()
+    scene.row("b.py").get_by_role("button", name="The agent").click()
+    expect(scene.dialog).to_contain_text("Choose Keep or Overwrite for 1 conflict")  # the answer revealed it
+    scene.group("Conflicts").get_by_role("button", name="Keep").click()
+    scene.confirm("Rewind and ask")
+    assert scene.context("Run them again") == ["Run them again"]
+    assert scene.files() == {"app.py": "one\ntwo\nmine\n", "b.py": "mine, later\n", "notes.md": "mine"}
+
+
 def test_an_edit_stops_for_leftovers_and_conflicts(scene, scene_in):
-    scene_in(scene.folder).ask("An earlier conversation", [write("left.txt"), write("wanted.txt")])
+    scene_in(scene.folder).ask("An earlier conversation", [write("left.log"), write("wanted.txt")])
     scene.ask("Write it", write("a.txt"))
     scene.put({"a.txt": "mine"})
     scene.open()
     scene.press(EDIT)
     scene.retype("Start afresh")
     scene.keys.press("Enter")
-    expect(scene.group("Leftovers").get_by_role("checkbox", name="left.txt")).to_be_checked()
+    expect(scene.group("Leftovers").get_by_role("checkbox", name="left.log")).to_be_checked()
     expect(scene.tick("Leftovers: all")).to_be_focused()  # not the button, so a second Enter deletes nothing
     scene.keys.press("Enter")
     scene.keys.press("Escape")
     expect(scene.composer).to_be_focused()
     expect(scene.composer).to_have_text("Start afresh")
-    assert (set(scene.files()), scene.archived) == ({"a.txt", "left.txt", "wanted.txt"}, False)
+    assert (set(scene.files()), scene.archived) == ({"a.txt", "left.log", "wanted.txt"}, False)
 
     scene.keys.press("Enter")
-    scene.tick("wanted.txt").uncheck()
+    expect(scene.group("Made in earlier conversations").get_by_role("checkbox", name="wanted.txt")).not_to_be_checked()
     scene.group("Conflicts").get_by_role("button", name="Keep").click()
     everyone = scene.tick("Everyone’s changes")
     everyone.check()

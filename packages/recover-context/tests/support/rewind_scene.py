@@ -1,7 +1,9 @@
 """Shorthand for playing the user of a real dsh."""
 
 import json
+import os
 import subprocess
+import threading
 import uuid
 from contextlib import contextmanager
 
@@ -60,6 +62,19 @@ def edit(name, old, new):
 
 def subagent(*steps):
     return {"tool": "subagent", "input": {"description": "A child", "prompt": script(*steps)}}
+
+
+def slow_command(folder, meanwhile):
+    """A step that takes over 2 s. While it runs, the user calls `meanwhile`."""
+    gate = folder.parent / f"gate-{uuid.uuid4().hex[:8]}"
+    os.mkfifo(gate)
+
+    def user():
+        with gate.open("w"):  # opens once the command reads it
+            meanwhile()
+
+    threading.Thread(target=user, daemon=True).start()
+    return bash(f"python3 -c 'import time; open(\"../{gate.name}\").read(); time.sleep(2.1)' # <b>tests</b>")
 
 
 def question(*steps):

@@ -24,7 +24,7 @@ from recover_context import plugin
 from recover_context.config import NAME, Config
 from recover_context.dsh.context import workspaces_of
 from recover_context.dsh.notes import fork_title, sentence
-from recover_context.dsh.recording import housekeeping
+from recover_context.dsh.operations import housekeeping
 from recover_context.dsh.recording.record import record_of
 from recover_context.engine.store.journal import Operation
 from recover_context.engine.workspaces import Workspaces

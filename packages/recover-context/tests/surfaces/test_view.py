@@ -4,9 +4,11 @@ import pytest
 from support.plan_text import plan_lines
 
 from dsh_recovery_core import RecoveryError
+from recover_context.dsh import notes
 from recover_context.dsh.requests import Request
-from recover_context.engine import Item, Notice, Plan, Reason
-from recover_context.surfaces.view import groups, view_of
+from recover_context.engine import Item, Notice, Plan, Point, Question, Reason
+from recover_context.surfaces.answering import answers_in
+from recover_context.surfaces.view import view_of
 
 
 def plan(**lists):
@@ -29,17 +31,57 @@ def test_a_question_comes_first_and_is_neither_folded_nor_cut_short():
     assert lines[-4:] == ["To take back (2):", "  Delete     a", "  and 1 more", "Warning: Too many."]
 
 
-def test_a_new_kind_of_question_is_one_row_of_the_table(monkeypatch):
-    by_turn = groups.Kind("new", "conflicts", None, reason=Reason.BINARY, split=lambda item: {"turn": item.later_turn})
-    monkeypatch.setattr(groups, "KINDS", (*groups.KINDS, by_turn))
-    conflicts = [Item(name, reason=Reason.BINARY, later_turn=turn) for name, turn in zip("abc", (2, 3, 2), strict=True)]
-    view = view_of(plan(changes=[Item("d", "delete")], conflicts=[*conflicts, Item("e", reason=Reason.SAME_LINES)]))
-    assert [(each.id, [row.path for row in each.rows]) for each in view.groups] == [
-        ("conflicts", ["e"]),
-        ("new[2]", ["a", "c"]),
-        ("new[3]", ["b"]),
-        ("changes", ["d"]),
+def two_commands():
+    return plan(
+        conflicts=[Item(name, "rewrite", reason=Reason.UNSURE) for name in ("a", "b", "c.tgz")],
+        questions=[
+            Question(id="s 1", turn=1, seconds=40.2, paths=["a", "b"], only_copies=[], command="pytest\n-q\x1b"),
+            Question(id="7", turn=2, seconds=None, paths=["a", "c.tgz"], only_copies=["c.tgz"]),
+        ],
+    )
+
+
+def test_each_command_is_a_question_and_its_only_copies_are_another():
+    assert plan_lines(two_commands(), limit=1)[:7] == [
+        "2 files changed while `pytest -q\\x1b` ran for 40 s. Whose are they?",
+        "  a",
+        "  b",
+        "1 file changed while a command of turn 2 ran. Whose is it?",
+        "  a",
+        "1 file written while a command of turn 2 ran may be the only copy of something that cannot come back. "
+        "Keep it?",
+        "  c.tgz",
     ]
+
+
+def test_words_answer_all_questions_or_each():
+    view = view_of(two_commands())
+    assert [(each.question, each.path, each.whose) for each in answers_in(["agent", "agent", "mine"], view)] == [
+        ("s 1", "a", "agent"),
+        ("s 1", "b", "agent"),
+        ("7", "a", "agent"),
+        ("7", "c.tgz", "mine"),
+    ]
+    assert [each.whose for each in answers_in(["mine"], view)] == ["mine"] * 4
+    with pytest.raises(RecoveryError):
+        answers_in(["mine", "agent"], view)
+
+
+def test_a_kept_clash_is_one_row_and_the_model_hears_that_some_lines_stay():
+    clash = Item("a", "merge", reason=Reason.CONFLICT)
+    kept = plan(changes=[clash, Item("b", "rewrite")], kept=[clash])
+    assert plan_lines(kept) == [
+        "To take back (2):",
+        "  Merge      a (The clashing lines stay; the agent\u2019s other edits go back)",
+        "  Restore    b",
+    ]
+    whole, partly = notes.taken_back("rewound", "en", kept, Point(1)).split("\n")
+    assert ("turn 1: b." in whole, "left as they are: a." in partly) == (True, True)
+
+
+def test_only_output_starts_ticked_among_leftovers():
+    view = view_of(plan(leftovers=[Item("feature.py", "delete"), Item("run.log", "delete", ticked=True)]))
+    assert [(each.rows[0].path, each.ticked) for each in view.groups] == [("run.log", True), ("feature.py", False)]
 
 
 @pytest.mark.parametrize(

@@ -178,6 +178,11 @@ def recovery_changed_files(recovery: Recovery, session: Session) -> Sequence[str
 
 
 @hookspec
+def recovery_source_of(recovery: Recovery, session_id: str) -> str | None:
+    """The id of the session whose work this one carries on without being its fork, as after a hand-over."""
+
+
+@hookspec
 def recovery_briefing(recovery: Recovery, intent: Intent) -> Sequence[str] | None:
     """Lines to add to what the model is told, in `intent.language`."""
 

@@ -224,6 +224,11 @@ class Recovery:
         found = await self._dispatcher.gather("recovery_changed_files", str, session=session)
         return list(dict.fromkeys(path for _, path in found))
 
+    async def source_of(self, session_id: str) -> str | None:
+        """The id of the session that this one was handed over from, if any plugin knows of one."""
+        outcomes = await self._dispatcher.call("recovery_source_of", session_id=session_id)
+        return next((each.value for each in outcomes if isinstance(each.value, str)), None)
+
     async def restored(self, operation: Restored) -> None:
         """Tell every plugin of a finished operation. Call it after releasing the lease, which they may want."""
         await self._dispatcher.call("recovery_restored", operation=operation)

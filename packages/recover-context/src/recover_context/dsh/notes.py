@@ -8,7 +8,7 @@ from dsh_recovery_core import Language, printable
 from recover_context.engine import Item, Plan, Point, Reason
 from recover_context.errors import words
 
-Occasion = Literal["rewound", "reverted", "overwritten", "undone", "left", "left-unknown", "cut", "git"]
+Occasion = Literal["rewound", "reverted", "overwritten", "partly", "undone", "left", "left-unknown", "cut", "git"]
 
 _MAX_PATHS = 40
 _MAX_TITLE_BYTES = 80  # dsh cuts a longer title, and would take the number with it
@@ -39,14 +39,17 @@ def with_git(note: str, language: Language, plan: Plan, *, conversation_moves: b
     return "\n".join(filter(None, [note, words("model.git").say(language) * out_of_step]))
 
 
-def reverted(language: Language, plan: Plan, point: Point) -> str:
-    clean = sentence(
-        "reverted", language, files(item for item in plan.changes if not item.overwritten), point.turn, point.step
-    )
-    clashed = sentence(
-        "overwritten", language, files(item for item in plan.changes if item.overwritten), point.turn, point.step
-    )
-    return "\n".join(filter(None, [clean, clashed]))
+def taken_back(occasion: Literal["rewound", "reverted"], language: Language, plan: Plan, point: Point) -> str:
+    """The note for files that went back while the conversation stayed."""
+
+    def occasion_of(item: Item) -> Occasion:
+        if item.reason is Reason.CONFLICT:
+            return "partly"
+        return "overwritten" if item.overwritten and occasion == "reverted" else occasion
+
+    occasions: tuple[Occasion, ...] = (occasion, "overwritten", "partly")
+    paths = {each: files(item for item in plan.changes if occasion_of(item) == each) for each in occasions}
+    return "\n".join(filter(None, (sentence(each, language, paths[each], point.turn, point.step) for each in paths)))
 
 
 def files(items: Iterable[Item]) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from dsh_recovery_core import Language
-from recover_context.engine import Choices, GitChoice, GitItem, Item, OnConflict, Plan, Point, Scope
+from recover_context.engine import Answer, Choices, GitChoice, GitItem, Item, OnConflict, Plan, Point, Scope
 from recover_context.errors import Code
 
 TurnNumber = Annotated[int, Meta(ge=1, lt=1 << 31)]
@@ -48,6 +48,7 @@ class Request(AboutTurn, frozen=True, kw_only=True):
     include: frozenset[str] = frozenset()
     exclude: frozenset[str] = frozenset()
     leftovers: frozenset[str] = frozenset()
+    answers: tuple[Answer, ...] = ()
     plan_id: str | None = None
     force: bool = False
     request_id: RequestId | None = None
@@ -74,6 +75,7 @@ class Request(AboutTurn, frozen=True, kw_only=True):
             exclude=self.exclude,
             leftovers=self.leftovers,
             git=self.git,
+            answers=self.answers,
         )
 
     def check(self) -> None:

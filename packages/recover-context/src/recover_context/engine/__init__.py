@@ -14,9 +14,11 @@ from recover_context.engine.history.trees import Tree, differences
 from recover_context.engine.model.changes import Author, Via
 from recover_context.engine.model.files import Entry, Kind, Progress
 from recover_context.engine.model.harm import Harm
-from recover_context.engine.model.plans import GitItem, Item, Notice, Plan
+from recover_context.engine.model.plans import GitItem, Item, Notice, Plan, Question
 from recover_context.engine.model.reasons import GitReason, Reason
 from recover_context.engine.model.targets import (
+    UNEXPLAINED_GIT,
+    Answer,
     Choices,
     GitChoice,
     Lineage,
@@ -38,6 +40,8 @@ from recover_context.engine.workspaces import Workspaces
 from recover_context.engine.worktree.spelling import real_path
 
 __all__ = [
+    "UNEXPLAINED_GIT",
+    "Answer",
     "Author",
     "Bisection",
     "Call",
@@ -62,6 +66,7 @@ __all__ = [
     "Plan",
     "Point",
     "Progress",
+    "Question",
     "Reason",
     "Restores",
     "Revert",

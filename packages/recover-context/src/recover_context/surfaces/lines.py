@@ -1,12 +1,13 @@
 """Lays a view out as lines of text, for the slash command and the terminal."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from dsh_recovery_core import Language, RecoveryError, Text, printable, say
 from recover_context.engine import Patch, Point
 from recover_context.errors import FILES_UNAVAILABLE, words
+from recover_context.surfaces.answering import questions_in
 from recover_context.surfaces.view import View
 from recover_context.surfaces.view.git import GitView
 from recover_context.surfaces.view.groups import Group
@@ -14,6 +15,7 @@ from recover_context.surfaces.view.notes import Note
 from recover_context.surfaces.view.rows import Row
 
 _HOW_TO_INCLUDE = words("lines.include.terminal")
+_HOW_TO_ANSWER_ONE = words("lines.answer.one.terminal")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Layout:
     limit: int | None = None  # on the rows of a group that is not a question
     how_to_include: Text = _HOW_TO_INCLUDE
     force: str = "--force"
+    how_to_answer_one: Text = _HOW_TO_ANSWER_ONE
 
     def lines(self, view: View) -> list[str]:
         first = [group for group in view.groups if group.is_question or group.left_as]
@@ -37,6 +40,21 @@ class Layout:
         ]
         return [printable(self._say(line)) for line in lines] + self.notes(view.notes)
 
+    def question(self, group: Group) -> list[str]:
+        return [printable(self._say(line)) for line in self._group(group, with_hint=False)]
+
+    def how_to_answer(self, view: View, typed: Callable[[Sequence[str]], str]) -> list[str]:
+        """`typed` gives what to type for these words."""
+        asked = questions_in(view)
+        kinds = {group.kind for group in asked}
+        key = f"lines.answer.{min(kinds) if len(kinds) == 1 else 'mixed'}"
+        lines = [words(f"{key}.{whose}", typed=typed([whose])) for whose in ("mine", "agent") if asked]
+        if asked[1:]:
+            lines.append(words("lines.answer.each", typed=typed(["mine", *["agent"] * len(asked[1:])])))
+        if any(group.rows[1:] for group in asked):
+            lines.append(self.how_to_answer_one)
+        return [printable(self._say(line)) for line in lines]
+
     def notes(self, notes: Iterable[Note]) -> list[str]:
         texts = (
             words(f"lines.{each.kind}", text=each.text, force=self.force)
@@ -48,7 +66,9 @@ class Layout:
 
     def _group(self, group: Group, with_hint: bool) -> Iterator[Text | str]:
         shown = group.rows[: None if group.is_question else self.limit]
-        if shown:
+        if group.question:
+            yield group.title
+        elif shown:
             title = words(key) if (key := f"lines.group.{group.kind}") in words else group.title
             yield words("lines.title", title=title, n=len(group.rows) + group.omitted)
         yield from (self._row(row, acted=group.kind == "changes") for row in shown)
@@ -76,8 +96,7 @@ class Layout:
             yield from (f"    {self._say(commit)}" for commit in row.commits)
         if self.limit and git.rows[self.limit :]:
             yield words("lines.more", n=len(git.rows) - self.limit)
-        if git.how:
-            yield git.how
+        yield from filter(None, [git.how, git.claim])
 
     def _say(self, text: Text | str) -> str:
         return say(text, self.language)

@@ -86,7 +86,11 @@ async def _preview_undo(recovery: Recovery, request: AboutRewind) -> dict[str, o
 
 async def _diff(recovery: Recovery, request: _ToDiff) -> dict[str, list[Diff]]:
     workspace, target = await previews.find_target(recovery, request.as_meant())
-    return {"diffs": await in_thread(workspace.previews.diffs, target, request.paths, reveal=request.reveal)}
+    return {
+        "diffs": await in_thread(
+            workspace.previews.diffs, target, request.paths, reveal=request.reveal, answers=request.answers
+        )
+    }
 
 
 async def _rewind(recovery: Recovery, request: Request) -> dict[str, object]:

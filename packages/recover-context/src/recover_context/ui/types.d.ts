@@ -5,7 +5,7 @@ declare namespace Rewind {
     git: Git | null
     notes: Note[]
     tally: Record<string, number>
-    request: { planId: string }
+    request: { planId: string; answers?: object[] }
     needsReview: boolean
   }
 
@@ -22,6 +22,8 @@ declare namespace Rewind {
     on: string | null
     off: string | null
     leftAs: string | null
+    question: string | null
+    diffNote: string | null
   }
 
   interface Row {
@@ -29,6 +31,7 @@ declare namespace Rewind {
     remarks: string[]
     files: number
     countedAs: string
+    leftAs?: string
     key?: string
     name?: string
     paths?: string[]
@@ -40,6 +43,7 @@ declare namespace Rewind {
   interface Git {
     rows: GitRow[]
     tickable: boolean
+    claim: string | null
     ticked: boolean
   }
 
@@ -139,6 +143,7 @@ declare namespace Rewind {
     path: string
     action: 'created' | 'changed' | 'deleted'
     ignored: boolean
+    unsure: boolean
     first: number
     last: number
   }

@@ -70,7 +70,7 @@ async def _rewind(recovery: Recovery, request: Request, progress: Progress | Non
 
         def note(plan: Plan) -> str:
             if not moving:
-                return notes.sentence("rewound", language, notes.files(plan.changes), turn, point.step)
+                return notes.taken_back("rewound", language, plan, point)
             left = notes.left(language, notes.not_taken_back(plan) if target else changed_files())
             return "\n".join(filter(None, [*missed, left]))
 
@@ -108,7 +108,7 @@ async def _revert(recovery: Recovery, request: Request, progress: Progress | Non
             target=target,
             choices=request.choices,
             plan_id=request.plan_id,
-            note=lambda plan: notes.reverted(language, plan, point),
+            note=lambda plan: notes.taken_back("reverted", language, plan, point),
             progress=progress,
         )
         return await _run(recovery, order, conversation.session, language, request.request_id)

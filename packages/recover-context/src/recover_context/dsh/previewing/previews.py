@@ -13,9 +13,10 @@ from recover_context.dsh.context import in_thread, require_on, tracked, workspac
 from recover_context.dsh.previewing import offers
 from recover_context.dsh.previewing.losses import losses, running_jobs
 from recover_context.dsh.previewing.offers import Undoable
+from recover_context.dsh.previewing.relatives import relatives
 from recover_context.dsh.previewing.review import needs_review
 from recover_context.dsh.reading.conversation import Conversation, read_conversation, root_session
-from recover_context.dsh.reading.steps import turn_at
+from recover_context.dsh.reading.steps import commands_of, turn_at
 from recover_context.dsh.recording.events import Captures
 from recover_context.dsh.recording.record import operations_of
 from recover_context.dsh.requests import NO_CHANGES, About, Objection, Preview, Question, Request, Verb
@@ -23,6 +24,7 @@ from recover_context.engine import (
     Lineage,
     LoggedTurn,
     Notice,
+    Plan,
     Point,
     Progress,
     Revert,
@@ -78,6 +80,7 @@ async def preview(recovery: Recovery, request: Request, progress: Progress | Non
     else:
         workspace, target = await target_of(recovery, conversation, request)
         plan = await in_thread(workspace.previews.plan, target, request.choices, progress, working=running)
+        plan = await in_thread(_for_a_person, recovery, plan)
     known = _has(conversation, request.turn)
     moving = known and request.moves_conversation
     cut_at = await in_thread(started_at, recovery.sessions, conversation, point) if moving else 0
@@ -95,6 +98,17 @@ async def preview(recovery: Recovery, request: Request, progress: Progress | Non
         veto=await objection(recovery, session, "revert" if request.revert else "rewind", point),
     )
     return replace(found, needs_review=needs_review(found))
+
+
+def _for_a_person(recovery: Recovery, plan: Plan) -> Plan:
+    """Add what the engine does not know: each question's command, and whether leftovers may start ticked."""
+    commands = commands_of(recovery.sessions, [each.id for each in plan.questions])
+    cleans_up = recovery.config(Config).cleanup_previous_artifacts
+    return replace(
+        plan,
+        questions=[replace(each, command=commands.get(each.id)) for each in plan.questions],
+        leftovers=[replace(each, ticked=each.ticked and cleans_up) for each in plan.leftovers],
+    )
 
 
 async def find_target(recovery: Recovery, request: Request) -> tuple[Workspace, Rewind | Revert]:
@@ -155,8 +169,8 @@ async def target_of(
         return workspace, Revert(conversation.lineage, turn, step, only)
     last_turn = conversation.turns[-1].number if conversation.turns else 0
     first = conversation.is_first_question(turn) and not (step or only)
-    busy = await _busy_neighbours(recovery, workspace) if first else frozenset[str]()
-    return workspace, Rewind(conversation.lineage, turn, request.scope, first, busy, last_turn, step, only)
+    spared = await _without_leftovers(recovery, workspace, conversation.session) if first else frozenset[str]()
+    return workspace, Rewind(conversation.lineage, turn, request.scope, first, spared, last_turn, step, only)
 
 
 def started_at(sessions: Sessions, conversation: Conversation, point: Point) -> int:
@@ -211,11 +225,10 @@ def _has(conversation: Conversation, turn: int) -> bool:
     return any(each.number == turn for each in conversation.turns)
 
 
-async def _busy_neighbours(recovery: Recovery, workspace: Workspace) -> frozenset[str]:
+async def _without_leftovers(recovery: Recovery, workspace: Workspace, session: Session) -> frozenset[str]:
+    """The workspace's sessions that are working, or are related to this one."""
     sessions = recovery.sessions
-
-    def held() -> list[Session]:
-        known = {turn.session for turn in workspace.history.turns()}
-        return [each for each in sessions.all() if each.id in known and sessions.is_held(each)]
-
-    return frozenset([session.id for session in await in_thread(held) if await is_working(recovery, session)])
+    known = {turn.session for turn in await in_thread(workspace.history.turns)}
+    held = await in_thread(lambda: [each for each in sessions.all() if each.id in known and sessions.is_held(each)])
+    busy = [each.id for each in held if await is_working(recovery, each)]
+    return frozenset([*busy, *await relatives(recovery, workspace, session.id, known)])

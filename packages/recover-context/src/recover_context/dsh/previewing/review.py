@@ -11,7 +11,7 @@ _CHOSEN = (Reason.EXCLUDED, Reason.CONFLICT)  # kept because the user said so
 
 def needs_review(preview: Preview) -> bool:
     """Whether an edited question has to stop at the preview, instead of being sent at once."""
-    undecided = preview.conflicts or preview.leftovers or preview.git or preview.veto
+    undecided = preview.conflicts or any(each.ticked for each in preview.leftovers) or preview.git or preview.veto
     stays = preview.not_restorable or preview.warnings or any(map(_may_be_the_agents, preview.kept))
     lost = preview.queued or preview.jobs or preview.losses
     return bool(undecided or stays or lost)

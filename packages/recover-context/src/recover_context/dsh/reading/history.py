@@ -47,6 +47,7 @@ class File(_Row, frozen=True, kw_only=True):
     path: str
     action: str
     ignored: bool
+    unsure: bool
     first: int
     last: int
 
@@ -141,7 +142,10 @@ def described(
     def listed(changes: list[FileChange]) -> tuple[list[File], int]:
         chosen = [each for each in changes if wanted(each.path)]
         first = sorted(chosen, key=lambda each: each.ignored)[:limit]
-        files = [File(path=e.name, action=e.action, ignored=e.ignored, first=e.first, last=e.last) for e in first]
+        files = [
+            File(path=e.name, action=e.action, ignored=e.ignored, unsure=e.unsure, first=e.first, last=e.last)
+            for e in first
+        ]
         return files, len(chosen)
 
     return [_turn(log, outlines[log.number], attempts.get(log.number, []), listed) for log in logs]

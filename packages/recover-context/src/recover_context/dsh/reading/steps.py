@@ -1,13 +1,13 @@
 """The turns of a session with their steps and calls, from dsh's log. The store keeps no question or command."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
 from msgspec import DecodeError, Struct, json
 
-from dsh_recovery_core import Session, Sessions, shorten
+from dsh_recovery_core import RecoveryError, Session, Sessions, shorten
 from recover_context.dsh.reading.conversation import unknown_turn
 from recover_context.engine import Point
 from recover_context.errors import Code
@@ -91,6 +91,22 @@ def turn_at(sessions: Sessions, session: Session, point: Point) -> TurnLog:
             return turn
         numbers.append(turn.number)
     raise unknown_turn(point.turn, numbers)
+
+
+def commands_of(sessions: Sessions, calls: Collection[str]) -> dict[str, str]:
+    """What each `<session id> <call id>` ran, if a log still has it."""
+    found: dict[str, str] = {}
+    for session_id in {each.partition(" ")[0] for each in calls if " " in each}:
+        wanted = {each for each in calls if each.startswith(f"{session_id} ")}
+        with suppress(RecoveryError):
+            session = sessions.get(session_id)
+            for _, data in sessions.events(session, "tool/call"):
+                if (call := f"{session_id} {data.get('callId')}") in wanted:
+                    found[call] = _summary(data["arguments"], session.cwd or "") or data["name"]
+                    wanted.remove(call)
+                if not wanted:
+                    break
+    return found
 
 
 def _summary(arguments: str, workspace: str) -> str:

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recover_context.engine.model.changes import Changeset, PathHistory, by_path, not_reversed
+from recover_context.engine.model.changes import Changeset, PathHistory, Whose, by_path, not_reversed
 from recover_context.engine.model.files import Entry, Kind, display, is_folder, same, within
 
 
@@ -19,6 +19,7 @@ class FileChange(Struct, frozen=True):
     first: int = 0  # the changesets that hold the two versions
     last: int = 0
     named: bool = False  # a call named the path
+    unsure: bool = False  # it changed during a command, and nobody has said whose the change is
 
     @property
     def name(self) -> str:
@@ -65,10 +66,14 @@ def _runs(path: bytes, history: PathHistory) -> list[FileChange]:
         if change.is_marker or change.cache:
             continue
         before, after = as_file(change.before), as_file(change.after)
+        unsure = change.whose is Whose.UNSURE
         if runs and same(runs[-1].after, before):
-            runs[-1] = replace(runs[-1], after=after, last=changeset.id, named=runs[-1].named or change.named)
+            run = runs[-1]
+            runs[-1] = replace(
+                run, after=after, last=changeset.id, named=run.named or change.named, unsure=run.unsure or unsure
+            )
         else:
-            runs.append(FileChange(path, before, after, changeset.id, changeset.id, change.named))
+            runs.append(FileChange(path, before, after, changeset.id, changeset.id, change.named, unsure))
     return [run for run in runs if not same(run.before, run.after)]
 
 

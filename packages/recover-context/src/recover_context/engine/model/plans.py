@@ -32,6 +32,7 @@ class Item(Struct, frozen=True, omit_defaults=True, rename="camel"):
     ticked: bool = False  # a leftover that is only build output or a log
     later_turn: int = 0  # for a conflict in a revert: the first later turn that changed it too
     overwritten: bool = False  # it was a conflict, and the other change gives way
+    partial: bool = False  # for a conflict: even if it is kept, the edits that do not clash go back
     ignored_folder: str | None = None  # it is ignored output, and lists show one row for all of this folder
 
 
@@ -76,6 +77,7 @@ class Question(Struct, frozen=True, kw_only=True, rename="camel"):
     seconds: float | None  # how long the command ran
     paths: list[str]
     only_copies: list[str]  # those of `paths` that may be all that is left of something
+    command: str | None = None  # the store keeps none, so the caller adds it from dsh's log
 
 
 class Notice(Struct, frozen=True):

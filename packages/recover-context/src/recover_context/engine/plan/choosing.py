@@ -91,9 +91,14 @@ def _settle(conflict: Verdict, tick: Tick | None, choices: Choices) -> Verdict:
         return conflict
     if tick == "include" or (not tick and choices.on_conflict == "overwrite"):
         return replace(conflict, group="change", reason=None, overwritten=True)
-    if conflict.reason is Reason.SAME_LINES and conflict.if_kept and not conflict.unit:
+    if _has_other_edits(conflict):
         return replace(kept, group="change", move=replace(conflict.move, after=conflict.if_kept), merged=True)
     return kept
+
+
+def _has_other_edits(conflict: Verdict) -> bool:
+    """Whether something goes back even if the clashing lines are kept."""
+    return conflict.reason is Reason.SAME_LINES and conflict.if_kept is not None and not conflict.unit
 
 
 def _outcome(path: bytes, chosen: _Chosen, present: Present) -> Entry | None:
@@ -169,6 +174,7 @@ def _item(leader: Verdict, members: list[Verdict], present: Present) -> Item:
         ticked=leader.group == "leftover" and present.is_output(leader.row),
         later_turn=leader.later_turn,
         overwritten=leader.overwritten,
+        partial=leader.group == "conflict" and _has_other_edits(leader),
         ignored_folder=display(output) if output else None,
     )
     if leader.group == "not-restorable":

@@ -7,7 +7,7 @@ from typing import Self
 
 from msgspec import Struct
 
-from recover_context.engine.model.changes import Changeset
+from recover_context.engine.model.changes import Changeset, Whose
 from recover_context.engine.model.files import display
 from recover_context.engine.model.plans import Draft
 from recover_context.engine.model.targets import Choices, Selection
@@ -40,6 +40,8 @@ class PlanId(Struct, frozen=True):
 
     def is_stale(self, later: Iterable[Changeset], draft: Draft, selection: Selection, choices: Choices) -> bool:
         """Whether something that would be written has changed since the preview. Anything else is free to change."""
+        if any(number > self.changeset and whose is Whose.SAID_AGENT for (number, _), whose in draft.answers.items()):
+            return True  # the answer was given before anyone could see that change
         paths, later = {move.path for move in draft.moves + draft.conflicts}, list(later)
         in_git = [each for each in later if draft.wants_git and each.git is not None and not each.git.repository]
         if self.working:

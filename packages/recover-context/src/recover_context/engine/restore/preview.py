@@ -16,7 +16,7 @@ from recover_context.engine.model.changes import Change, Changeset
 from recover_context.engine.model.files import Entry, Kind, Progress, display, parents, tidy
 from recover_context.engine.model.plans import Draft, Notice, Plan
 from recover_context.engine.model.reasons import Reason
-from recover_context.engine.model.targets import NO_CHOICES, UNEXPLAINED_GIT, Choices, Rewind, Target
+from recover_context.engine.model.targets import NO_CHOICES, UNEXPLAINED_GIT, Answer, Choices, Rewind, Target
 from recover_context.engine.plan import decide
 from recover_context.engine.restore.plan_ids import PlanId, short_hash
 from recover_context.engine.restore.present import PresentTree
@@ -57,12 +57,22 @@ class Previews:
         with self._access.locked() as (store, capturer):
             return accepted(store, capturer, target, choices, plan_id, progress, working=working).plan
 
-    def diffs(self, target: Target, paths: list[str], *, reveal: bool = False) -> list[Diff]:
+    def diffs(
+        self, target: Target, paths: list[str], *, reveal: bool = False, answers: tuple[Answer, ...] = ()
+    ) -> list[Diff]:
         """`patches` for a page. `reveal` asks for rescued content."""
-        return [each.as_diff() for each in self.patches(target, paths, paths if reveal else (), limited=True)]
+        patches = self.patches(target, paths, paths if reveal else (), limited=True, answers=answers)
+        return [each.as_diff() for each in patches]
 
     def patches(
-        self, target: Target, paths: list[str], asked: Collection[str], *, binary: bool = False, limited: bool = False
+        self,
+        target: Target,
+        paths: list[str],
+        asked: Collection[str],
+        *,
+        binary: bool = False,
+        limited: bool = False,
+        answers: tuple[Answer, ...] = (),
     ) -> list[Patch]:
         """What restoring each of `paths` would do to it, whether it is a change, kept, a conflict or a leftover.
 
@@ -70,7 +80,7 @@ class Previews:
         """
         with self._access.locked() as (store, capturer):
             capturer.capture()
-            draft = _draft(store, capturer, target, NO_CHOICES)
+            draft = _draft(store, capturer, target, Choices(answers=answers))
             offers = {display(move.path): move for move in draft.offers}
             whole = {item.path for item in draft.plan.items() if item.unit in ("database", "folder")}
             if unknown := [path for path in paths if path not in offers and path not in whole]:
@@ -106,7 +116,8 @@ def accepted(
     result = _draft(store, capturer, target, choices, plan_id, working)
     if scanned and capturer.look_again(move.path for move in result.moves + result.conflicts):
         result = _draft(store, capturer, target, choices, plan_id, working)
-    unknown = set(map(tidy, choices.include | choices.exclude)) - {UNEXPLAINED_GIT}
+    named = choices.include | choices.exclude | {each.path for each in choices.answers if each.path}
+    unknown = set(map(tidy, named)) - {UNEXPLAINED_GIT}
     if unknown:
         unknown -= _nameable(result)
     if unknown:  # a folder may have been listed only for the sake of a file that is now excluded
@@ -115,8 +126,11 @@ def accepted(
         unknown -= {display(each.path) for changeset in select(store, target)[0] for each in changeset.changes}
     if unknown:  # a typo in an exclusion would overwrite the file that was meant to stay
         raise _not_in_plan(min(unknown), _nameable(result))
-    if conflicts := result.plan.conflicts:
+    unsure = [item for item in result.plan.conflicts if item.reason is Reason.UNSURE]
+    if conflicts := unsure or result.plan.conflicts:
         paths = [item.path for item in conflicts[:5]] + ["..."] * bool(conflicts[5:])
+        if unsure:
+            raise Code.CONFLICT.error(case="unsure", paths=paths)
         if holders := sorted({holder for item in conflicts for holder in item.holders}):
             raise Code.CONFLICT.error(case="in-use", paths=paths, holders=holders)
         turns = {item.later_turn for item in conflicts}

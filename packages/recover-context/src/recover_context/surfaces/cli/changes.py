@@ -9,14 +9,14 @@ import anyio
 import click
 from msgspec.structs import replace
 
-from dsh_recovery_core import RecoveryError, json_option, print_json, printable
+from dsh_recovery_core import Recovery, RecoveryError, json_option, print_json, printable
 from recover_context.dsh import notes
 from recover_context.dsh.context import workspaces_of
 from recover_context.dsh.operations import actions
 from recover_context.dsh.previewing import previews
 from recover_context.dsh.previewing.undo_preview import preview_undo
 from recover_context.dsh.recording.record import in_force, record_of, undoable
-from recover_context.dsh.requests import Objection, Outcome, Request, UndoRequest
+from recover_context.dsh.requests import Objection, Outcome, Preview, Request, UndoRequest
 from recover_context.engine import (
     Item,
     OnConflict,
@@ -28,6 +28,8 @@ from recover_context.engine import (
     Workspaces,
 )
 from recover_context.errors import Code
+from recover_context.surfaces.answering import Whose, answers_in
+from recover_context.surfaces.cli import asking
 from recover_context.surfaces.cli.arguments import Chosen, a_point, shown
 from recover_context.surfaces.cli.printing import fitted, print_lines, print_patch, say
 from recover_context.surfaces.cli.progress import interruptible_bar, progress_bar
@@ -62,8 +64,7 @@ def diff(session: str, point: Point, scope: Scope, revert: bool, paths: tuple[st
     recovery = caught_up()
     chosen = Chosen(recovery, session)
     request = _request(chosen, point, scope=scope, revert=revert)
-    with progress_bar() as progress:
-        plan = anyio.run(previews.preview, recovery, request, progress)
+    plan = _preview(recovery, request)
     workspace, target = anyio.run(previews.find_target, recovery, request)
     changed = notes.files(plan.changes + plan.conflicts)
     named = [each for path in paths for each in _files_at(chosen.plan_name(path), changed)]
@@ -73,6 +74,8 @@ def diff(session: str, point: Point, scope: Scope, revert: bool, paths: tuple[st
         print_json({"plan": plan, "diffs": [each.as_diff() for each in patches]})
         return
     print_lines(Layout().lines(view_of(plan, Authors.seen_from(chosen.sessions, chosen.session.id))), err=True)
+    if plan.conflicts:
+        say("A conflict's diff shows what overwriting would do: - is the file now, and + is what would replace it.")
     for patch in patches:
         print_patch(patch, exact=False)
 
@@ -83,8 +86,22 @@ def diff(session: str, point: Point, scope: Scope, revert: bool, paths: tuple[st
 @click.option("--include", multiple=True, metavar="PATH", help="Restore this file too, although it would be kept.")
 @click.option("--exclude", multiple=True, metavar="PATH", help="Leave this file as it is.")
 @click.option("--git", is_flag=True, help="Also put back git's branches, stash and index.")
+@click.option(
+    "--whose",
+    multiple=True,
+    type=click.Choice(get_args(Whose)),
+    help="Whose the changes in doubt are. Give it once for all questions, or once for each.",
+)
 @_change_options
-def restore(session: str, point: Point, paths: tuple[str, ...], yes: bool, as_json: bool, **options: Any) -> None:
+def restore(
+    session: str,
+    point: Point,
+    paths: tuple[str, ...],
+    whose: tuple[Whose, ...],
+    yes: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
     """Return the files, or just PATHS, to before a turn or step of SESSION. The conversation stays."""
     recovery = caught_up()
     chosen = Chosen(recovery, session)
@@ -92,9 +109,14 @@ def restore(session: str, point: Point, paths: tuple[str, ...], yes: bool, as_js
     request = _request(chosen, point, paths, **options)
     authors = Authors.seen_from(chosen.sessions, chosen.session.id)
     with offering_chat_only(point):
+        if whose:
+            asked = view_of(_preview(recovery, replace(request, on_conflict="refuse")))
+            request = replace(request, answers=answers_in(whose, asked))
         if not yes:
-            with progress_bar() as progress:
-                preview = anyio.run(previews.preview, recovery, request, progress)
+            preview = _preview(recovery, request)
+            if preview.questions:
+                request = replace(request, answers=(*request.answers, *asking.ask(recovery, request, preview)))
+                preview = _preview(recovery, request)  # an answer can reveal a conflict, or more changes
             doing = "Reverting" if request.revert else "Back to before"
             click.echo(fitted(f"{doing} {point.words}: {preview.question.text or '(no question)'}"), err=True)
             _show(preview, f"In {chosen.workspace.root}:", authors)
@@ -103,8 +125,7 @@ def restore(session: str, point: Point, paths: tuple[str, ...], yes: bool, as_js
                 return
             _confirm(preview.veto, force=request.force)
             request = replace(request, plan_id=preview.plan_id)
-        with interruptible_bar() as progress:
-            outcome = anyio.run(actions.go_back, recovery, request, progress)
+        outcome = _go_back(recovery, request)
     _report(outcome, as_json, authors, has_way_back=not _changes_nothing(outcome))
     if _changes_nothing(outcome) and not as_json:
         _offer_everything(outcome.kept, revert=request.revert)
@@ -136,6 +157,21 @@ def undo(rewind_id: str | None, here: bool, yes: bool, as_json: bool, **options:
         print_lines(
             [f"dsh's web profile will bring back session {printable(outcome.session_id)} when it runs."], err=True
         )
+
+
+def _preview(recovery: Recovery, request: Request) -> Preview:
+    with progress_bar() as progress:
+        return anyio.run(previews.preview, recovery, request, progress)
+
+
+def _go_back(recovery: Recovery, request: Request) -> Outcome:
+    try:
+        with interruptible_bar() as progress:
+            return anyio.run(actions.go_back, recovery, request, progress)
+    except RecoveryError as error:
+        if error.code == Code.CONFLICT and (preview := _preview(recovery, request)).questions:
+            raise asking.unanswered(preview) from None
+        raise
 
 
 def _files_at(name: str, changed: list[str]) -> list[str]:
@@ -180,6 +216,8 @@ def _is_here(workspace: Workspace) -> bool:
 
 def _show(plan: Plan, heading: str, authors: Authors | None = None, besides: Iterable[Note] = ()) -> None:
     print_lines([printable(heading), *Layout().lines(view_of(plan, authors)), *Layout().notes(besides)], err=True)
+    if plan.questions:
+        raise asking.unanswered(plan)
     if plan.conflicts:
         raise Code.CONFLICT.error(case="terminal")
 

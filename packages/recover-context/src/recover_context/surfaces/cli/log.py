@@ -83,7 +83,8 @@ def _edit_lines(edit: Edit) -> Iterator[str]:
 
 
 def _file_lines(files: Sequence[File]) -> Iterator[str]:
-    yield from (f"{_INDENT}  {_MARKS[each.action]} {each.path}" for each in files[:_FILES_SHOWN])
+    for each in files[:_FILES_SHOWN]:
+        yield f"{_INDENT}  {_MARKS[each.action]} {each.path}" + " (may be yours)" * each.unsure
     yield from [f"{_INDENT}  and {len(files) - _FILES_SHOWN} more"] * (len(files) > _FILES_SHOWN)
 
 

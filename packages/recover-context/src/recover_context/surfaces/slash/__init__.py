@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from msgspec import structs
+
 from dsh_recovery_core import Command, Language, LiveSession, Recovery, RecoveryError, Text, printable, say, shorten
 from recover_context.dsh.context import in_thread, require_on, workspaces_of
 from recover_context.dsh.operations import actions
@@ -14,8 +16,9 @@ from recover_context.dsh.previewing.undo_preview import preview_undo
 from recover_context.dsh.requests import About, Outcome, Preview, Request, UndoRequest
 from recover_context.engine import Point
 from recover_context.errors import Code, words
+from recover_context.surfaces.answering import answers_in, questions_in
 from recover_context.surfaces.lines import Layout, offering_chat_only
-from recover_context.surfaces.slash.parsing import USAGE, parse
+from recover_context.surfaces.slash.parsing import USAGE, line_for, parse
 from recover_context.surfaces.slash.show import show
 from recover_context.surfaces.view import View, view_of
 from recover_context.surfaces.view.notes import left_undone, notes_on_undo
@@ -54,8 +57,11 @@ class _Reply:
     ) -> None:
         self._recovery, self._session_id, self._language = recovery, session_id, language
         self._verb, self._options = verb, options
+        self._whose = options.pop("whose", ())
         self._point = Point(options.get("turn", 0), options.get("step"))
-        self._layout = Layout(language or "en", _MAX_LINES, words("lines.include.slash"), "force")
+        self._layout = Layout(
+            language or "en", _MAX_LINES, words("lines.include.slash"), "force", words("lines.answer.one.slash")
+        )
 
     async def lines(self, sent_at: int | None) -> Lines:
         looks = {"list": self._list, "show": self._show, "preview": self._preview, "preview-undo": self._preview_undo}
@@ -88,11 +94,12 @@ class _Reply:
         return [await in_thread(show, self._recovery, self._session_id, self._point, self._layout.language)]
 
     async def _preview(self) -> Lines:
-        request = self._request()
+        request = await self._request()
         preview = await previews.preview(self._recovery, request)
         key, question = f"slash.preview.{'revert' if request.revert else 'rewind'}", shorten(preview.question.text, 80)
         heading = words(key, point=self._point.words, question=printable(question))
-        return [heading, *self._layout.lines(await in_thread(self._view, preview))]
+        view = await in_thread(self._view, preview)
+        return [heading, *self._layout.lines(view), *self._how_to_answer(view)]
 
     async def _preview_undo(self) -> Lines:
         _, preview = await preview_undo(self._recovery, UndoRequest(rewind_id=await self._offered("undo")))
@@ -102,11 +109,24 @@ class _Reply:
 
     async def _act(self) -> Lines:
         is_undo = self._verb in ("undo", "redo")
-        outcome = await (self._undo() if is_undo else actions.go_back(self._recovery, self._request()))
+        outcome = await (self._undo() if is_undo else self._go_back())
         layout = self._layout
         if outcome.new_session_id:
             layout = replace(layout, how_to_include=words("lines.include.moved"))
         return [*await in_thread(self._heading, outcome), *layout.lines(await in_thread(self._view, outcome))]
+
+    async def _go_back(self) -> Outcome:
+        request = await self._request()
+        try:
+            return await actions.go_back(self._recovery, request)
+        except RecoveryError as error:
+            if error.code != Code.CONFLICT:
+                raise
+            view = await self._view_of(request)
+            if not (asked := questions_in(view)):
+                raise
+            lines = [*(line for group in asked for line in self._layout.question(group)), *self._how_to_answer(view)]
+            raise RecoveryError(error.code, words("slash.unsure", lines="\n".join(lines))) from None
 
     async def _undo(self) -> Outcome:
         """Like the button, it asks before it archives later turns or stops work."""
@@ -137,8 +157,18 @@ class _Reply:
 
     # Shared
 
-    def _request(self) -> Request:
-        return Request(session_id=self._session_id, language=self._language, **self._options)
+    async def _request(self) -> Request:
+        request = Request(session_id=self._session_id, language=self._language, **self._options)
+        if not self._whose:
+            return request
+        asking = await self._view_of(structs.replace(request, on_conflict="refuse"))
+        return structs.replace(request, answers=answers_in(self._whose, asking))
+
+    async def _view_of(self, request: Request) -> View:
+        return await in_thread(self._view, await previews.preview(self._recovery, request))
+
+    def _how_to_answer(self, view: View) -> list[str]:
+        return self._layout.how_to_answer(view, partial(line_for, self._options))
 
     def _view(self, subject: Outcome | Preview) -> View:
         return view_of(subject, Authors.seen_from(self._recovery.sessions, self._session_id))

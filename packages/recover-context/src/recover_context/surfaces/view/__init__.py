@@ -32,7 +32,8 @@ def view_of(subject: Plan | Outcome, authors: Authors | None = None) -> View:
     groups = groups_of(subject, omitted, authors or Authors())
     shown = {group.kind: len(group.rows) for group in groups}
     puts_git_back = any(each.put_back for each in subject.git)
-    nothing = f"nothing.{'done' if done else 'planned'}{'.else' * bool({'conflicts', 'uncertain'} & set(shown))}"
+    may_change = any(group.is_question or group.left_as for group in groups)
+    nothing = f"nothing.{'done' if done else 'planned'}{'.else' * may_change}"
     return View(
         groups=groups,
         nothing=None if subject.changes else words(nothing),
@@ -41,6 +42,7 @@ def view_of(subject: Plan | Outcome, authors: Authors | None = None) -> View:
         tally={
             "restored": 0,
             "deleted": 0,
+            "partly": 0,
             "leftovers": 0,
             "unlisted": omitted.get("changes", 0),
             "git": int(puts_git_back),

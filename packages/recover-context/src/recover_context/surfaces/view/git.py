@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from dsh_recovery_core import Text, shorten
-from recover_context.engine import GitItem
+from recover_context.engine import GitItem, GitReason
 from recover_context.errors import words
 
 _MAX_TEXT = 100
@@ -24,6 +24,7 @@ class GitView(Struct, frozen=True, kw_only=True):
     tickable: bool
     ticked: bool
     how: Text | None  # to ask for what was left, where there is no tick
+    claim: Text | None  # to say that what no command explains was the agent's; the page has a tick for it
 
 
 def git_view(items: list[GitItem], *, done: bool) -> GitView | None:
@@ -36,6 +37,7 @@ def git_view(items: list[GitItem], *, done: bool) -> GitView | None:
         tickable=any(item.restorable for item in items),
         ticked=any(item.put_back for item in items),
         how=words(f"git.how.{tense}") if any(item.restorable and not item.put_back for item in items) else None,
+        claim=words(f"git.claim.{tense}") if any(item.reason is GitReason.UNEXPLAINED for item in items) else None,
     )
     return view if items else None
 

@@ -6,13 +6,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from dsh_recovery_core import Text
-from recover_context.dsh.requests import LISTS, Outcome, Preview
-from recover_context.engine import Item, Plan, Reason
+from dsh_recovery_core import Text, shorten
+from recover_context.dsh.requests import LISTS, Outcome
+from recover_context.engine import Item, Plan, Question, Reason
 from recover_context.errors import words
 from recover_context.surfaces.view.rows import Authors, Row, folders_above, rows_of
 
 Field = Literal["include", "exclude", "leftovers"]
+_MAX_COMMAND = 80
 
 
 @dataclass(frozen=True)
@@ -22,20 +23,30 @@ class Kind:
     ticked: bool | None  # how its rows start. None makes it a question, whose buttons are `answer.<name>.*`.
     on: Field | None = None  # where a request names the paths that are ticked
     off: Field | None = None  # and those that are not
-    reason: Reason | None = None  # it takes the items with this reason; with None, those that no other kind takes
-    split: Callable[[Item], dict[str, object]] = lambda _: {}  # one group for each value: its title's parameters
+    takes: Callable[[Item], bool] | None = None  # with None, the items that no other kind takes
     counted_as: str | None = None  # the total that its ticked rows add to, unless that follows from their action
     left_as: str | None = None  # the total that its other rows add to
 
 
 KINDS = (
+    Kind("unsure", "conflicts", None, takes=lambda item: item.reason is Reason.UNSURE),
+    Kind("onlyCopies", "conflicts", None, takes=lambda item: item.reason is Reason.UNSURE),
     Kind("conflicts", "conflicts", None, on="include", off="exclude"),
-    Kind("uncertain", "kept", False, on="include", reason=Reason.UNCERTAIN, left_as="uncertain"),
+    Kind(
+        "uncertain",
+        "kept",
+        False,
+        on="include",
+        takes=lambda item: item.reason is Reason.UNCERTAIN,
+        left_as="uncertain",
+    ),
     Kind("changes", "changes", True, off="exclude"),
-    Kind("leftovers", "leftovers", False, on="leftovers", counted_as="leftovers"),
+    Kind("leftovers", "leftovers", True, on="leftovers", takes=lambda item: item.ticked, counted_as="leftovers"),
+    Kind("earlier", "leftovers", False, on="leftovers", counted_as="leftovers"),
     Kind("notRestorable", "notRestorable", False),
     Kind("kept", "kept", False, on="include"),
 )
+_UNSURE, _ONLY_COPIES, *_PLAIN = KINDS  # the first two have a group for each command
 
 
 class Group(Struct, frozen=True, kw_only=True, rename="camel"):
@@ -51,6 +62,8 @@ class Group(Struct, frozen=True, kw_only=True, rename="camel"):
     on: Field | None
     off: Field | None
     left_as: str | None
+    question: str | None  # the id of the `Question` that it asks; its rows then go into `answers`
+    diff_note: Text | None  # says which side its diffs show
 
     @property
     def is_question(self) -> bool:
@@ -58,39 +71,63 @@ class Group(Struct, frozen=True, kw_only=True, rename="camel"):
 
 
 def groups_of(subject: Plan | Outcome, omitted: dict[str, int], authors: Authors) -> list[Group]:
-    """What must be answered comes first, whatever its place in `KINDS`."""
     lists: dict[str, list[Item]] = {name: getattr(subject, field, []) for field, name in LISTS.items()}
+    changed = {item.path for item in subject.changes}
+    lists["kept"] = [item for item in subject.kept if item.path not in changed]  # a kept clash is in both
     above_any = folders_above(item for items in lists.values() for item in items)
-    groups = []
-    for kind in KINDS:
-        ticked = subject.leftovers_ticked if kind.on == "leftovers" and isinstance(subject, Preview) else kind.ticked
+
+    def group(kind: Kind, title: Text, items: list[Item], question: str | None = None) -> Group:
+        rows, folders = rows_of(items, above_any, authors, kind.name, kind.counted_as, asked=kind.ticked is None)
+        more = 0 if kind.takes else omitted.get(kind.source, 0)
+        return Group(
+            id=f"{kind.name} {question}" if question else kind.name,
+            kind=kind.name,
+            title=title,
+            hint=words(f"group.{kind.name}.hint"),
+            rows=rows,
+            folders=folders,
+            omitted=more,
+            omitted_note=words(f"group.omitted{'.changes' * bool(kind.ticked)}", n=more) if more else None,
+            ticked=kind.ticked,
+            on=kind.on,
+            off=kind.off,
+            left_as=kind.left_as,
+            question=question,
+            diff_note=words(key) if (key := f"group.{kind.name}.diff") in words else None,
+        )
+
+    groups = [group(*each) for each in _questions(subject)] if isinstance(subject, Plan) else []
+    for kind in _PLAIN:
         done = f"group.{kind.name}.done"
         title = done if isinstance(subject, Outcome) and done in words else f"group.{kind.name}"
-        more = 0 if kind.reason else omitted.get(kind.source, 0)
-        for params, items in _split(kind, lists[kind.source]):
-            rows, folders = rows_of(items, above_any, authors, kind.name, kind.counted_as, asked=ticked is None)
-            group = Group(
-                id=f"{kind.name}{list(params.values()) or ''}",
-                kind=kind.name,
-                title=words(title, n=len(items), **params),
-                hint=words(f"group.{kind.name}.hint", **params),
-                rows=rows,
-                folders=folders,
-                omitted=more,
-                omitted_note=words(f"group.omitted{'.changes' * bool(kind.ticked)}", n=more) if more else None,
-                ticked=ticked,
-                on=kind.on,
-                off=kind.off,
-                left_as=kind.left_as,
-            )
-            groups.append(group)
-    return sorted(groups, key=lambda group: not group.is_question)
+        if items := _taken_by(kind, lists[kind.source]):
+            groups.append(group(kind, words(title), items))
+    return groups
 
 
-def _split(kind: Kind, items: list[Item]) -> Iterator[tuple[dict[str, object], list[Item]]]:
-    taken = {each.reason for each in KINDS if each.source == kind.source and each.reason}
-    found: dict[tuple[tuple[str, object], ...], list[Item]] = {}
-    for item in items:
-        if (item.reason if item.reason in taken else None) is kind.reason:
-            found.setdefault(tuple(kind.split(item).items()), []).append(item)
-    return ((dict(params), members) for params, members in found.items())
+def _taken_by(kind: Kind, items: list[Item]) -> list[Item]:
+    if kind.takes:
+        return list(filter(kind.takes, items))
+    others = [each.takes for each in KINDS if each.source == kind.source and each.takes]
+    return [item for item in items if not any(takes(item) for takes in others)]
+
+
+def _questions(plan: Plan) -> Iterator[tuple[Kind, Text, list[Item], str]]:
+    """A command's only copies are asked about apart, since "whose" is not what the user has to decide there."""
+    items = {item.path: item for item in plan.conflicts}
+    for question in plan.questions:
+        plain = sorted({*question.paths} - {*question.only_copies})
+        for kind, paths in ((_UNSURE, plain), (_ONLY_COPIES, question.only_copies)):
+            if paths:
+                title = words(f"group.{kind.name}", n=len(paths), ran=_ran(question))
+                yield kind, title, [items[path] for path in paths], question.id
+
+
+def _ran(question: Question) -> Text:
+    if question.command:
+        command = words("question.command", text=shorten(question.command, _MAX_COMMAND))
+    else:
+        command = words("question.someCommand", turn=question.turn)
+    if question.seconds is None:
+        return words("question.ran", command=command)
+    return words("question.ranFor", command=command, seconds=max(1, round(question.seconds)))

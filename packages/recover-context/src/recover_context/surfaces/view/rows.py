@@ -34,6 +34,7 @@ class Row(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel")
     folder: bool = False
     action: str | None = None  # what ticking it does, with a text `action.<value>`. Without one, it cannot be ticked.
     counted_as: str | None = None  # the total that it adds to when ticked
+    left_as: str | None = None  # and when it is not, if the file changes even then
     has_diff: bool = False
     held_back: bool = False  # it may be the agent's work, so the user should learn how to take it back
 
@@ -98,6 +99,7 @@ def _row(members: list[Item], why: Text | None, counted_as: str | None) -> Row:
         folder=folded or item.folder,
         action=action,
         counted_as=counted_as or ("deleted" if action == "delete" else "restored"),
+        left_as="partly" if item.partial else None,
         has_diff=bool(action) and not (unit or item.folder),
         held_back=item.reason in _HELD_BACK,
     )
@@ -106,6 +108,10 @@ def _row(members: list[Item], why: Text | None, counted_as: str | None) -> Row:
 def _why(item: Item, group: str, authors: Authors) -> Text | None:
     """Why the item is listed where it is."""
     author = item.author
+    if item.reason is Reason.UNSURE:  # the question says why
+        return words("question.new") if item.action == "delete" else None
+    if group == "changes" and item.action == "merge" and (item.overwritten or item.reason is Reason.CONFLICT):
+        return words("merged.overwritten" if item.overwritten else "merged.kept")
     if item.holders:
         return words("reason.in-use.by", holders=item.holders)
     if item.later_turn and item.reason:
@@ -120,7 +126,7 @@ def _why(item: Item, group: str, authors: Authors) -> Text | None:
         return None
     if author.kind != "agent":
         return words(f"author.{author.kind}")
-    if group == "leftovers" or (authors.own is not None and author.session not in authors.own):
+    if group in ("leftovers", "earlier") or (authors.own is not None and author.session not in authors.own):
         title = authors.title_of(author.session)
         return words("author.session", title=title) if title else words("author.agent")
     if group == "kept":

@@ -16,7 +16,7 @@ export function Files({ list, ...props }) {
 }
 
 /** @param {Props & { file: Rewind.HistoryFile }} props */
-function File({ sessionId, point, act, file: { path, action, ignored, first, last } }) {
+function File({ sessionId, point, act, file: { path, action, ignored, unsure, first, last } }) {
   const [open, setOpen] = React.useState(false)
   const [reveal, setReveal] = React.useState(false)
   const { value: diff, error } = useAnswer((request) => call('history-diff', request), open ? { sessionId, path, first, last, reveal } : null, 0)
@@ -27,6 +27,7 @@ function File({ sessionId, point, act, file: { path, action, ignored, first, las
         h(ui.FileTypeIcon, { path, size: 16 }),
         h(ui.PathLabel, { path: name, className: 'rewind-path' }),
         h(ui.IconChevronDownOutlineRegular, { size: 12, className: 'rewind-chevron' })),
+      unsure && h(ui.Tag, { tone: 'warning' }, t('history.unsure')),
       ignored && h(ui.Tag, { tone: 'outline' }, t('history.ignored')),
       h('span', { className: `rewind-history-${action}` }, t(`history.${action}`)),
       h('span', { className: 'rewind-history-actions' }, act && point && h(IconButton, {

@@ -8,9 +8,30 @@ const LIMIT = 10_000
 /** @param {object} target @returns {Promise<Rewind.View>} */
 export const fetchView = (target) => call('view', { ...target, limit: LIMIT })
 
-/** Other `choices` count as a new round. @param {object} target @param {number} round @param {object} choices */
+/** Other `choices` count as a new round. @param {object | null} target @param {number} round @param {object} choices */
 export const useView = (target, round, choices = { git: 'if-safe' }) =>
   useAnswer((request) => fetchView({ ...request, ...choices }), target, JSON.stringify([round, choices]))
+
+/**
+ * The questions of a plan, and the rest of it as the user's answers leave it: an answer can reveal a conflict, or more changes.
+ * @param {object} target @param {number} round @param {object} choices @param {(questions: Rewind.Group[]) => object[]} answersTo
+ */
+export function useAnsweredView(target, round, choices, answersTo) {
+  const asked = useView(target, round, choices)
+  /** @type {Rewind.Group[]} */
+  const questions = asked.value?.groups.filter((/** @type {Rewind.Group} */ group) => group.question) ?? []
+  const answers = answersTo(questions)
+  const answered = useView(answers.length ? target : null, round, { ...choices, answers })
+  const { value, error } = answers.length && (answered.value || answered.error) ? answered : asked
+  /** The request keeps the id of the plan that asked, since that is what the answers are about. @type {Rewind.View | undefined} */
+  const view = value && {
+    ...value,
+    groups: value.groups.filter((/** @type {Rewind.Group} */ group) => !group.question),
+    request: { ...value.request, planId: asked.value.request.planId, answers },
+  }
+  const stale = asked.stale || (answers.length > 0 && answered.stale !== false)
+  return { view, error, stale, questions, answers }
+}
 
 /** @param {object | null} request @param {unknown} round */
 export const useDiffs = (request, round) => useAnswer((body) => call('diff', body), request, round)

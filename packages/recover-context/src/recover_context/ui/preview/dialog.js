@@ -2,11 +2,12 @@
 
 import { FORCEABLE, h, isRunning, React, services, t, ui, useSnapshot } from '../dsh.js'
 import { explain, pointIn } from '../format.js'
-import { useView } from './answer.js'
+import { useAnsweredView } from './answer.js'
 import { requestFor, tally, withoutYeses } from './ticks.js'
 import { Files } from './files.js'
 import { GitGroup } from './git.js'
 import { Note, ViewNotes } from './notes.js'
+import { answersFor, Questions, unanswered } from './questions.js'
 
 /** Refusals that call for a new plan. */
 export const OUTDATED = ['plan-changed', 'conflict']
@@ -22,6 +23,8 @@ export function PreviewDialog({ question, asking, refused, carryOut, close }) {
   const point = { sessionId, turn, step, only }
   const [mode, setMode] = React.useState({ what: only ? 'files' : 'both', everything: false, revert: Boolean(question.revert) })
   const [ticks, setTicks] = React.useState({})
+  const [said, say] = React.useState({}) // the answers to the questions, which are no ticks: "mine" may still leave a merge
+  const [claimed, setClaimed] = React.useState(false) // that what no command explains in git was the agent's
   const [git, setGit] = React.useState('if-safe') // until the user ticks or unticks it
   const [filter, setFilter] = React.useState('')
   const [round, askAgain] = React.useReducer((/** @type {number} */ n) => n + 1, 0)
@@ -32,10 +35,12 @@ export function PreviewDialog({ question, asking, refused, carryOut, close }) {
   const what = mode.revert ? 'files' : mode.what
   const target = { ...point, ...mode.revert ? { revert: true } : { scope: mode.everything ? 'everything' : 'agent' } }
   // Without the files, the preview still has to say what else is lost.
-  const { value: view, error, stale } = useView(what === 'conversation' ? { ...point, what } : target, round, what === 'conversation' ? {} : { git, what })
-  const counts = view && what !== 'conversation' ? tally(view, ticks) : undefined
+  const include = claimed ? ['.git'] : []
+  const { view, error, stale, questions, answers } = useAnsweredView(
+    what === 'conversation' ? { ...point, what } : target, round, what === 'conversation' ? {} : { git, what, include }, (groups) => answersFor(groups, said))
+  const counts = view && what !== 'conversation' ? tally(view, ticks, unanswered(questions, said)) : undefined
   const has = (/** @type {string} */ kind) => Boolean(view?.notes.some((/** @type {Rewind.Note} */ note) => note.kind === kind))
-  const decided = counts && !counts.open.length && !has('wait') && (what === 'both' || counts.any)
+  const decided = counts && !counts.open.length && !has('wait') && (what === 'both' || counts.any || answers.length > 0)
   const ready = !stale && (what === 'conversation' ? view || error : decided)
   const force = FORCEABLE.includes(refusal?.code) || has('veto')
   const leftovers = counts?.totals.leftovers
@@ -44,14 +49,15 @@ export function PreviewDialog({ question, asking, refused, carryOut, close }) {
 
   async function confirm() {
     if (!ready || working) return
-    const files = what === 'conversation' ? {} : requestFor(view, ticks)
+    const files = what === 'conversation' || !view ? {} : requestFor(view, ticks, include)
     setWorking(true)
     try {
       await carryOut(mode.revert ? 'revert' : 'rewind', { ...target, what, force, ...files })
       close()
     } catch (/** @type {any} */ failure) {
       if (OUTDATED.includes(failure.code)) {
-        setTicks(withoutYeses(view, ticks))
+        setTicks(withoutYeses(view?.groups ?? [], ticks))
+        say(withoutYeses(questions, said))
         askAgain()
       }
       setRefusal(failure)
@@ -73,7 +79,13 @@ export function PreviewDialog({ question, asking, refused, carryOut, close }) {
 
   function body() {
     if (what === 'conversation') return h('p', { className: 'rewind-empty' }, t('files.untouched'))
-    if (view) return h(React.Fragment, null, h(Files, { target, view, ticks, setTicks, filter, setFilter }), view.git && h(GitGroup, { git: view.git, choose: setGit }))
+    if (view) {
+      const claim = (/** @type {boolean} */ value) => { setClaimed(value); setGit(value || 'if-safe') }
+      return h(React.Fragment, null,
+        h(Questions, { groups: questions, target, planId: view.request.planId, said, say }),
+        (view.groups.length > 0 || !questions.length) && h(Files, { target: { ...target, answers: view.request.answers }, view, stale, ticks, setTicks, filter, setFilter }),
+        view.git && h(GitGroup, { git: view.git, choose: setGit, claimed, claim }))
+    }
     if (!error) return h('p', { className: 'rewind-empty' }, h(ui.StateDot, { state: 'ongoing' }), t('files.loading'))
     return h('div', { className: 'rewind-empty rewind-no-plan', role: 'alert' },
       h('b', null, t('files.failed')), explain(error),

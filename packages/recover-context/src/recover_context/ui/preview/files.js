@@ -9,14 +9,14 @@ import { Group } from './group.js'
 const FEW = 20
 
 /**
- * @param {{ target: { sessionId: string }, view: Rewind.View,
+ * @param {{ target: { sessionId: string }, view: Rewind.View, stale?: boolean,
  *   ticks: Rewind.Ticks, setTicks(ticks: Rewind.Ticks): void, filter: string, setFilter(filter: string): void }} props
  */
-export function Files({ target, view, ticks, setTicks, filter, setFilter }) {
+export function Files({ target, view, stale, ticks, setTicks, filter, setFilter }) {
   const { planId } = view.request
   const all = view.groups.flatMap(({ rows }) => rows)
   const paths = all.length > FEW ? [] : all.filter(({ hasDiff }) => hasDiff).map(({ path }) => path)
-  const diffs = useDiffs(paths.length ? { ...target, paths } : null, planId).value?.diffs ?? []
+  const diffs = useDiffs(paths.length && !stale ? { ...target, paths } : null, planId).value?.diffs ?? []
   const wanted = filter.trim().toLowerCase()
   /** @param {Rewind.Row} row */
   const matches = (row) => (row.paths ?? [row.path]).some((path) => path.toLowerCase().includes(wanted))

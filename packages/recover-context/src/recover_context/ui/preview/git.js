@@ -5,8 +5,8 @@ import { printable } from '../format.js'
 
 const MAX_ROWS = 50
 
-/** `choose` asks for a new plan, since the files of a stash depend on the choice. @param {{ git: Rewind.Git, choose(git: boolean): void }} props */
-export function GitGroup({ git: { rows, tickable, ticked }, choose }) {
+/** `choose` asks for a new plan, since the files of a stash depend on the choice. @param {{ git: Rewind.Git, choose(git: boolean): void, claimed: boolean, claim(claimed: boolean): void }} props */
+export function GitGroup({ git: { rows, tickable, ticked, claim: claimable }, choose, claimed, claim }) {
   const title = t('git.title')
   return h('section', { className: 'rewind-group rewind-group-git', 'aria-label': title },
     h('header', null,
@@ -19,6 +19,7 @@ export function GitGroup({ git: { rows, tickable, ticked }, choose }) {
       h('h3', null, title),
       h('span', { className: 'rewind-hint' }, t(tickable ? 'git.hint' : 'git.hint.stays'))),
     h('ul', null,
+      (claimable || claimed) && h('li', { className: 'rewind-row' }, h(ui.Checkbox, { label: t('git.claim'), checked: claimed, onChange: claim })),
       rows.slice(0, MAX_ROWS).map((row, key) => h(Row, { key, ...row })),
       rows.length > MAX_ROWS && h('li', { className: 'rewind-row' }, t('git.more', { n: rows.length - MAX_ROWS }))))
 }

@@ -35,13 +35,13 @@ export function Group({ rows, ...props }) {
   const states = new Set(tickable.map(ticked))
   const common = states.size === 1 ? [...states][0] : null
   const onChange = (/** @type {boolean} */ value) => tick(tickable, value)
-  return h('section', { className: `rewind-group rewind-group-${kind}`, 'aria-label': title },
+  return h('section', { className: `rewind-group rewind-group-${kind}${group.question ? ' rewind-question' : ''}`, 'aria-label': title },
     h('header', null,
       asks || !(group.on || group.off)
         ? h(ui.IconWarningOutlineRegular, { className: 'rewind-warning' })
         : h(TickBox, { label: t('group.all', { title }), ticked: common, disabled: !tickable.length, onChange }),
       h('h3', null, printable(title)),
-      h('span', { className: 'rewind-count' }, rows.length.toLocaleString('en')),
+      !group.question && h('span', { className: 'rewind-count' }, rows.length.toLocaleString('en')),
       h('span', { className: 'rewind-hint' }, printable(hint)),
       asks && rows.length > 1 && h(Answers, { labels: `answer.${kind}.all`, answer: common, onChange })),
     h('ul', { ref: list },
@@ -72,6 +72,7 @@ function Row({ group, row, target, planId, diffs, ticked, tick }) {
       asks ? h(Answers, { labels: `answer.${group.kind}`, subject: name, answer: ticked(row), onChange }) : action && h(React.Fragment, null,
         h(DiffSize, { diff: acted ? diff : undefined }),
         h('span', { className: 'rewind-action' }, h(ui.Tag, { tone: acted ? TONES[action] : 'outline' }, t(acted ? `action.${action}` : 'action.keep'))))),
+    open && group.diffNote && h('p', { className: 'rewind-diff-note' }, group.diffNote),
     open && h(Diff, { target, planId, path, known: diff }))
 }
 
@@ -83,7 +84,7 @@ const TickBox = ({ label, ticked, disabled, onChange }) => h('input', {
 })
 
 /** Neither is chosen at first. @param {{ labels: string, subject?: string, answer: boolean | null, onChange(answer: boolean): void }} props */
-const Answers = ({ labels, subject, answer, onChange }) => h('span', { className: 'rewind-choice', role: 'group', 'aria-label': subject },
+export const Answers = ({ labels, subject, answer, onChange }) => h('span', { className: 'rewind-choice', role: 'group', 'aria-label': subject },
   [false, true].map((value) => h(ui.Button, {
     key: value, size: 'sm', variant: answer === value ? 'primary' : 'outline', 'aria-pressed': answer === value, onClick: () => onChange(value),
   }, t(`${labels}.${value ? 'yes' : 'no'}`))))

@@ -18,32 +18,33 @@ export const isTicked = (ticks, group, row) =>
 export const withTicks = (ticks, group, rows, ticked) =>
   ({ ...ticks, [group.id]: new Map([...ticks[group.id] ?? [], ...rows.map((row) => /** @type {const} */ ([keyOf(row), ticked]))]) })
 
-/** For a new plan: a yes to a question was about content that may have changed since. @param {Rewind.View} view @param {Rewind.Ticks} ticks @returns {Rewind.Ticks} */
-export const withoutYeses = (view, ticks) => ({
+/** For a new plan: a yes to a question was about content that may have changed since. @param {Rewind.Group[]} groups @param {Rewind.Ticks} ticks @returns {Rewind.Ticks} */
+export const withoutYeses = (groups, ticks) => ({
   ...ticks,
-  ...Object.fromEntries(view.groups.filter(isQuestion).map(({ id }) => [id, new Map([...ticks[id] ?? []].filter(([, yes]) => !yes))])),
+  ...Object.fromEntries(groups.filter(isQuestion).map(({ id }) => [id, new Map([...ticks[id] ?? []].filter(([, yes]) => !yes))])),
 })
 
-/** @param {Rewind.View} view @param {Rewind.Ticks} ticks */
-export function tally(view, ticks) {
+/** @param {Rewind.View} view @param {Rewind.Ticks} ticks @param {string[]} unanswered */
+export function tally(view, ticks, unanswered) {
   const totals = { ...view.tally }
   /** The rows still to answer, by their kind of group. @type {Record<string, number>} */
   const open = {}
+  for (const kind of unanswered) open[kind] = (open[kind] ?? 0) + 1
   let any = totals.unlisted + totals.git > 0
   for (const group of view.groups) {
     for (const row of group.rows) {
       const ticked = isTicked(ticks, group, row)
-      const total = ticked && row.action ? row.countedAs : group.leftAs
+      const total = ticked && row.action ? row.countedAs : row.leftAs ?? group.leftAs
       if (total) totals[total] += row.files
       if (ticked === null) open[group.kind] = (open[group.kind] ?? 0) + 1
-      any ||= Boolean(ticked && row.action)
+      any ||= Boolean(ticked ? row.action : row.leftAs)
     }
   }
   return { totals, open: Object.entries(open), any }
 }
 
-/** The request names only the paths where the user's ticks differ from the plan, so it stays small. @param {Rewind.View} view @param {Rewind.Ticks} ticks */
-export function requestFor({ groups, request }, ticks) {
+/** The request names only the paths where the user's ticks differ from the plan, so it stays small. @param {Rewind.View} view @param {Rewind.Ticks} ticks @param {string[]} include */
+export function requestFor({ groups, request }, ticks, include = []) {
   /** @param {Rewind.Group} group @param {boolean} wanted */
   const pathsOf = (group, wanted) => group.rows.filter((row) => Boolean(row.action && isTicked(ticks, group, row)) === wanted).flatMap((row) => row.paths ?? [row.path])
   const ticked = groups.flatMap((group) => pathsOf(group, true))
@@ -57,7 +58,7 @@ export function requestFor({ groups, request }, ticks) {
   const covering = new Set(exclude.filter((path) => needed.has(path)))
   const covered = groups.filter(({ on }) => !on).flatMap((group) => [...pathsOf(group, true), ...group.folders.filter((folder) => needed.has(folder))])
     .filter((path) => foldersAbove(path).some((folder) => covering.has(folder)))
-  return { ...request, include: [...named('include'), ...covered], exclude, leftovers: named('leftovers') }
+  return { ...request, include: [...include, ...named('include'), ...covered], exclude, leftovers: named('leftovers') }
 }
 
 /** @param {string} path */
