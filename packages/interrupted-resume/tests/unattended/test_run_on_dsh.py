@@ -61,9 +61,10 @@ def test_a_headless_job_survives_a_kill_and_a_sigterm_on_the_default_config(dsh,
 
 def test_a_stopped_job_stays_stopped_until_a_person_continues_it(dsh, model, workspace):
     dsh.configure("[interrupted-resume]\nquiet_ms = 200\n")
+    task = 'Serve. "$HOME" & %PATH%\n  *.py 完成'
     model.when("Serve.", bash("echo $$ > pid; exec sleep 300"))
     model.when("[Auto-resume", HANG)
-    with Run(dsh, workspace, "run", "--", "dsh", "--profile=headless", "Serve.") as run:
+    with Run(dsh, workspace, "run", "--", "dsh", "--profile=headless", task) as run:
         pid = pid_in(dsh, workspace / "pid")
         orphan = psutil.Process(pid)
         try:
@@ -84,7 +85,7 @@ def test_a_stopped_job_stays_stopped_until_a_person_continues_it(dsh, model, wor
     model.when("[Auto-resume", {"text": "Served."})
     with Run(dsh, dsh.home, "interrupted", "continue", session.removeprefix("session-")[:6]) as run:
         assert (run.wait(), run.stdout) == (0, "Served.\n")
-    assert (len(shown(dsh, session, OURS)), shown(dsh, session, "user")) == (2, ["Serve."])
+    assert (len(shown(dsh, session, OURS)), shown(dsh, session, "user")) == (2, [task])
 
 
 def test_a_job_waits_out_a_rate_limit_but_not_a_bad_key(dsh, model, workspace):

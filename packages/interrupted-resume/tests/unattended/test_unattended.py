@@ -92,11 +92,12 @@ def test_a_command_that_cannot_be_kept_going_is_refused(dsh_home, command):
 @pytest.mark.parametrize(
     ("given", "again", "stdin"),
     [
-        ("fix it", "--session-id=s fix it", b""),
+        ("fix it", "--session-id=s -", b"fix it"),
+        ("fix --help", "--session-id=s fix --help", b""),
         ("--session-id old --json -", "--session-id=s --json -", b"piped"),
         ("", "--session-id=s", b"piped"),
         ("--add-dir /a --add-dir=--json", "--session-id=s --add-dir /a --add-dir=--json", b"piped"),
-        ("-- --json", "--session-id=s -- --json", b""),
+        ("-- --json -- x", "--session-id=s -", b"--json -- x"),
     ],
 )
 def test_a_task_can_be_given_to_a_new_dsh(given, again, stdin):
@@ -185,7 +186,7 @@ def test_an_answer_that_dsh_died_before_printing_comes_from_the_log(bench):
 def test_a_task_that_waits_in_the_inbox_is_sent_again_as_the_same_message(bench):
     bench.log(agentPreset=None).queue("Go.")
     done, [(first, first_id), (second, second_id)] = run_stand_in(bench, "--max-restarts", "1")
-    assert (done.returncode, first, second, first_id) == (137, ["Go."], ["--session-id=s", "Go."], second_id)
+    assert (done.returncode, first, second, first_id) == (137, ["-"], ["--session-id=s", "-"], second_id)
 
 
 def test_a_newer_dshs_permission_flags_reach_every_start(bench):

@@ -16,6 +16,10 @@ from dsh_recovery_core.text import printable
 class _Commands(click.Group):
     """Core's commands and the plugins'. The plugins are loaded only for help, or for a name that is not core's."""
 
+    def main(self, *args: Any, **options: Any) -> Any:
+        # On Windows click would expand `$VAR`, `%VAR%`, `~` and `*` in every argument, even a quoted task.
+        return super().main(*args, windows_expand_args=False, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted({*self.commands, *_plugin_commands()})
 

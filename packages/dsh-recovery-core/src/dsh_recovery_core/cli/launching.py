@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import site
-import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +15,7 @@ from dsh_recovery_core.cli.shared import profile_option
 from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.plugins.loading import installed
 from dsh_recovery_core.setup.patch import patch_text
+from dsh_recovery_core.setup.process import DshProcess
 from dsh_recovery_core.setup.profile import DEFAULT_PROFILES, DESKTOP, Profile, installed_in, remove_unused_environments
 from dsh_recovery_core.setup.runtime import environment, find_dsh, which_dsh
 from dsh_recovery_core.state.atomic import write_atomic
@@ -33,7 +33,7 @@ def web(dsh_args: tuple[str, ...]) -> None:
     write_atomic(patch, text)
     command = [dsh, "web", "--patch", str(patch), *dsh_args]
     if sys.platform == "win32":  # Windows has no exec
-        sys.exit(subprocess.run(command, env=environment(home)).returncode)
+        sys.exit(DshProcess(command, env=environment(home)).wait())
     os.execve(dsh, command, environment(home))
 
 

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from dsh_recovery_core.errors import RecoveryError
+from dsh_recovery_core.setup.process import command_line
 
 TESTED_VERSION = "0.2.1-rc.2"
 OLDEST_VERSION = "0.2.1-rc.2"
@@ -51,7 +52,12 @@ def run_dsh(home: Path, *arguments: str, command: Sequence[str] = (), env: Mappi
     command = [*(command or [find_dsh()]), *arguments]
     try:
         done = subprocess.run(
-            command, env=env or environment(home), capture_output=True, encoding="utf-8", errors="replace", timeout=60
+            command_line(command),
+            env=env or environment(home),
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=60,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise RecoveryError("dsh-failed", f"dsh did not run: {error}") from None

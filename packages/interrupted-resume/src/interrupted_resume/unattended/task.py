@@ -1,5 +1,6 @@
 """What the user asked of `dsh headless`, in a form that can be given to a new dsh."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -12,7 +13,7 @@ _POLICIES = ("--add-dir", "--permission-mode", "--approval-policy")
 
 @dataclass(frozen=True)
 class Task:
-    words: Sequence[str] = ("-",)  # the task, or `-` for standard input. Flags that we do not know stay here too.
+    words: Sequence[str] = ("-",)  # `-` for standard input; or, beside a flag that we do not know, all as it was typed
     stdin: bytes = b""
     as_json: bool = False
     policies: Sequence[str] = ()  # flags that every dsh of the job needs, each with its value
@@ -41,6 +42,10 @@ def read_task(arguments: Sequence[str], stdin: BinaryIO) -> Task:
             policies += [word, *islice(rest, 0 if equals else 1)]
         else:
             words.append(word)
-    given = [word for word in words if word != "--"]
+    flags_end = words.index("--") if "--" in words else len(words)
+    given = words[:flags_end] + words[flags_end + 1 :]
+    if given and "-" not in given and not any(word.startswith("-") for word in words[:flags_end]):
+        # dsh gets the task on standard input, because no command line of Windows carries every text unchanged.
+        return Task(["-"], os.fsencode(" ".join(given)), as_json, policies, session_id)
     is_piped = given == ["-"] or not (given or stdin.isatty())
     return Task(words, stdin.read() if is_piped else b"", as_json, policies, session_id)
