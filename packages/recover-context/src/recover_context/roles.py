@@ -38,7 +38,7 @@ _TABLE = (
     (Role.BUILD_OUTPUT, _Scan.STORES, "*.egg-info .eggs .coverage .coverage.*.* htmlcov coverage.xml junit.xml"),
     (Role.BUILD_OUTPUT, _Scan.STORES, "lcov.info lcov-report coverage-final.json playwright-report test-results?"),
     (Role.BUILD_OUTPUT, _Scan.STORES, ".docusaurus storybook-static _build? *.profraw cover.out coverage.out *.test?"),
-    (Role.BUILD_OUTPUT, _Scan.STORES, "bin? *.class *.o? *.so? *.pyd?"),
+    (Role.BUILD_OUTPUT, _Scan.STORES, "bin? *.class *.o? *.so? *.pyd? version.py? _version.py?"),
     (Role.LOG, _Scan.STORES, "*.log? nohup.out npm-debug.log* yarn-error.log hs_err_pid*.log"),
 )
 _VERSION_CONTROL = frozenset(  # in lower case

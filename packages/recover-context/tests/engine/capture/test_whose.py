@@ -147,6 +147,7 @@ def test_a_command_that_only_reads_is_the_author_of_nothing(bench, command):
         ("sed -i s/line/row/ a.py && pytest", "sed -i s/line/row/ a.py"),
         ("pytest > report.txt", "echo ok > report.txt"),
         ("cd tests && black . && pytest", "echo formatted > tests/test_slow.py"),
+        ("source .venv/bin/activate && black .", "echo formatted > a.py"),
         ("npm install left-pad", "echo {} | tee package.json package-lock.json"),
         ("make", "mkdir -p dist empty; echo built > dist/out.js; echo ran > run.log; rm b.py"),
         ("pytest", "mkdir .pytest_cache; touch .pytest_cache/v .coverage"),

@@ -74,8 +74,14 @@ def _covers(target: Target, call: Window, change: Change, path: bytes, made: set
     if not reached or target.how == "delete":
         return bool(reached) and change.after is None
     if target.how == "rewrite":  # after a long test run, a formatter may only have passed over the user's edit
-        return change.before is not None and (target.early or len(call.reading.parts) == 1 or call.reading.complete)
+        return change.before is not None and (target.early or _runs_one_program(call))
     return change.named or bool(change.origins) or not made.isdisjoint(reached)
+
+
+def _runs_one_program(call: Window) -> bool:
+    """What is wholly known takes no time, and neither does activating an environment."""
+    unknown = [part.layers[-1][0] for part in call.reading.parts if part.layers and not part.complete]
+    return sum(name not in ("source", ".") for name in unknown) <= 1
 
 
 def _is_plainly_the_calls(change: Change, calls: list[Window], evidence: Evidence) -> bool:
