@@ -1,10 +1,12 @@
 """Each plugin's main job on one real dsh that imitates the releases after it: see `next_dsh.mjs`."""
 
 import json
+import re
 import sys
 
 import psutil
 import pytest
+from playwright.sync_api import expect
 from support.changed_dsh import imitate_next_releases
 from support.core_helpers import external_agent_rows, write
 
@@ -15,6 +17,7 @@ from dsh_recovery_core.testing import Dsh, DshError, ScriptedModel, script
 pytestmark = pytest.mark.xdist_group("imitation")
 
 PRO = {"provider": "deepseek-official", "model": "deepseek-v4-pro"}
+RENDERER = re.compile(r"(function UserMessageNodeView\(\{ )(.*\) \{)")
 
 
 @pytest.fixture(scope="module")
@@ -133,3 +136,36 @@ def test_a_long_patch_that_fails_half_way_is_handed_over_and_taken_back(dsh, wor
     assert ("long.txt" in sent, "old.txt" in sent) == (True, True)
     rewind(dsh, session, 1)
     assert [(path.name, path.read_text()) for path in workspace.iterdir()] == [("old.txt", "mine")]
+
+
+def test_the_page(dsh, workspace, open_ui):
+    """dsh's renderer of a question needs one more prop. One of our components throws, as it might on any new dsh."""
+    changed = set()
+
+    def edit(route):
+        response = route.fetch()
+        text = RENDERER.sub(r"\1renderSlotChain, \2 renderSlotChain();", original := response.text())
+        if route.request.url.endswith("recover-context/bars.js"):
+            text += "\nBars = () => { throw new Error('cannot draw') }"
+        changed.update([route.request.url] * (text != original))
+        route.fulfill(response=response, body=text)
+
+    session = chat(dsh, workspace, write("a"))
+    dsh.rpc("session/rename", request={"sessionId": session, "title": "In the page"})
+    page = (ui := open_ui(dsh)).page
+    page.route(re.compile("ui-chat|recover-context/bars"), edit)
+    page.reload()
+    page.get_by_role("treeitem").filter(has_text="In the page").last.click()
+    expect(ui.questions.first.get_by_role("button", name="Edit")).to_be_attached()
+    expect(page.locator(".dsh-recovery-notice")).to_contain_text("recover-context have failed in this page")
+    assert len(changed) == 2
+
+    ui.composer.click()
+    page.keyboard.type("/rewind 1")
+    page.keyboard.press("Enter")
+    expect(page.locator(".rewind-unasked")).to_contain_text("In the page")
+    assert names(workspace) == []
+
+    draft = {"text": "> a", "references": [], "quotes": [{"offset": 0}]}
+    join = "async (draft) => (await import('/api/dsh-recovery/ui/recover-context/drafts.js')).joined(draft, draft)"
+    assert page.evaluate(join, draft)["quotes"] == [{"offset": 0}, {"offset": 5}]

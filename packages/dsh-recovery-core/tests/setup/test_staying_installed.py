@@ -80,6 +80,10 @@ def test_install_protects_a_plain_headless_run(dsh, workspace):
     assert done.returncode == 0, done.stderr
     assert (workspace / "notes.txt").read_text() == "mine"
 
+    task = [*task[:2], "--session-id", session.id, script(*[bash("sleep 0.5")] * 3)]
+    subprocess.run(task, cwd=workspace, env=dsh.env, stdin=subprocess.DEVNULL, check=True)
+    assert any(text.startswith("[Rewind]") and "notes.txt" in text for text in dsh.model.texts())
+
 
 def test_doctor_names_each_profile_that_is_not_protected(cli, dsh_home, monkeypatch):
     def unprotected():

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Annotated, Any
 
-from msgspec import Meta, to_builtins
+from msgspec import Meta, Struct, to_builtins
 from msgspec.structs import asdict, replace
 
 from dsh_recovery_core import Recovery, Route
@@ -40,6 +40,10 @@ class _ToAct(Request, frozen=True, forbid_unknown_fields=True):
     """A misspelt field is refused, since going on without it could change the wrong files."""
 
 
+class _AboutSessions(Struct, frozen=True, rename="camel"):
+    session_ids: list[str]
+
+
 def routes(recovery: Recovery) -> list[Route]:
     table: dict[str, tuple[Any, type]] = {
         "state": (_state, StateRequest),
@@ -51,6 +55,7 @@ def routes(recovery: Recovery) -> list[Route]:
         "history-diff": (history.diff, history.ChangeRequest),
         "question": (_question, AboutTurn),
         "attachments": (_attachments, AboutTurn),
+        "parents": (_parents, _AboutSessions),
         "rewind": (_rewind, _ToAct),
         "revert": (_revert, _ToAct),
         "undo": (_undo, UndoRequest),
@@ -112,6 +117,11 @@ def _answer(outcome: Outcome) -> dict[str, object]:
 def _plus(answer: object, **sentences: object) -> dict[str, object]:
     """`answer`, with what the browser says about it."""
     return {**to_builtins(answer), **sentences}
+
+
+def _parents(recovery: Recovery, request: _AboutSessions) -> dict[str, str]:
+    wanted = set(request.session_ids)
+    return {each.id: each.parent_id for each in recovery.sessions.all() if each.id in wanted and each.parent_id}
 
 
 def _question(recovery: Recovery, request: AboutTurn) -> dict[str, Any]:

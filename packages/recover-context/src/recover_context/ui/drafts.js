@@ -72,13 +72,23 @@ export function moving(typed, left, next) {
   const startsWithIt = ({ text }) => `${text}\n\n`.startsWith(start)
   remember(`question.${left}`, { ...question, reworded: hasText(typed) && !typed.drafts.some(startsWithIt) })
   return {
-    drafts: typed.drafts.map((draft) => startsWithIt(draft) ? { text: draft.text.slice(start.length), references: shifted(draft, -start.length) } : draft),
+    drafts: typed.drafts.map((draft) => startsWithIt(draft) ? { text: draft.text.slice(start.length), ...shifted(draft, -start.length) } : draft),
     files: typed.files.filter((file) => !putBackFiles.has(file)),
   }
 }
 
-/** A draft's @mentions, once its text has moved by `distance`. @param {Rewind.Draft} draft @param {number} distance */
-const shifted = ({ references }, distance) => references.map((each) => ({ ...each, offset: each.offset + distance })).filter(({ offset }) => offset >= 0)
+/** A draft's @mentions and quotes, once its text has moved by `distance`. @param {Rewind.Draft} draft @param {number} distance */
+function shifted({ references, quotes = [] }, distance) {
+  const move = (/** @type {{ offset: number }[]} */ chips) => chips.map((each) => ({ ...each, offset: each.offset + distance })).filter(({ offset }) => offset >= 0)
+  return { references: move(references), quotes: move(quotes) }
+}
+
+/** `second` as a further paragraph of `first`. @param {Rewind.Draft} first @param {Rewind.Draft} second @returns {Rewind.Draft} */
+export function joined(first, second) {
+  const start = first.text && `${first.text}\n\n`
+  const { references, quotes } = shifted(second, start.length)
+  return { text: start + second.text, references: [...first.references, ...references], quotes: [...first.quotes ?? [], ...quotes] }
+}
 
 /** Add to a session's composer whatever it does not hold yet. Resolves when the files are uploaded. @param {string} sessionId @param {Rewind.Typed} typed */
 export function addTyped(sessionId, { drafts, files }) {
@@ -87,8 +97,7 @@ export function addTyped(sessionId, { drafts, files }) {
     /** @type {Rewind.Draft} */
     const present = composer.draftSnapshot
     if (!draft.text.trim() || asParagraphs(present).includes(asParagraphs(draft))) continue
-    const start = present.text && `${present.text}\n\n`
-    composer.setDraft({ text: start + draft.text, references: [...present.references, ...shifted(draft, start.length)] })
+    composer.setDraft(joined(present, draft))
   }
   const attached = draftFiles(composer.snapshot.attachmentIds)
   return attach(sessionId, [...new Set(files)].filter((file) => !attached.includes(file)))

@@ -15,7 +15,8 @@ export const QUESTION_SLOT = { name: 'conversation.chat.node', key: 'user', prio
 export function QuestionWithButtons(props) {
   const { name, key, priority } = QUESTION_SLOT
   const shadowed = kit.ctx.slots.entries(name).find((/** @type {any} */ { options }) => options.key === key && (options.priority ?? 0) > priority)
-  const bubble = h(shadowed.component, props)
+  // From 0.2.2 on, dsh's renderer calls this prop, which dsh gives only to its own registration.
+  const bubble = h(shadowed.component, { renderSlotChain: () => null, ...props })
   // A subagent's work is rewound with the question that its root session was asked.
   const inSubagent = props.useSession((/** @type {any} */ session) => Boolean(session.subagent))
   if (inSubagent || !props.node.location.turn) return bubble

@@ -185,6 +185,7 @@ declare namespace Rewind {
   interface Draft {
     text: string
     references: { offset: number }[]
+    quotes?: { offset: number }[]
   }
 
   interface Typed {

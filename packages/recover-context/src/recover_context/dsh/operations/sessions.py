@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from dsh_recovery_core import Recovery, RecoveryError, Sessions
 from recover_context.config import NAME
-from recover_context.dsh.context import in_thread, moves_conversations
+from recover_context.dsh.context import in_thread
 from recover_context.dsh.previewing.losses import for_fork
 from recover_context.dsh.recording.record import Fork, Journalled, Record, Told
 from recover_context.engine import Operation
@@ -59,7 +59,7 @@ async def swap(recovery: Recovery, entry: Journalled) -> None:
 async def tell(recovery: Recovery, entry: Journalled) -> None:
     """Leave the record's note for the model, and mark it as told."""
     record = entry.record
-    if record.note and record.opens and await moves_conversations(recovery):
+    if record.note and record.opens and recovery.in_dsh:
         await recovery.host.note(record.opens, record.note, source=NAME, key=entry.operation.id)
         await entry.update(note="", told=Told(record.note, recovery.now()))
 
