@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from dsh_recovery_core import Text
 from recover_context.engine.model.changes import Changeset
-from recover_context.engine.model.targets import Lineage
+from recover_context.engine.model.targets import Lineage, Switch
 from recover_context.engine.store import Store
 from recover_context.engine.store.step_marks import StepMark
 from recover_context.engine.store.timeline import Timeline, TurnMark
@@ -93,6 +93,21 @@ class Locator:
         turn = changeset.author.turn
         step = self.step_at(turn, changeset.id)
         return None if step and step > self._last_steps.get(turn, step) else Point(turn, step)
+
+
+def left_at(store: Store, switch: Switch) -> int:
+    """The last changeset before the attempt was left. Raises unless that snapshot can still be reached."""
+    timeline = store.timeline
+    opened = (each for each in store.journal.all() if each.id in switch.opened_by)
+    places = [each.changeset or timeline.last_before(each.at) for each in opened]
+    places += [each.ended or each.started for each in timeline.turns() if each.session == switch.to]
+    place = max(places, default=0)
+    if place < timeline.horizon():
+        raise Code.SNAPSHOT_EXPIRED.error(hint="")
+    later = timeline.changesets(place)  # a subagent, or a turn that a crash cut, writes past the marks
+    return max(
+        (each.id for each in later if (each.author.kind, each.author.session) == ("agent", switch.to)), default=place
+    )
 
 
 def turn_mark(timeline: Timeline, lineage: Lineage, turn: int) -> TurnMark:

@@ -16,10 +16,11 @@ async def announce(recovery: Recovery, workspace: Workspace, name: str) -> None:
         paths: list[str] = []
         with suppress(RecoveryError):  # the operation stands, even if the store has failed since
             paths = await in_thread(workspace.restores.changed_paths, name) if operation.changeset else []
+        kind = "rewind" if operation.kind == "switch" else operation.kind
         await recovery.restored(
             Restored(
                 id=name,
-                kind="restore" if operation.kind == "rewind" and not recovery.in_dsh else operation.kind,
+                kind="restore" if kind == "rewind" and not recovery.in_dsh else kind,
                 session_id=record.sessions[0],
                 new_session_id=record.opens if record.needs_dsh else None,
                 workspace=str(workspace.root),

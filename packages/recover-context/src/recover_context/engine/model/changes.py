@@ -44,7 +44,7 @@ class Change(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
 
     @property
     def is_marker(self) -> bool:
-        return self.after is not None and self.after == self.before
+        return self.after is not None and self.after == self.before and not self.reverses
 
     @classmethod
     def marker(cls, path: bytes, kind: Kind) -> "Change":

@@ -115,4 +115,6 @@ class Draft(Struct, frozen=True, kw_only=True):
     offers: list[Change]  # what each listed path would undergo, chosen or not
     git: GitChange | None = None  # the move of git's state
     answers: dict[tuple[int, bytes], Whose] = {}  # by changeset and path; they are stored with the operation
+    settled: list[Change] = []  # taken back without a write: see `plan/switching.py`
+    git_settled: GitChange | None = None  # likewise
     wants_git: bool = False  # there is git state to put back and it was asked for, whether or not it can be done

@@ -50,6 +50,7 @@ class Rewind(Struct, frozen=True):
     last_turn: int = 0  # of the conversation, so that a turn which was never captured is noticed
     step: int | None = None
     only: tuple[str, ...] = ()  # if given, just these files and folders go back
+    place: int | None = None  # see `Point.place`
 
     def takes_back(self, changeset: Changeset) -> bool:
         return self.lineage.made(changeset.author) and changeset.author.turn >= self.turn
@@ -77,6 +78,20 @@ class Revert(Struct, frozen=True):
         return author.turn if self.lineage.made(author) and author.turn >= self.turn else 0
 
 
+class Switch(Struct, frozen=True):
+    """To the files of the attempt `to`, as they were when it was left. What others have changed since then stays."""
+
+    to: str
+    attempts: tuple[str, ...]  # the sessions whose work and restores are taken back; `to` is among them
+    opened_by: tuple[str, ...] = ()  # the operations after which the conversation went on in `to`
+
+    def takes_back(self, changeset: Changeset) -> bool:
+        return changeset.author.kind in ("agent", "rewind") and changeset.author.session in self.attempts
+
+    def may_have_made(self, author: Author) -> bool:
+        return any(session != self.to and session in self.attempts for session, _ in author.during)
+
+
 class Undo(Struct, frozen=True):
     operation: str
 
@@ -100,6 +115,7 @@ class Selection(Struct, frozen=True):
     listed_until: float = float("inf")  # others' changes after this changeset are not worth listing as kept
     may_have_made: Callable[[Author], bool] = lambda _: False  # whether an uncertain author could be the session
     undoing: bool = False  # it takes back one restore, and the user cannot tick single rows
+    switching: bool = False  # it takes back restores too, and so brings back what those took
     later_turn: Callable[[Author], int] | None = None  # for a revert: see `Revert.later_turn`
     only: tuple[str, ...] = ()  # if given, just these files and folders go back
     earlier: Sequence[Changeset] = ()  # for a first question: the whole timeline, in which to look for leftovers

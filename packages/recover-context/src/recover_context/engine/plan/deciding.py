@@ -27,6 +27,7 @@ from recover_context.engine.plan.in_use import hold_back
 from recover_context.engine.plan.leftovers import leftovers
 from recover_context.engine.plan.origins import Origins
 from recover_context.engine.plan.present import Present
+from recover_context.engine.plan.switching import judge_switch, settled
 from recover_context.engine.plan.ticks import ticks_of
 from recover_context.engine.plan.verdicts import Verdict, judge
 
@@ -59,13 +60,16 @@ def decide(changesets: Sequence[Changeset], selection: Selection, present: Prese
 
     draft = plan(listed, choices, ticks, present, origins, _cache_rows(listed, histories))
     draft = questions.added_to(replace(draft, answers=answers), still_open)
+    if selection.switching or selection.undoing:
+        draft = replace(draft, settled=settled(histories, verdicts, selection, present))
     return draft if selection.only else git.added_to(draft)  # git's state goes back whole or not at all
 
 
 def _verdicts(
     histories: dict[bytes, PathHistory], selection: Selection, present: Present, git: GitPart, origins: Origins
 ) -> dict[bytes, Verdict]:
-    judged = filter(None, (judge(path, history, selection, present) for path, history in histories.items()))
+    judge_one = judge_switch if selection.switching else judge
+    judged = filter(None, (judge_one(path, history, selection, present) for path, history in histories.items()))
     verdicts = {each.move.path: each for each in git.spare_only_copies(judged, origins)}
     verdicts = (
         leftovers(selection, present) | _blind_spots(present) | units.bind(verdicts, histories, selection, present)

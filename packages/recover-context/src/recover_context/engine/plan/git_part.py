@@ -60,15 +60,19 @@ class GitPart:
         changes = {each.id: each.git for each in changesets if each.git is not None}
         found = {each.id: each for each in changesets if each.git is not None}
         self._ours = {number: change for number, change in changes.items() if selection.concerns(found[number])}
-        self._in_force = changes if selection.undoing else git.not_reversed(changes)
+        standing = changes if selection.undoing else git.not_reversed(changes)
+        self._in_force = changes if selection.switching else standing
         # No command explains these. They may be a script's or the user's, so they go back only if `.git` is included.
         doubted = [number for number in self._ours if found[number].author.via == Via.UNEXPLAINED]
+        doubted = [number for number in doubted if number in standing or not selection.switching]
         is_claimed = UNEXPLAINED_GIT in map(tidy, choices.include)
         self._unexplained = {} if is_claimed else {number: self._ours.pop(number) for number in doubted}
         self._states = {folder: present.state(folder) for folder in {each.repository for each in changes.values()}}
         own = {number: each for number, each in self._ours.items() if number in self._in_force and not each.repository}
         pushed = [commit for each in changes.values() for commit in each.pushed]
         self._unit = _unit(own, pushed, self._states[b""], present) if own else None
+        is_settled = own and (selection.switching or selection.undoing) and not (self._unit and self._unit.move)
+        self._settled = GitChange(start=own[max(own)].start, reverses=tuple(own)) if is_settled else None
         self._author = found[min(own)].author if own else None
         self._goes_back = self._unit is not None and git.goes_back(self._unit.reason, self._wanted)
 
@@ -100,6 +104,7 @@ class GitPart:
                 listed = rows(reported, self._present, GitReason.UNEXPLAINED, {})
                 found += (replace(row, command=None) for row in listed)
         move = move if self._goes_back and move else None
+        draft = replace(draft, git_settled=self._settled)
         return replace(draft, plan=replace(plan, git=found), git=move, wants_git=bool(self._wanted and self._unit))
 
 

@@ -117,7 +117,7 @@ def _judge_database(
     own = [
         changeset.id
         for history in histories.values()
-        for changeset, _ in not_reversed(history)
+        for changeset, _ in (history if selection.switching else not_reversed(history))
         if selection.concerns(changeset)
     ]
     start = 0 if selection.everything else min(own, default=0)

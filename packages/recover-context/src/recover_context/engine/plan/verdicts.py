@@ -61,7 +61,7 @@ class Verdict(Struct, frozen=True):
 def judge(path: bytes, history: PathHistory, selection: Selection, present: Present) -> Verdict | None:
     """The verdict on `path`, or None if there is nothing to do or to say."""
     now = present.get(path)
-    history = _linked(history, now)
+    history = linked(history, now)
     in_force = not_reversed(history)
     mine = [(changeset, change) for changeset, change in in_force if selection.takes_back(changeset)]
     if (marker := history[-1][1]).is_marker and marker.after:
@@ -76,14 +76,14 @@ def judge(path: bytes, history: PathHistory, selection: Selection, present: Pres
         verdict = _about_lines(verdict, mine, present)
         if turn_of := selection.later_turn:
             since = [each for each in in_force if each[0].id > mine[0][0].id and not selection.takes_back(each[0])]
-            hit = [turn_of(each.author) for each, change in since if not _survives(change, verdict.move.after, present)]
+            hit = [turn_of(each.author) for each, change in since if not survives(change, verdict.move.after, present)]
             verdict = replace(verdict, later_turn=min(hit, default=0))
-    return checked(_as_own(verdict, mine), present) if verdict else None
+    return checked(as_own(verdict, mine), present) if verdict else None
 
 
-def _survives(change: Change, state: Entry | None, present: Present) -> bool:
+def survives(change: Change, state: Entry | None, present: Present) -> bool:
     """Whether `state` still holds all of `change`: to make that again would make no difference."""
-    again = _take_back(Change(change.path, change.after, change.before), state, present.merge)
+    again = take_back(Change(change.path, change.after, change.before), state, present.merge)
     return not isinstance(again, Reason) and same(again, state)
 
 
@@ -121,7 +121,7 @@ def _back_to_the_start(
     return replace(verdict, group="kept", reason=Reason.UNCERTAIN if suspect else Reason.OTHER_AUTHOR)
 
 
-def _as_own(verdict: Verdict, mine: PathHistory) -> Verdict:
+def as_own(verdict: Verdict, mine: PathHistory) -> Verdict:
     if not mine:
         return verdict
     verdict = replace(verdict, own=True, by_product=not any(change.named for _, change in mine))
@@ -130,7 +130,7 @@ def _as_own(verdict: Verdict, mine: PathHistory) -> Verdict:
     return verdict
 
 
-def _linked(history: PathHistory, now: Entry | None) -> PathHistory:
+def linked(history: PathHistory, now: Entry | None) -> PathHistory:
     """Close the gaps in `history` where a file stopped being ignored, as by `git add`, without changing."""
     following = [*(change.before for _, change in history[1:]), now]
     return [
@@ -159,7 +159,7 @@ def _reverse(path: bytes, now: Entry | None, mine: PathHistory, merge: _Merge) -
         return None
     state = now
     for run in reversed(runs):
-        result = _take_back(run, state, merge)
+        result = take_back(run, state, merge)
         if isinstance(result, Reason):
             if now and now.kind is Kind.IGNORED:
                 return Verdict("kept", outright, author, Reason.IGNORED_CHANGED)
@@ -173,7 +173,7 @@ def _reverse(path: bytes, now: Entry | None, mine: PathHistory, merge: _Merge) -
     return Verdict("change", replace(outright, after=state), author, merged=not same(state, outright.after))
 
 
-def _take_back(run: Change, state: Entry | None, merge: _Merge) -> Entry | Reason | None:
+def take_back(run: Change, state: Entry | None, merge: _Merge) -> Entry | Reason | None:
     """`state` without the change `run`, or the reason for the conflict. Conflicts of a single file start here."""
     before, after = run.before, run.after
     if same(state, after):

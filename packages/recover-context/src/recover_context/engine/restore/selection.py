@@ -6,15 +6,15 @@ from msgspec.structs import replace
 
 from recover_context.engine.model.changes import USER, Author, Change, Changeset, Via
 from recover_context.engine.model.files import Kind
-from recover_context.engine.model.targets import Revert, Rewind, Selection, Snapshot, Target, Undo
-from recover_context.engine.points import Locator, Point, turn_mark
+from recover_context.engine.model.targets import Revert, Rewind, Selection, Snapshot, Switch, Target, Undo
+from recover_context.engine.points import Locator, Point, left_at, turn_mark
 from recover_context.engine.store import Store
 from recover_context.engine.store.timeline import Timeline, TurnMark
 from recover_context.engine.upkeep import imported
 from recover_context.errors import Code
 
 
-def select(store: Store, target: Target) -> tuple[list[Changeset], Selection]:
+def select(store: Store, target: Target | Switch) -> tuple[list[Changeset], Selection]:
     timeline = store.timeline
     if isinstance(target, Snapshot):
         if target.store != store.db.meta("id"):
@@ -24,8 +24,14 @@ def select(store: Store, target: Target) -> tuple[list[Changeset], Selection]:
     if isinstance(target, Undo):
         undone = store.journal.get(target.operation)
         moves, git = store.journal.moves(undone.id), store.git.move(undone.id)
+        for recorded in with_git(store, timeline.readable(None, undone.changeset - 1, undone.changeset)):
+            moves += [each for each in recorded.changes if each.before == each.after]  # see `Draft.settled`
+            git = git or recorded.git
         changeset = Changeset(undone.changeset, Author("rewind", undone.id), moves, git)
         return [changeset], Selection(lambda _: True, undoing=True)
+    if isinstance(target, Switch):
+        selection = Selection(target.takes_back, may_have_made=target.may_have_made, switching=True)
+        return with_git(store, timeline.changesets(left_at(store, target))), selection
     changesets, selection = _select_turns(store, target)
     if isinstance(target, Rewind) and target.first_question:
         spared = {target.lineage.session, *(session for session, _ in target.lineage.ancestors), *target.busy}
@@ -44,6 +50,10 @@ def with_git(store: Store, changesets: Iterable[Changeset]) -> list[Changeset]:
 
 def _select_turns(store: Store, target: Rewind | Revert) -> tuple[list[Changeset], Selection]:
     timeline = store.timeline
+    if isinstance(target, Rewind) and target.place is not None:  # the turn itself may be yet to come
+        _check_not_expired(timeline, target.place)
+        selection = Selection(target.takes_back, target.scope == "everything", may_have_made=target.may_have_made)
+        return _with_gaps(store, target, TurnMark("", target.turn - 1, 0, target.place, None)), selection
     known = timeline.turn(target.lineage.owner(target.turn), target.turn)
     if not known and target.step is None and (older := imported.history(store, target.lineage, target.turn)):
         return _select_imported(store, target, older)

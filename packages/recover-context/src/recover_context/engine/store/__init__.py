@@ -10,6 +10,7 @@ from recover_context.engine.store.forgotten import Forgotten
 from recover_context.engine.store.git_history import GitHistory
 from recover_context.engine.store.harms import Harms
 from recover_context.engine.store.journal import Journal
+from recover_context.engine.store.marks import Marks
 from recover_context.engine.store.saved_index import SavedIndex
 from recover_context.engine.store.schema import STORE
 from recover_context.engine.store.step_marks import StepMarks
@@ -30,6 +31,7 @@ class Store:
         self.index = SavedIndex(self.db)
         self.timeline = Timeline(self.db)
         self.step_marks = StepMarks(self.db)
+        self.marks = Marks(self.db)
         self.journal = Journal(self.db)
         self.git = GitHistory(self.db)
         self.harms = Harms(self.db)

@@ -13,7 +13,7 @@ from recover_context.engine.store.timeline import CHANGES, UNDECODABLE
 from recover_context.errors import Code, DamagedBlob
 
 OperationState = Literal["begun", "writing", "committed", "done", "imported"]
-OperationKind = Literal["rewind", "revert", "undo", "restore", "import"]
+OperationKind = Literal["rewind", "revert", "switch", "undo", "restore", "import"]
 _NO_PAYLOAD = Raw(b"null")
 
 T = TypeVar("T")

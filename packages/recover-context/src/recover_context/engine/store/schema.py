@@ -58,6 +58,8 @@ store.db, from version 3
     meta        `mount` and `mode`: the workspace's mount point and its own mode. `deleted`: a call deleted it.
                 `rescued`: the bytes of rescued content.
     harms       A `Harm` (JSON) for each call that destroyed what git cannot reproduce, by its last changeset.
+    marks       The points that the user has named: see `marks.Mark`.
+    operations  An operation may be a `switch`. In its changeset, a change with equal sides and `reverses` is no marker.
 
 activity.db, version 1
     windows     One row for each tool call, job or restore. `path` is the absolute file or folder that it may write.
@@ -108,6 +110,10 @@ CREATE TABLE step_marks (
 
 _STORE_3 = """
 CREATE TABLE harms (step INTEGER PRIMARY KEY, session TEXT NOT NULL, data BLOB NOT NULL);
+CREATE TABLE marks (
+    name TEXT PRIMARY KEY, at REAL NOT NULL, place INTEGER NOT NULL, session TEXT NOT NULL, turn INTEGER NOT NULL,
+    step INTEGER
+) WITHOUT ROWID;
 """
 
 _ACTIVITY_1 = """
