@@ -68,6 +68,26 @@ def open_settings(page, more, section):
     return page.locator(".interrupted-resume-settings")
 
 
+def contrast(tag, tone):
+    """WCAG's ratio for a tag in that tone, over all the backgrounds behind it."""
+    colours = tag.evaluate(
+        """(tag, tone) => {
+          tag.dataset.tone = tone
+          const layers = [getComputedStyle(tag).color]
+          for (let each = tag; each; each = each.parentElement) layers.unshift(getComputedStyle(each).backgroundColor)
+          const pixel = new OffscreenCanvas(1, 1).getContext('2d')
+          return ['white', ...layers].map((fillStyle) => {
+            Object.assign(pixel, { fillStyle }).fillRect(0, 0, 1, 1)
+            return [...pixel.getImageData(0, 0, 1, 1).data].slice(0, 3).map((part) => part / 255)
+          }).slice(-2)
+        }""",
+        tone,
+    )
+    linear = [[v / 12.92 if v <= 0.04045 else ((v + 0.055) / 1.055) ** 2.4 for v in colour] for colour in colours]
+    dark, light = sorted(0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05 for r, g, b in linear)
+    return light / dark
+
+
 def test_after_a_kill_with_the_tab_open(alone, model, tmp_path, open_ui):
     (folder := tmp_path / "shop").mkdir()
     alone.python = make_environment(tmp_path / "env", {"release-freeze": OBJECTOR})
@@ -218,7 +238,7 @@ def test_other_endings_on_a_phone_in_chinese(dsh, model, workspace, open_ui):
     sessions = {title: dsh.create_session(workspace) for title in steps}
     for title, session in sessions.items():
         dsh.rpc("session/rename", request={"sessionId": session, "title": title})
-        model.when(f"{title}.", write(title), steps[title])
+        model.when(f"{title}.", [write(f"{title}.md"), write(f"{title}.txt")], steps[title])
         dsh.prompt(session, f"{title}.")
         dsh.wait_for(lambda title=title: len(model.asked(f"{title}.")) > 1, "the second step")
         if title != "Hurt":
@@ -241,6 +261,7 @@ def test_other_endings_on_a_phone_in_chinese(dsh, model, workspace, open_ui):
         ui.picture(f"phone-{title}")
 
     visit("Hurt", f"dsh-recovery repair {sessions['Hurt']}")
+    assert not dsh.sessions.is_held(dsh.sessions.get(sessions["Hurt"])), "the command would be refused"
     visit("Down", "第 1 轮因错误而结束")
     expect(banner.get_by_role("button")).to_have_text(["总是自动重试"])
     visit("Long", "第 1 轮达到了模型的输出上限")
@@ -256,4 +277,13 @@ def test_other_endings_on_a_phone_in_chinese(dsh, model, workspace, open_ui):
     banner.get_by_role("button").click()
     dsh.wait_for(lambda: dsh.call("interrupted-resume/verdict", sessionId=sessions["Full"])["claimedAs"] == "hand-over")
     expect(banner).to_have_count(0)  # the new session is open
+
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.get_by_role("button", name="恢复", exact=True).click()
+    tag = page.locator(".checkpoint-resume-page .dsh-recovery-tag").first
+    expect(tag).to_be_visible()
+    for theme in ("light", "dark"):
+        page.evaluate("(dark) => document.body.toggleAttribute('data-ds-dark-theme', dark)", theme == "dark")
+        ratios = {tone: contrast(tag, tone) for tone in ("success", "warning", "danger", "info", "neutral", "outline")}
+        assert min(ratios.values()) >= 4.5, (theme, ratios)
     assert ui.errors == []
