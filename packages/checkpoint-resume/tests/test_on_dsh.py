@@ -193,8 +193,26 @@ def test_a_hand_over_after_a_crash(dsh, project):
     dsh.ask(new, "Go on.")
     assert [dsh.model.texts(request).count(summary) for request in dsh.model.asked("Go on.")] == [1, 1, 1]
     assert dsh.call("checkpoint-resume/resume", sessionId=source) == resumed
-    assert f"edited more.html, more.css\nTask: {task}\n" in offered(dsh)[new]["summary"]
+    carried = offered(dsh)[new]["summary"]
+    assert "edited login.html, login.css, more.html, more.css; tests failed, before later edits" in carried
+    assert f"\nTask: {task}\n" in carried
 
     details = dsh.run_tool(new, "session_recovery", action="details")
     assert (details["requests"], details["changedFiles"]) == ([task], ["login.html", "login.css"])
     assert "AssertionError" in details["lastFailure"]["output"]
+
+
+def test_a_session_whose_log_dsh_cannot_open_is_handed_over_with_no_wider_permission(dsh, project):
+    source = dsh.create_session(project)
+    dsh.run_command(source, "/permission read-only")
+    work = "Read everything."
+    dsh.model.when(work, {"hang": True})
+    dsh.prompt(source, work)
+    dsh.wait_for(lambda: dsh.model.asked(work))
+    dsh.kill()
+    with open(dsh.sessions.get(source).log, "ab") as log:
+        log.write(bytes(4096))
+    resumed = dsh.start().call("checkpoint-resume/resume", sessionId=source)
+    assert f"\nTask: {work}\n" in resumed["summary"], resumed
+    new = dsh.sessions.get(resumed["newSessionId"])
+    assert (new.cwd, next(dsh.sessions.events(new, "sandbox/mode"))[1]["mode"]) == (str(project), "read-only")

@@ -154,6 +154,16 @@ def test_a_hand_over_names_a_shells_files_and_history_shows_test_results(dsh, mo
     dsh.ask(source, "Go. " + script(tests, bash("touch made-$((1 + 1))"), tests))
     [turn] = dsh.call("recover-context/history", sessionId=source)["turns"]
     assert [step["tests"] for step in turn["steps"]] == ["failed", None, "passed", None]
+    assert not turn["testsOutdated"]
+
+    def is_outdated():
+        in_details = dsh.call("checkpoint-resume/details", sessionId=source)["lastTest"].get("outdated", False)
+        return in_details, dsh.call("recover-context/history", sessionId=source)["turns"][0]["testsOutdated"]
+
+    (workspace / "by-hand.py").touch()
+    assert is_outdated() == (True, True)
+    (workspace / "by-hand.py").unlink()
+    assert is_outdated() == (False, False)
 
     # This command is still running when dsh dies, and ends when dsh has gone.
     model.when("Deploy it", bash("touch made-$((1 + 2)); while echo deploying; do sleep 0.2; done"))
@@ -164,6 +174,6 @@ def test_a_hand_over_names_a_shells_files_and_history_shows_test_results(dsh, mo
     details = dsh.run_tool(new, "session_recovery", action="details")
     [summary] = [text for text in model.texts() if text.startswith("The previous session")]
     assert details["changedFiles"] == ["made-2", "made-3"]
-    assert "\nFiles changed: made-2, made-3\n" in summary
+    assert "as: edited made-2, made-3; tests last passed before later edits" in summary
     assert "outcome unknown: bash (touch made-$((1 + 2));" in summary
     assert [call["tool"] for call in details["unfinishedCalls"]] == ["bash"]

@@ -74,6 +74,12 @@ def test_resuming_from_the_card_after_a_crash_with_the_tab_open(dsh, project, op
     assert (folder(dsh.home) / f"{source}.completed.json").exists()
     expect(card).to_have_count(0)
     expect(entry).to_have_count(0)
+
+    origin = ui.page.locator(".checkpoint-resume-origin")
+    origin.get_by_text("This session picks up “Login form”").click()
+    expect(origin.locator(".checkpoint-resume-summary")).to_have_text(shown)
+    button(origin, "Open original").click()
+    expect(ui.questions).to_contain_text(TASK)
     assert ui.errors == []
 
 
@@ -114,8 +120,23 @@ def test_the_recovery_page_in_chinese(dsh, project, open_ui, tmp_path):
     cart, orders = (page.get_by_role("article", name=title) for title in ("购物车", markup))
     new_session(ui)
     expect(ui.page.locator(".checkpoint-resume-card article")).to_have_count(2)
+    ui.send("/recover what")
+    expect(ui.page.locator(".checkpoint-resume-reply")).to_contain_text("用法：")
 
     entry.click()
+    size = ui.page.viewport_size
+    ui.page.set_viewport_size({"width": 390, "height": 700})
+    for part in (cart.locator("footer > span"), button(cart, "继续"), button(cart, "忽略")):
+        expect(part).to_be_in_viewport(ratio=1)
+    assert cart.locator("footer > span").evaluate("it => it.clientWidth > 100 && it.scrollWidth <= it.clientWidth")
+    ui.page.set_viewport_size(size)
+
+    # The next session's button may be under the pointer by the second click.
+    button(cart, "忽略").click()
+    button(orders, "忽略").dispatch_event("click", {"detail": 2})
+    expect(cart).to_have_count(0)
+    button(page, "撤销").click()
+    expect(page.get_by_role("article")).to_have_count(2)
     expect(orders.get_by_role("heading")).to_have_text(markup)
     expect(cart).to_contain_text("上次会话执行到：")
     expect(page.get_by_role("region", name="暂不可恢复")).to_contain_text("该会话仍在运行")
@@ -141,8 +162,9 @@ def test_the_recovery_page_in_chinese(dsh, project, open_ui, tmp_path):
     expect(card).to_contain_text("定时任务和排队中的消息（如有）仍留在原会话中")
     assert dsh.run_command(kept, "/recover resume")["text"].startswith(f"已交接到 {new}。")
     button(card, "忽略").click()
-    expect(entry).to_have_count(0)
-    assert dsh.sessions.get(new).archived
+    dsh.wait_for(lambda: dsh.sessions.get(new).archived)
+    entry.click()
+    expect(page.get_by_role("region", name="未完成")).to_contain_text("购物车")
     assert ui.errors == []
 
 

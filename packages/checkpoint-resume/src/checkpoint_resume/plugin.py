@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,6 @@ import anyio
 from checkpoint_resume.config import ORIGINAL, Config
 from checkpoint_resume.handover.sources import Sources
 from checkpoint_resume.handover.story import Stories
-from checkpoint_resume.handover.summary import briefing
 from checkpoint_resume.recording import rules
 from checkpoint_resume.recording.recorder import Recorder
 from checkpoint_resume.store import Store
@@ -82,9 +82,14 @@ async def recovery_briefing(recovery: Recovery, intent: Intent) -> list[str]:
     if intent.action != "continue" or await recovery.check_off():
         return []
     [source] = await recovery.instance(Sources).load(intent.session.id)
-    work = await anyio.to_thread.run_sync(recovery.instance(Stories).work, source)
-    line = briefing(source.checkpoints, work, intent.language)
+    story = await recovery.instance(Stories).of(replace(source, language=intent.language), look=False)
+    line = story.briefing
     return [line] if line else []
+
+
+@hookimpl
+def recovery_source_of(recovery: Recovery, session_id: str) -> str | None:
+    return recovery.instance(Store).source_of(session_id)
 
 
 @hookimpl

@@ -111,6 +111,11 @@ class Store:
             self.marker(session_id)  # raises if a newer release wrote the marker
             write_atomic(self._path(session_id, _MARKER), msgspec.json.encode(marker))
 
+    def unmark(self, session_id: str) -> None:
+        with self._lock():
+            if self.marker(session_id):
+                self._path(session_id, _MARKER).unlink()
+
     def link(self, new_session_id: str, source_id: str) -> None:
         """Links never expire, unlike markers: the new session may ask for its source's details at any time."""
         write_atomic(self._path(new_session_id, _LINK), msgspec.json.encode(_Link(source_id=source_id)))

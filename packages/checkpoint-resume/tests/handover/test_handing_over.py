@@ -1,6 +1,7 @@
 """Listing, summaries, hand-over and dismissal, with a fake dsh."""
 
 import json
+import shutil
 from types import SimpleNamespace
 
 import anyio
@@ -11,7 +12,8 @@ from hypothesis import strategies as st
 from support.checkpoint_bench import Bench
 
 from checkpoint_resume import plugin
-from checkpoint_resume.handover.summary import summarise
+from checkpoint_resume.handover.summary import Story
+from checkpoint_resume.logs.work import Work
 from checkpoint_resume.store import Checkpoint
 from checkpoint_resume.surfaces.answers import Request, answer
 from dsh_recovery_core import Intent, Veto, hookimpl
@@ -127,13 +129,13 @@ def test_the_summary_has_the_last_real_task_and_its_open_todo(bench):
 def test_a_summary_keeps_its_frame_and_every_part_within_the_limit(texts):
     *steps, task, todo = (f"part{number} {text}" for number, text in enumerate(texts))
     checkpoints = [
-        Checkpoint(timestamp=0, step_type="edit-burst", tool_name="", arg_summary=each) for each in ["dropped", *steps]
+        Checkpoint(timestamp=0, step_type="step", tool_name="", arg_summary=each) for each in ["dropped", *steps]
     ]
     for language, closing in (("en", "\nThe user chose to continue from here."), ("zh", "。用户选择从此处继续。")):
-        summary = summarise(checkpoints, [task], todo, language, files=texts)
+        summary = Story(checkpoints, language, texts, [], Work(), [task], todo).summary
         assert len(summary) <= 500
         assert summary.endswith(closing)
-        assert all(f"part{number}" in summary for number in range(5))
+        assert all(f"part{number}" in summary for number in (0, 3, 4))
         assert "dropped" not in summary
 
 
@@ -179,7 +181,7 @@ def test_a_new_checkpoint_or_an_archived_successor_allows_another_hand_over(benc
     assert bench.ask("list")["waiting"] == []
     second = bench.ask("resume", "s")["newSessionId"]
     bench.edits("s")
-    assert [(each["newSessionId"], each["sessionId"]) for each in bench.ask("list")["waiting"]] == [(second, None)]
+    assert [(each["newSessionId"], each["sessionId"]) for each in bench.ask("list")["waiting"]] == [(second, "s")]
     assert len({first, second, bench.ask("resume", "s")["newSessionId"]}) == 3
 
 
@@ -187,6 +189,11 @@ def test_dismissing_a_waiting_hand_over_archives_it_unless_it_has_begun(bench):
     unused = bench.ask("resume", "s")["newSessionId"]
     assert bench.ask("dismiss", new_session_id=unused)["ok"]
     assert bench.recovery.sessions.get(unused).archived
+    assert (bench.offered()["s"]["unfinished"], bench.ask("list")["handedOver"], bench.claimed("s")) == (
+        True,
+        [],
+        "skip",
+    )
 
     used = bench.ask("resume", "s")["newSessionId"]
     bench.turn(used, "Go on")
@@ -194,6 +201,15 @@ def test_dismissing_a_waiting_hand_over_archives_it_unless_it_has_begun(bench):
     for session, code in ((used, "ALREADY_STARTED"), ("blank", "INVALID_SESSION_ID")):
         assert bench.ask("dismiss", new_session_id=session)["errorCode"] == code
         assert not bench.recovery.sessions.get(session).archived
+
+
+def test_a_dismissal_can_be_undone(bench):
+    bench.work("no-checkpoint", "Add notes", "a.md", ("ls", 0, ""), "b.md", ending=None)
+    for session in ("s", "no-checkpoint"):
+        bench.ask("dismiss", session)
+        assert session not in bench.offered()
+        bench.ask("dismiss", session, undo=True)
+        assert (session in bench.offered(), bench.claimed(session)) == (True, "skip")
 
 
 def test_a_vetoed_session_is_not_offered_but_can_be_forced(bench):
@@ -205,7 +221,7 @@ def test_a_vetoed_session_is_not_offered_but_can_be_forced(bench):
 
 
 def test_other_refusals_change_nothing(bench):
-    bench.workspace.rmdir()
+    shutil.rmtree(bench.workspace)
     assert bench.ask("resume", "s")["errorCode"] == "FOLDER_GONE"
     archive(bench, "s")
     assert (bench.ask("resume", "s", force=True)["errorCode"], bench.offered()) == ("SESSION_ARCHIVED", {})
@@ -234,13 +250,13 @@ def test_the_title_and_a_refusal_are_in_the_readers_language(bench):
 
 def test_a_continuation_is_briefed(bench):
     intent = Intent("continue", bench.recovery.sessions.get("s"))
-    assert anyio.run(bench.recovery.briefing, intent) == ["Last checkpoints, oldest first: edited a.py, b.py"]
+    assert anyio.run(bench.recovery.briefing, intent) == ["Work so far: edited a.py, b.py"]
     for _ in range(2):
         bench.call("s", "bash", {"command": "pytest " + "long/" * 50}, exit_code=0)
     bench.edits("s", "newest.py", "newest.py")
     [line] = anyio.run(bench.recovery.briefing, intent)
     assert len(line) <= 300
-    assert line.endswith("; edited newest.py")
+    assert "newest.py; tests last passed before later edits (pytest long/" in line
 
 
 def test_the_command_line(bench):

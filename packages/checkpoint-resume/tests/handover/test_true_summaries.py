@@ -21,14 +21,22 @@ BEFORE_EDITS = "tests last passed before later edits"
 
 @pytest.fixture
 def bench(dsh_home, workspace):
-    """With a second plugin, which reports the files in `bench.seen`."""
+    """With a second plugin, which reports the files in `bench.seen`, and says `bench.changed` of any time."""
 
     @hookimpl
     def recovery_changed_files():
+        bench.touch(*bench.seen)
         return bench.seen
 
-    bench = Bench(dsh_home, workspace, other=SimpleNamespace(recovery_changed_files=recovery_changed_files))
-    bench.seen = []
+    @hookimpl
+    def recovery_files_changed():
+        return bench.changed
+
+    other = SimpleNamespace(
+        recovery_changed_files=recovery_changed_files, recovery_files_changed=recovery_files_changed
+    )
+    bench = Bench(dsh_home, workspace, other=other)
+    bench.seen, bench.changed = [], None
     return bench
 
 
@@ -43,24 +51,23 @@ def test_a_later_failure_takes_the_place_of_a_pass_and_a_goodbye_is_no_task(benc
     bench.work("s", "Add discounts to the cart", "cart.py", "prices.py", PASS, "tax.py", FAIL)
     bench.work("s", "thanks, that's all for today")
     assert summary(bench) == (
-        "The previous session got as far as: edited cart.py, prices.py; tests failed (pytest -q)\n"
+        "The previous session got as far as: edited cart.py, prices.py, tax.py; tests failed (pytest -q)\n"
         "Task: Add discounts to the cart\n"
-        "Files changed: cart.py, prices.py, tax.py\n"
         'For more, call session_recovery with action "details".\n'
         "The user chose to continue from here."
     )
     briefing = anyio.run(bench.recovery.briefing, Intent("continue", bench.recovery.sessions.get("s")))
-    assert briefing == ["Last checkpoints, oldest first: edited cart.py, prices.py; tests failed (pytest -q)"]
+    assert briefing == ["Work so far: edited cart.py, prices.py, tax.py; tests failed (pytest -q)"]
 
 
 def test_a_later_pass_takes_the_place_of_a_failure(bench):
     bench.work("s", "Mend it", FAIL, "a.py", PASS)
-    assert summary(bench).splitlines()[0].endswith("as: tests passed (pytest -q)")
+    assert summary(bench).splitlines()[0].endswith("as: edited a.py; tests passed (pytest -q)")
 
 
 def test_the_last_test_is_named_although_later_checkpoints_pushed_it_out(bench):
     bench.work("s", "Mend it", PASS, *"abcdef")
-    assert f"as: {BEFORE_EDITS} (pytest -q); edited a, b; edited c, d; edited e, f\n" in summary(bench)
+    assert f"as: edited a, b, c, d, e, f; {BEFORE_EDITS} (pytest -q)\n" in summary(bench)
 
 
 @pytest.mark.parametrize(
@@ -94,6 +101,11 @@ def test_a_pass_does_not_vouch_for_later_changes(bench, later, words):
         ("cd . && pytest a.py", "pytest -n 2", True),
         ("npm test -- cart.test.js", "pytest && npm run test", True),
         ("go test ./cart", "go test ./...", True),
+        ("pytest tests/test_a.py", "make test", True),
+        ("cd web && npx vitest run a.test.ts", "npm test", True),
+        ("pytest", "npm test", False),
+        ("pytest", "make test-unit", False),
+        ("pytest", "cd web && make test", False),
     ],
 )
 def test_a_failure_stands_until_the_same_tests_pass(bench, failing, passing, resolved):
@@ -119,6 +131,9 @@ ESLINT = "  1:7  error  'a' is never used\n\n✖ 1 problem (1 error, 0 warnings)
         ("nox", 1, f"{RUFF}\nnox > Session lint failed.", None),
         ("pytest", 127, "bash: pytest: command not found", None),
         ("pytest && ruff check", 1, f"{PASS[2]}\n{RUFF}", True),
+        ("python -m pytest", 1, "/usr/bin/python: No module named pytest", None),
+        ("npm test", 1, 'npm error Missing script: "test"', None),
+        ("uv run pytest", 2, "error: Failed to spawn: `pytest`", None),
         ("pytest; mypy . | tail", 0, f"{PASS[2]}\nFound 3 errors in 1 file", True),
         ("ruff check; pytest", 1, f"{RUFF}\n{FAIL[2]}", False),
         ("ruff check && pytest", 2, "All checks passed!\n1 error in 0.12s", False),
@@ -128,7 +143,7 @@ ESLINT = "  1:7  error  'a' is never used\n\n✖ 1 problem (1 error, 0 warnings)
 def test_a_linters_failure_is_not_the_tests(bench, command, exit_code, output, passed):
     bench.work("s", "Mend it", "a.py", (command, exit_code, output))
     told = summary(bench)
-    assert ("tests passed" in told, "tests failed" in told) == (passed is True, passed is False)
+    assert ("passed" in told, "tests failed" in told) == (passed is True, passed is False)
 
 
 @pytest.mark.parametrize("reopened", [False, True])
@@ -145,7 +160,7 @@ def test_the_calls_that_a_crash_cut_are_named(bench, reopened):
         message = {"source": {"kind": "tool", "callId": "bash"}, "isError": True}
         bench.log("s", ("tool/result", {"message": message, "error": {"code": "TOOL_OUTCOME_UNKNOWN"}}))
         bench.log("s", ("turn/end", {"turn": 1, "reason": {"kind": "interrupted"}}))
-    assert "as: tests last passed before other commands ran (pytest -q)\n" in summary(bench)
+    assert "as: edited a.py; tests last passed before other commands ran (pytest -q)\n" in summary(bench)
     assert "\nCut off, outcome unknown: bash (TOKEN=*** make deploy); write (b.py)\n" in summary(bench)
     assert bench.ask("details", "s")["unfinishedCalls"] == [
         {"tool": "bash", "input": "TOKEN=*** make deploy"},
@@ -154,10 +169,9 @@ def test_the_calls_that_a_crash_cut_are_named(bench, reopened):
 
 
 def test_follow_ups_do_not_push_the_task_out(bench):
-    bench.work("s", "What does cart.py do?")
+    bench.work("s", "Hello!")
     bench.work("s", "Can you add discount codes?")
     bench.work("s", "Ten percent", "cart.py")
-    bench.work("s", "Why that file?")
     bench.work("s", "also reject old ones", "codes.py")
     assert "\nTask: Can you add discount codes?\nThen asked: Ten percent → also reject old ones\n" in summary(bench)
 
@@ -170,16 +184,75 @@ def test_follow_ups_do_not_push_the_task_out(bench):
     assert " → and change 29\n" in told
 
 
-def test_a_question_that_led_to_work_is_the_task(bench):
-    bench.work("s", "Why does the login fail?", "login.py")
-    bench.work("s", "add a test too", "test_login.py")
-    assert "\nTask: Why does the login fail?\nThen asked: add a test too\n" in summary(bench)
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Why does checkout crash on an empty cart?", "ok, fix it"),
+        ("帮我写一个 Lisp 解释器，先给出方案", "按这个方案做"),
+    ],
+)
+def test_the_first_message_is_the_task_whatever_its_words(bench, first, second):
+    bench.work("s", first)
+    bench.work("s", second, "a.py")
+    told = summary(bench)
+    assert 0 < told.index(first) < told.index(second)
+
+
+def test_three_passes_are_told_once(bench):
+    bench.work("s", "Mend it", "a.py", "b.py", PASS, "c.py", PASS, "a.py", PASS)
+    assert summary(bench).splitlines()[0].endswith("as: edited b.py, c.py, a.py; tests passed (pytest -q)")
+
+
+@pytest.mark.parametrize(
+    ("later", "changed", "words"),
+    [
+        (("git status", 0, ""), True, BEFORE_EDITS),  # by hand, or by a rewind
+        (("python check.py", 0, ""), False, "tests passed"),
+        (("pytest -q && sed -i s/a/b/ a.py", 0, PASS[2]), False, BEFORE_EDITS),
+        (("git stash && pytest -q && git stash pop", 0, PASS[2]), None, BEFORE_EDITS),
+        (("pytest -q | grep -c ERROR", 0, "2"), False, "tests last passed before other commands ran"),
+        (("pytest -q 2>&1 | tee /tmp/log", 0, PASS[2]), None, "tests passed"),
+    ],
+)
+def test_a_result_holds_for_the_files_that_it_ran_on(bench, later, changed, words):
+    bench.seen, bench.changed = ["a.py"], changed
+    bench.work("s", "Mend it", "a.py", PASS, later)
+    assert f"as: edited a.py; {words} (" in summary(bench)
+
+
+def test_files_that_are_gone_or_were_taken_back_are_not_named(bench):
+    bench.work("s", "Mend it", "kept.py", "gone.py", "rewound.py")
+    (bench.workspace / "gone.py").unlink()
+    assert bench.ask("details", "s")["changedFiles"] == ["kept.py", "rewound.py"]
+    bench.seen, bench.changed = ["kept.py"], True
+    assert bench.ask("details", "s")["changedFiles"] == ["kept.py"]
+
+
+def test_a_chain_of_hand_overs_carries_the_task_the_files_and_the_failure(bench):
+    bench.work("s", "Add tax", "tax.py", FAIL)
+    first = bench.ask("resume", "s")
+    new = first["newSessionId"]
+    bench.log(new, ("user/message", said(first["summary"], "checkpoint-resume")))
+    bench.work("s", "Something else, after the hand-over", PASS)
+    bench.work(new, "Document it", "README.md")
+    assert (
+        "as: edited tax.py, README.md; tests failed, before later edits (pytest -q)\n"
+        "Task: Add tax\nThen asked: Document it\n"
+    ) in summary(bench, new)
+
+
+def test_an_overflowed_session_that_only_read_is_handed_over(bench):
+    reason = {"kind": "error", "error": {"code": "CONTEXT_WINDOW_EXCEEDED", "message": "too long"}}
+    bench.turn("s", "Read the whole code base", ("turn/end", {"turn": 1, "reason": reason}))
+    assert list(bench.offered()) == ["s"]
+    assert "as: no file changed\nTask: Read the whole code base\n" in summary(bench)
+    assert bench.offered() == {}
 
 
 @pytest.mark.parametrize("word", ["long ", "很长的"])
 def test_a_crowded_summary_keeps_its_warnings_whole(bench, word):
     long = word * 99
-    runs = [(f"npm test {long}", 1, ""), (f"cargo test {long}", 1, ""), (f"pytest {long}", 0, "")]
+    runs = [(f"npm test {long}", 1, "no"), (f"cargo test {long}", 1, "no"), (f"pytest {long}", 0, "")]
     bench.work("s", f"First {long}", *runs)
     bench.work("s", f"Second {long}", *(f"{number}{long}" for number in range(6)), ending=None)
     todo = ("todo/write", {"todos": [{"content": long, "status": "pending"}]})
@@ -211,9 +284,7 @@ def test_which_commands_are_a_failing_test(bench, command, exit_code, output, fa
 @pytest.mark.parametrize(
     ("prompt", "actions", "ending", "is_task"),
     [
-        ("Merci, à demain", [], "completed", False),
-        ("Why does it fail?", [("git diff | head", 0, "")], "completed", False),
-        ("Run the tests again", [("cd . && pytest 2>&1 | tail", 0, "")], "completed", False),
+        ("Why does it fail?", [("git diff | head", 0, "")], "completed", True),
         ("Thanks, that’s all for today!", [], None, False),
         ("谢谢，今天就到这里", [], None, False),
         ("yes, go ahead", ["b.py"], "completed", False),
@@ -232,8 +303,7 @@ def test_which_later_prompt_joins_the_task(bench, prompt, actions, ending, is_ta
 def test_files_that_do_not_fit_are_counted(bench):
     bench.seen = ["by_shell.py", "src/module_0.py"]
     bench.work("s", "Split it " * 80, *(f"src/module_{number}.py" for number in range(30)))
-    [line] = [line for line in summary(bench).splitlines() if line.startswith("Files changed: ")]
-    named, _, rest = line.removeprefix("Files changed: ").partition(" and ")
+    named, _, rest = summary(bench).splitlines()[0].partition("edited ")[2].partition(" and ")
     assert named.endswith("src/module_29.py")
     assert len(named.split(", ")) + int(rest.removesuffix(" more")) == 31
 
@@ -242,7 +312,7 @@ def test_a_subagents_edits_and_tests_count(bench):
     bench.work("s", "Delegate", "a.py", PASS)
     bench.work("child", "Help", "b.py", FAIL, origin="subagent", parentSession="s")
     told = summary(bench)
-    assert "as: tests failed (pytest -q)\nTask: Delegate\nFiles changed: a.py, b.py\n" in told
+    assert "as: edited a.py, b.py; tests failed (pytest -q)\nTask: Delegate\n" in told
     assert bench.ask("resume", "child")["errorCode"] == "NO_CHECKPOINTS"
 
 
@@ -252,8 +322,8 @@ def test_any_session_that_changed_a_file_can_be_handed_over_but_only_recent_ones
     bench.store.prune()
     bench.work("one-write", "Add notes", "notes.md", ending=None)
     bench.work("talk", "What is a cart?")
-    assert bench.offered() == {}
-    assert "as: tests passed (pytest -q)\nTask: Add tax\nFiles changed: a.py, b.py\n" in summary(bench, "friday")
+    assert list(bench.offered()) == ["one-write"]
+    assert "as: edited a.py, b.py; tests passed (pytest -q)\nTask: Add tax\n" in summary(bench, "friday")
     assert "as: edited notes.md\nTask: Add notes\n" in summary(bench, "one-write")
     assert bench.claimed("one-write") == "hand-over"
     assert bench.ask("resume", "talk")["errorCode"] == "NO_CHECKPOINTS"
@@ -270,6 +340,7 @@ def test_another_turn_makes_a_new_hand_over_even_without_a_checkpoint(bench):
     assert "tests failed" in second["summary"]
     assert bench.ask("list")["handedOver"] == [{"sessionId": "s", "newSessionId": second["newSessionId"]}]
     assert bench.notes() == [first["newSessionId"], second["newSessionId"]]
+    assert [each["newSessionId"] for each in bench.ask("list")["waiting"]] == [second["newSessionId"]]
 
 
 def test_the_details_are_word_for_word_and_masked(bench):

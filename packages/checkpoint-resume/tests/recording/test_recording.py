@@ -112,7 +112,7 @@ def test_the_config_and_other_plugins_add_steps(dsh_home, workspace):
     anyio.run(plugin.recovery_job_ended, bench.recovery, call, ToolResult(leftover_job_id="left running"))
     assert [line["stepType"] for line in stored(dsh_home, "s")] == ["test-pass", "deploy", "deploy"]
     assert (
-        'tests passed (make check); deploy ({"to": "staging"}); failed: query=live' in bench.offered()["s"]["summary"]
+        'deploy ({"to": "staging"}); failed: query=live; tests passed (make check)' in bench.offered()["s"]["summary"]
     )
 
 
@@ -167,7 +167,7 @@ def test_the_samples_open_in_place(dsh_home, workspace, tmp_path, monkeypatch):
     for marker in chosen.glob("*.completed.json"):
         marker.unlink()
     assert [each["summary"].splitlines()[0].partition(": ")[2] for each in bench.offered().values()] == [
-        "edited src/cart.py; tests passed (API_KEY=*** pytest -q); failed: npm test",
+        "edited src/cart.py; tests failed (npm test)",
         "edited login.html, 登录.css; commit (git commit -m Login)",
     ]
 

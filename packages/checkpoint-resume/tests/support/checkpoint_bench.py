@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from contextlib import suppress
 
 import anyio
 
@@ -56,6 +57,8 @@ class Bench:
     def call(self, root, tool, arguments, *, agent=None, cwd=None, **result):
         self.now += 1
         where = LiveSession(id=agent or root, root_id=root, turn=1, workspace=str(self.workspace), cwd=cwd)
+        if tool == "write":
+            self.touch(arguments.get("file_path", ""))
         call = ToolCall(id="call", name=tool, arguments=arguments, session=where)
         anyio.run(plugin.recovery_after_tool, self.recovery, call, ToolResult(**result))
 
@@ -75,6 +78,13 @@ class Bench:
         if ending:
             turn = sum(line["type"] == "turn/start" for line in self.logs[session])
             self.log(session, ("turn/end", {"turn": turn, "reason": {"kind": ending}}))
+
+    def touch(self, *names):
+        for path in (self.workspace / name for name in names):
+            with suppress(OSError, ValueError):  # some names are there for their length
+                if path.is_relative_to(self.workspace) and ".." not in path.parts:
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.touch()
 
     def edits(self, root, *names, **options):
         for name in names or ("a.py", "b.py"):
@@ -117,7 +127,7 @@ class Bench:
         (self.home / "storages").mkdir(exist_ok=True)
         (self.home / "storages/workspace.json").write_text(json.dumps({"global": {"archivedSessionIds": [session_id]}}))
 
-    async def create_like(self, source_id, *, session_id):
+    async def create_like(self, source_id, *, session_id, salvaged=None):
         self.passing("begun")
         self.log(session_id)
         self.passing("created")

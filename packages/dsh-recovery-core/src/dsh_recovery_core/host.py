@@ -95,15 +95,18 @@ class Host:
 
     # New sessions
 
-    async def create_like(self, source_id: str, *, session_id: str) -> str:
+    async def create_like(self, source_id: str, *, session_id: str, salvaged: dict[str, Any] | None = None) -> str:
         """Create a blank session with the source's settings, and no wider permission.
 
         It gets the workspace, current folder, agent preset, model, reasoning level, plan mode and pin. An unfinished
         goal comes along paused. Schedules and queued prompts stay with the source.
         Returns `session_id`. If a session with that id has been used or archived, returns a new id instead.
+        If the source's log is damaged, pass what `Sessions.salvage` gives.
         """
-        choices = await self._choices(source_id)
-        return await self._call("createLike", str, sourceId=source_id, sessionId=session_id, **choices)
+        choices = await self._choices(source_id, salvaged=salvaged)
+        return await self._call(
+            "createLike", str, sourceId=source_id, sessionId=session_id, salvaged=salvaged, **choices
+        )
 
     async def fork(self, session_id: str, *, before_seq: int) -> str:
         """Copy a session up to the event `before_seq`, usually a `PastTurn.start_seq`. Call `prepare_fork` next."""
@@ -141,10 +144,14 @@ class Host:
         """Unarchive a session and restore its `belongings`. This is safe to repeat, and starts no turn."""
         await self._request("unarchive", {"sessionId": session_id, "belongings": belongings})
 
-    async def _choices(self, source_id: str, fork_id: str | None = None) -> dict[str, object]:
+    async def _choices(self, source_id: str, fork_id: str | None = None, salvaged: object = None) -> dict[str, object]:
         """The permission preset and plan mode for a session that is made from `source_id`."""
         source, presets, plan_mode = await self._call(
-            "permissions", tuple[Permission, list[Preset], PlanMode], sessionId=source_id, forkId=fork_id
+            "permissions",
+            tuple[Permission, list[Preset], PlanMode],
+            sessionId=source_id,
+            forkId=fork_id,
+            salvaged=salvaged,
         )
         return {"permission": choose_preset(source, presets), "planMode": choose_plan_mode(plan_mode)}
 

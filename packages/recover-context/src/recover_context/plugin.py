@@ -22,6 +22,7 @@ from recover_context.dsh.context import in_thread, workspaces_of
 from recover_context.dsh.operations import housekeeping
 from recover_context.dsh.previewing import previews
 from recover_context.dsh.reading import history
+from recover_context.dsh.reading.freshness import Freshness
 from recover_context.dsh.recording.events import Captures
 from recover_context.surfaces import health, routes, slash
 
@@ -82,6 +83,11 @@ def recovery_changed_files(recovery: Recovery, session: Session) -> list[str]:
         return []
     recovery.instance(previews.CutTurns).capture(session)
     return history.changed_files(recovery, session)
+
+
+@hookimpl
+def recovery_files_changed(recovery: Recovery, session: Session, since: int, look: bool) -> bool | None:
+    return None if recovery.off else recovery.instance(Freshness).changed_since(session, since, look)
 
 
 @hookimpl

@@ -7,18 +7,20 @@ So when a hand-over is repeated after a crash, it finds what was already made, a
 import itertools
 import os
 import uuid
+from contextlib import suppress
 from typing import NamedTuple
 
 from anyio import to_thread
 
 from checkpoint_resume.config import NAME
 from checkpoint_resume.errors import Code
+from checkpoint_resume.handover.listing import waiting
 from checkpoint_resume.handover.sources import Source, Sources
-from checkpoint_resume.handover.story import Stories, Story
-from checkpoint_resume.handover.summary import resumed_title
+from checkpoint_resume.handover.story import Stories
+from checkpoint_resume.handover.summary import Story, resumed_title
 from checkpoint_resume.logs.messages import last_turn_started_at, summary_sent_to
 from checkpoint_resume.store import Store
-from dsh_recovery_core import Language, Recovery, Session
+from dsh_recovery_core import Language, Recovery, RecoveryError, Session
 
 
 class HandOver(NamedTuple):
@@ -31,7 +33,7 @@ async def hand_over(
 ) -> HandOver:
     """If the source's log is gone, the new session is made like that of `caller_id`."""
     sources, stories, store = recovery.instance(Sources), recovery.instance(Stories), recovery.instance(Store)
-    source = (await stories.to_hand_over(session_id)).source
+    source, _ = await stories.to_hand_over(session_id, look=False)
     if done := await to_thread.run_sync(_finished, recovery, source):
         return done
     if not await recovery.host.ready():
@@ -39,29 +41,32 @@ async def hand_over(
     if objection := await sources.objection(source, force=force, language=language):
         raise objection
     async with recovery.lease(session_id):
-        story = await stories.to_hand_over(session_id)  # again: another plugin may have acted while we waited
-        source = story.source
+        source, story = await stories.to_hand_over(session_id)  # again: another plugin may have acted while we waited
         if objection := await sources.objection(source, force=True):
             raise objection
         done = await to_thread.run_sync(_finished, recovery, source) or await _start(
-            recovery, story, caller_id, language
+            recovery, source, story, caller_id, language
         )
         if source.session:
             await recovery.claim("hand-over", source.session)
+        for outdated in await to_thread.run_sync(waiting, recovery):
+            if outdated.session_id == session_id and outdated.new_session_id != done.new_session_id:
+                with suppress(RecoveryError):  # the user has just begun to use it
+                    await _archive_unused(recovery, outdated.new_session_id)
         await to_thread.run_sync(store.mark, session_id, done.new_session_id)
     recovery.log.info("handed %s over to %s", session_id, done.new_session_id)
     return done
 
 
-async def check(recovery: Recovery, session_id: str, *, force: bool) -> Story:
+async def check(recovery: Recovery, session_id: str, *, force: bool) -> tuple[Source, Story]:
     """Raise what `hand_over` would raise, as far as that is known without dsh."""
-    story = await recovery.instance(Stories).to_hand_over(session_id)
-    if story.source.session is None:
+    source, story = await recovery.instance(Stories).to_hand_over(session_id)
+    if source.session is None:
         raise Code.LOG_GONE.error()
-    if objection := await recovery.instance(Sources).objection(story.source, force=force):
+    if objection := await recovery.instance(Sources).objection(source, force=force):
         raise objection
-    await _require_folder(story.source.session)
-    return story
+    await _require_folder(source.session)
+    return source, story
 
 
 async def reserve(recovery: Recovery, source: Source) -> None:
@@ -82,11 +87,28 @@ async def dismiss(recovery: Recovery, session_id: str) -> None:
         await to_thread.run_sync(store.mark, session_id)
 
 
-async def discard(recovery: Recovery, new_id: str) -> None:
-    """Archive a hand-over's new session that has had no message yet.
+async def offer_again(recovery: Recovery, session_id: str) -> None:
+    """Take back a dismissal or a hand-over. The claim becomes a skip, so that nothing continues it unasked."""
+    [source] = await recovery.instance(Sources).load(session_id)
+    async with recovery.lease(session_id):
+        claim = await to_thread.run_sync(recovery.handled, source.session) if source.session else None
+        if source.session and claim and claim.action in ("dismiss", "hand-over"):
+            await recovery.claim("skip", source.session)
+        await to_thread.run_sync(recovery.instance(Store).unmark, session_id)
 
-    Left alone, dsh would reuse it, summary and all, the next time the user asks for a new session.
-    """
+
+async def discard(recovery: Recovery, new_id: str) -> None:
+    """Drop a hand-over whose new session has had no message yet. Its source is on offer again."""
+    store = recovery.instance(Store)
+    await _archive_unused(recovery, new_id)
+    if source_id := await to_thread.run_sync(store.source_of, new_id):
+        marker = await to_thread.run_sync(store.marker, source_id)
+        if marker is None or marker.new_session_id == new_id:
+            await offer_again(recovery, source_id)
+
+
+async def _archive_unused(recovery: Recovery, new_id: str) -> None:
+    """Left alone, dsh would reuse the session, summary and all, the next time the user asks for a new one."""
     async with recovery.lease(new_id):
         await recovery.host.flush(new_id)
         new = await to_thread.run_sync(recovery.sessions.get, new_id)
@@ -97,8 +119,9 @@ async def discard(recovery: Recovery, new_id: str) -> None:
         await recovery.host.archive(new_id)
 
 
-async def _start(recovery: Recovery, story: Story, caller_id: str | None, language: Language | None) -> HandOver:
-    source = story.source
+async def _start(
+    recovery: Recovery, source: Source, story: Story, caller_id: str | None, language: Language | None
+) -> HandOver:
     wanted, sent = await to_thread.run_sync(_place, recovery, source)
     if sent:
         return HandOver(wanted, sent)
@@ -107,7 +130,8 @@ async def _start(recovery: Recovery, story: Story, caller_id: str | None, langua
         raise Code.LOG_GONE.error()
     if source.session:
         await _require_folder(source.session)
-    new_id = await recovery.host.create_like(like, session_id=wanted)
+    salvaged = await to_thread.run_sync(recovery.sessions.salvage, source.session) if source.session else None
+    new_id = await recovery.host.create_like(like, session_id=wanted, salvaged=salvaged)
     await to_thread.run_sync(recovery.instance(Store).link, new_id, source.id)
     if source.title:  # else dsh would name it after its first prompt, which is often "go on"
         await recovery.host.rename(new_id, resumed_title(source.title, language or source.language))

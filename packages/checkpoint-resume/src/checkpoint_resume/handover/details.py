@@ -6,12 +6,12 @@ import msgspec
 from anyio import to_thread
 
 from checkpoint_resume.errors import Code
-from checkpoint_resume.handover.sources import Sources
-from checkpoint_resume.handover.story import Stories, Story
+from checkpoint_resume.handover.sources import Source, Sources
+from checkpoint_resume.handover.story import Stories
+from checkpoint_resume.handover.summary import Story
 from checkpoint_resume.logs import messages
 from checkpoint_resume.logs.work import TestRun
 from checkpoint_resume.masking import excerpt, masked_end, masked_start
-from checkpoint_resume.store import TEST_PASS, Store
 from dsh_recovery_core import Recovery, Session
 
 _MAX_REQUEST = 4000
@@ -23,7 +23,6 @@ _MAX_FILES = 100
 _MAX_LINE = 200
 _MAX_OUTPUT = 3000
 _MAX_ANSWER = 3000
-_MAX_UNRESOLVED = 5
 _MAX_UNFINISHED = 8
 _MAX_EXCERPT = 500
 
@@ -62,7 +61,7 @@ async def details(recovery: Recovery, session_id: str) -> Details:
     if source.session is None:
         raise Code.LOG_GONE.error("details")
     story = await recovery.instance(Stories).of(source)
-    return await to_thread.run_sync(_read, recovery, story, source.session)
+    return await to_thread.run_sync(_read, recovery, source, story, source.session)
 
 
 async def details_for(recovery: Recovery, caller_id: str, session_id: str | None) -> Details:
@@ -76,28 +75,17 @@ async def details_for(recovery: Recovery, caller_id: str, session_id: str | None
 
 
 def _handed_to(recovery: Recovery, session_id: str) -> list[str]:
-    """The session's source, then that one's source, and so on. A fork has the sources of its parent."""
-    handed: list[str] = []
-    seen = set()
-    current: str | None = session_id
-    while current and current not in seen:
-        seen.add(current)
-        if source_id := recovery.instance(Store).source_of(current):
-            handed.append(source_id)
-            current = source_id
-        else:
-            session = recovery.instance(Sources).find(current)
-            current = session.parent_id if session else None
-    return handed
+    return [source_id for source_id, _ in recovery.instance(Sources).handed_to(session_id)]
 
 
-def _read(recovery: Recovery, story: Story, session: Session) -> Details:
-    sessions, source = recovery.sessions, story.source
+def _read(recovery: Recovery, source: Source, story: Story, session: Session) -> Details:
+    sessions = recovery.sessions
     asked = [each.text for each in messages.requests(sessions, session) if not each.is_summary][::-1]
     requests = _first_and_latest(asked)
     todos = messages.open_todos(sessions, session)[:_MAX_TODOS]
     answer = messages.last_answer(sessions, session)
-    failure = story.work.last_failure
+    failures = [run for run in story.tests if not run.passed][::-1]
+    failure = failures[0] if failures else story.work.last_failure
     return Details(
         session_id=source.id,
         title=source.title and excerpt(source.title, _MAX_LINE),
@@ -113,9 +101,9 @@ def _read(recovery: Recovery, story: Story, session: Session) -> Details:
         open_todos=[{"content": excerpt(each.content, _MAX_LINE), "status": each.status} for each in todos],
         changed_files=[excerpt(path, _MAX_LINE) for path in story.files[-_MAX_FILES:]],
         files_left_out=max(0, len(story.files) - _MAX_FILES),
-        last_test=_last_test(story),
-        last_failure=failure and _failure(failure, _MAX_OUTPUT),
-        unresolved_failures=[_failure(each, _MAX_EXCERPT) for each in story.work.unresolved[:_MAX_UNRESOLVED]],
+        last_test=_test(story.tests[-1]) if story.tests else None,
+        last_failure=failure and _test(failure, _MAX_OUTPUT),
+        unresolved_failures=[_test(each, _MAX_EXCERPT) for each in failures],
         unfinished_calls=[
             {"tool": excerpt(each.tool, _MAX_LINE), "input": excerpt(each.input, _MAX_EXCERPT)}
             for each in story.unfinished[:_MAX_UNFINISHED]
@@ -136,17 +124,6 @@ def _first_and_latest(requests: Sequence[str]) -> list[str]:
     return kept
 
 
-def _failure(run: TestRun, max_output: int) -> Test:
-    return Test(run.command, False, run.at, masked_end(run.output, max_output))
-
-
-def _last_test(story: Story) -> Test | None:
-    """The log may lack a background job's output, so a checkpoint can know of a later pass than the log does."""
-    runs = [
-        TestRun(each.timestamp, each.result_status == "success", excerpt(each.arg_summary, _MAX_LINE))
-        for each in story.source.checkpoints
-        if each.step_type == TEST_PASS
-    ]
-    last = max(filter(None, (story.work.last_test, *runs)), key=lambda run: run.at, default=None)
-    changed_at = max(story.work.last_edit_at, story.work.last_command_at)
-    return last and Test(last.command.removeprefix("command="), last.passed, last.at, outdated=changed_at > last.at)
+def _test(run: TestRun, max_output: int = 0) -> Test:
+    output = masked_end(run.output, max_output) if max_output else None
+    return Test(run.command, run.passed, run.at, output, outdated=bool(run.since))

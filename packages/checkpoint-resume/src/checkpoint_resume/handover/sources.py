@@ -30,6 +30,17 @@ class Source:
     def unfinished(self) -> bool:
         return self.ending not in ("completed", "running", "unknown")
 
+    @property
+    def folder(self) -> str | None:
+        return self.session.cwd if self.session else None
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether it cannot be continued in place, so that a hand-over is the only way on."""
+        turn = self.session.last_turn if self.session else None
+        overflowed = turn is not None and turn.error_code == "CONTEXT_WINDOW_EXCEEDED"
+        return overflowed or bool(self.session and self.session.damaged)
+
 
 class _Heading(NamedTuple):
     title: str | None = None
@@ -52,6 +63,22 @@ class Sources:
                 raise
             return None
         return None if session.problem else session
+
+    def handed_to(self, session_id: str) -> list[tuple[str, int]]:
+        """The session's source, then that one's source, and so on, each with the time of its hand-over. Blocks.
+
+        A fork has the sources of its parent.
+        """
+        handed: list[tuple[str, int]] = []
+        seen = set()
+        current: str | None = session_id
+        while current and current not in seen:
+            seen.add(current)
+            session, source_id = self.find(current), self._recovery.instance(Store).source_of(current)
+            if source_id:
+                handed.append((source_id, session.created_at if session else self._recovery.now()))
+            current = source_id or (session.parent_id if session else None)
+        return handed
 
     async def load(self, *session_ids: str) -> list[Source]:
         loaded = await self._recovery.host.loaded() if self._recovery.in_dsh and session_ids else {}

@@ -1,12 +1,12 @@
-"""A source's story: its task, the files that it changed and its test results.
+"""A source's story: its task, the files that it changed and its test results, as they stand now.
 
 The story comes from the logs, not from the checkpoints. So a session has one however old it is, and a session that
-a rewind made has the story of the turns that it kept.
+a rewind made has the story of the turns that it kept. It includes the sessions that were handed over to this one.
 """
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 
@@ -15,35 +15,17 @@ from anyio import to_thread
 from checkpoint_resume.config import Config
 from checkpoint_resume.errors import Code
 from checkpoint_resume.handover.sources import Source, Sources
-from checkpoint_resume.handover.summary import Unfinished, summarise
+from checkpoint_resume.handover.summary import Story, Unfinished
 from checkpoint_resume.handover.task import choose_task
 from checkpoint_resume.logs import messages
-from checkpoint_resume.logs.calls import Finished, finished_calls, unfinished_calls
-from checkpoint_resume.logs.work import Work, add_up, combine
+from checkpoint_resume.logs.calls import CUT_OFF, Finished, finished_calls, unfinished_calls
+from checkpoint_resume.logs.work import TestRun, Work, add_up, combine, with_checkpoints
 from checkpoint_resume.recording.rules import input_of
+from checkpoint_resume.testruns.scope import moved
 from dsh_recovery_core import Recovery, RecoveryError, Session, ToolCall, ToolResult
 
-
-@dataclass(frozen=True)
-class Story:
-    source: Source
-    requests: Sequence[str]  # the task, and then what the user added to it
-    todo: str | None
-    work: Work
-    files: list[str]  # those that edit tools wrote, and those that other plugins saw change
-    unfinished: Sequence[Unfinished] = ()
-
-    @property
-    def summary(self) -> str:
-        return summarise(
-            self.source.checkpoints,
-            self.requests,
-            self.todo,
-            self.source.language,
-            work=self.work,
-            files=self.files,
-            unfinished=self.unfinished,
-        )
+_MAX_CHAIN = 20
+_MAX_FAILURES = 5
 
 
 class Stories:
@@ -54,49 +36,80 @@ class Stories:
         self._plan_of = lru_cache(maxsize=256)(self._read_plan)
         self._unfinished_of = lru_cache(maxsize=1024)(self._read_unfinished)
 
-    async def of(self, source: Source) -> Story:
-        if source.session is None:
-            return Story(source, [], None, Work(), [])
-        work = await to_thread.run_sync(self.work, source)
-        requests, todo = await to_thread.run_sync(self._plan_of, source.session)
-        cut = () if source.ending == "running" else (source.session, *source.lost_subagents)
+    async def of(self, source: Source, *, look: bool = True) -> Story:
+        """Without `look`, a change to the files in the last few seconds may be missed."""
+        works = await to_thread.run_sync(self._works, source)
+        session = source.session
+        work = with_checkpoints(combine(list(works.values())), source.checkpoints, moved("/", source.folder or "."))
+        passes = [run for run in [work.last_test] if run and run.passed]
+        failures = [await self._dated(work, run, list(works), look) for run in work.unresolved[:_MAX_FAILURES]]
+        tests = [*failures[::-1], *[await self._dated(work, run, list(works), look) for run in passes]]
+        if session is None:
+            return Story(source.checkpoints, source.language, work.files, tests, work)
+        requests, todo = await to_thread.run_sync(self._plan_of, session)
+        cut = () if source.ending == "running" else (session, *source.lost_subagents)
         unfinished = [
             Unfinished(call.name, input_of(call))
             for each in cut
-            for call in await to_thread.run_sync(self._unfinished_of, each, source.id, source.session.cwd)
+            for call in await to_thread.run_sync(self._unfinished_of, each, source.id, session.cwd)
         ]
-        # The edit tools' files come last, because a summary that cannot name every file names the last ones.
-        edited = dict.fromkeys(work.files)
-        others = [path for path in await self._recovery.changed_files(source.session) if path not in edited]
-        return Story(source, requests, todo, work, [*others, *edited], unfinished)
+        files = await self._files(works, work, source.folder)
+        return Story(source.checkpoints, source.language, files, tests, work, requests, todo, unfinished)
 
-    async def to_hand_over(self, session_id: str) -> Story:
-        """The story of a session that has done something worth handing over."""
+    async def to_hand_over(self, session_id: str, *, look: bool = True) -> tuple[Source, Story]:
+        """The story of a session that has something worth handing over."""
         [source] = await self._recovery.instance(Sources).load(session_id)
         if source.session and source.session.is_subagent:
             raise Code.NO_CHECKPOINTS.error("subagent")
-        story = await self.of(source)
-        if not (source.checkpoints or story.files or story.work.last_test):
-            raise Code.NO_CHECKPOINTS.error()
-        return story
+        story = await self.of(source, look=look)
+        if story.is_empty and not source.is_stuck:
+            damage = (
+                await to_thread.run_sync(self._recovery.sessions.damage, source.session) if source.session else None
+            )
+            if not damage:
+                raise Code.NO_CHECKPOINTS.error()
+        return source, story
 
-    def work(self, source: Source) -> Work:
-        """Of the session and its subagents together. Blocks."""
-        root = source.session
-        if root is None:
-            return Work()
-        return combine(
-            self._work_of(root, root.id, root.cwd),
-            [self._work_of(each, root.id, root.cwd) for each in source.subagents],
-        )
+    async def _dated(self, work: Work, run: TestRun, sessions: Sequence[Session], look: bool) -> TestRun:
+        for session in sessions:
+            if (changed := await self._recovery.files_changed(session, run.at, look=look)) is not None:
+                return work.dated(run, changed)
+        return work.dated(run, None)
 
-    def _read_work(self, session: Session, root_id: str, workspace: str | None) -> Work:
-        with suppress(RecoveryError):  # with a damaged log, the checkpoints can still be handed over
+    async def _files(self, works: dict[Session, Work], whole: Work, folder: str | None) -> list[str]:
+        """Those that are still there. The edit tools' files come last, since a crowded summary names the last."""
+        seen: dict[str, None] = {}
+        edited = set() if any(work.edits for work in works.values()) else set(whole.files)
+        for session, work in reversed(works.items()):
+            watched = dict.fromkeys(await self._recovery.changed_files(session))
+            # A plugin that has watched since the first edit also knows which edits a rewind took back.
+            knows = work.edits and await self._recovery.files_changed(session, min(work.edits)[0]) is not None
+            edited.update(path for path in work.files if not knows or path in watched or os.path.isabs(path))
+            seen |= watched
+        files = [*(path for path in seen if path not in edited), *(path for path in whole.files if path in edited)]
+        return await to_thread.run_sync(_existing, files, folder)
+
+    def _works(self, source: Source) -> dict[Session, Work]:
+        """Of the session, and then of each earlier one up to its hand-over, each with its subagents."""
+        sources, sessions = self._recovery.instance(Sources), self._recovery.sessions
+        members: list[tuple[Session, Sequence[Session], int | None]] = []
+        if source.session:
+            members.append((source.session, source.subagents, None))
+            for session_id, until in sources.handed_to(source.id)[:_MAX_CHAIN]:
+                if earlier := sources.find(session_id):
+                    members.append((earlier, sessions.subagents(earlier), until))
+        return {
+            root: combine([self._work_of(each, root.id, root.cwd, until) for each in (root, *subagents)])
+            for root, subagents, until in members
+        }
+
+    def _read_work(self, session: Session, root_id: str, workspace: str | None, until: int | None) -> Work:
+        with suppress(RecoveryError):  # with an unreadable log, the checkpoints can still be handed over
             calls = finished_calls(self._recovery.sessions, session, root_id, workspace)
-            # A call that was cut off has no result, but it may have changed files.
-            at, no_result = session.last_event_at, ToolResult(is_error=True)
+            at, no_result = session.last_event_at, ToolResult(is_error=True, output=CUT_OFF)
             cut = (Finished(call, no_result, at, at) for call in self._unfinished_of(session, root_id, workspace))
-            return add_up(chain(cut, calls), self._recovery.config(Config).test_commands)
+            told = (each for each in chain(cut, calls) if until is None or each.started_at <= until)
+            return add_up(told, self._recovery.config(Config).test_commands)
         return Work()
 
     def _read_unfinished(self, session: Session, root_id: str, workspace: str | None) -> list[ToolCall]:
@@ -108,7 +121,12 @@ class Stories:
         """The requests, and the next todo."""
         sessions = self._recovery.sessions
         with suppress(RecoveryError):
-            chosen = choose_task(messages.requests(sessions, session), self._work_of(session, session.id, session.cwd))
             todos = messages.open_todos(sessions, session)
-            return [each.text for each in chosen], todos[0].content if todos else None
+            return choose_task(messages.requests(sessions, session)), todos[0].content if todos else None
         return [], None
+
+
+def _existing(paths: list[str], folder: str | None) -> list[str]:
+    if folder is None or not os.path.isdir(folder):  # its drive may only be unplugged
+        return paths
+    return [path for path in paths if os.path.lexists(os.path.join(folder, path))]

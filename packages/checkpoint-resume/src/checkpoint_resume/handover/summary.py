@@ -1,29 +1,24 @@
 """The text that a fresh session, or a continued one, is given. No IO."""
 
-import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, get_args
 
 from checkpoint_resume.config import words as catalogue
-from checkpoint_resume.logs.work import Work
+from checkpoint_resume.logs.work import TestRun, Work
 from checkpoint_resume.masking import excerpt
 from checkpoint_resume.store import EDIT_BURST, TEST_PASS, Checkpoint
 from dsh_recovery_core import Language, shorten
 
 MAX_SUMMARY = 500
-_PATH_KEYS = "file_path|filePath|path|target_file|notebook_path"  # we store the first; the original stored any
 CHECKPOINTS_TOLD = 3
-_MAX_BRIEFING = 300  # interrupted-resume cuts a longer line at its end, which would lose the newest checkpoint
+_MAX_BRIEFING = 300  # interrupted-resume cuts a longer line at its end, which would lose the test result
 _MAX_FILES_NAMED = 40
 _MAX_REQUESTS_NAMED = 20
 _THEN = " → "
-_NO_WORK = Work()
+
 Wording = Callable[..., str]
-
-
-def _wording(language: Language) -> Wording:
-    return lambda key, **params: catalogue(f"summary.{key}", **params).say(language)
 
 
 class Unfinished(NamedTuple):
@@ -39,48 +34,61 @@ class _Part(NamedTuple):
     weight: int = 1  # its share of the room when not everything fits
 
 
-def summarise(
-    checkpoints: Sequence[Checkpoint],
-    requests: Sequence[str],
-    todo: str | None,
-    language: Language,
-    *,
-    work: Work = _NO_WORK,
-    files: Sequence[str] = (),
-    unfinished: Sequence[Unfinished] = (),
-) -> str:
-    """At most `MAX_SUMMARY` characters, with the opening and closing whole. `requests` start with the task."""
-    words = _wording(language)
-    told = _still_true(checkpoints, work)
-    trail = _trail(told, work, words)
-    parts = [_Part(words("task"), partial(shorten, _line(task)), 3) for task in requests[:1]]
-    if later := [_line(each) for each in requests[1:][-_MAX_REQUESTS_NAMED:]]:
-        parts.append(_Part(words("later"), partial(_name_requests, later, len(requests) - 1), 2))
-    if unfinished:
-        calls = (
-            excerpt(each.tool, 40) + _line(each.input).join((words("open"), words("close"))) for each in unfinished
-        )
-        parts.append(_Part(words("unfinished"), partial(shorten, words("between").join(calls)), 2))
-    if todo:
-        parts.append(_Part(words("todo"), partial(shorten, _line(todo))))
-    names = partial(_name_files, [excerpt(path, MAX_SUMMARY) for path in files[-_MAX_FILES_NAMED:]], len(files), words)
-    room = MAX_SUMMARY - len(words("opening") + words("details") + words("closing"))
-    if not trail:
-        parts = [_Part(words("edited"), names, 2), *parts] if files else parts
-    else:
-        parts = [*trail, *parts]
-        named = {path for each in told if each.step_type == EDIT_BURST for path in _paths(each)}
-        # The files get a line of their own, unless the checkpoints name them all and nothing has to be cut.
-        if files and not (named.issuperset(files) and _fit(parts, room) == _fit(parts, 4 * MAX_SUMMARY)):
-            parts.append(_Part(words("files"), names, 2))
-    return words("opening") + _fit(parts, room) + words("details") + words("closing")
+@dataclass(frozen=True)
+class Story:
+    checkpoints: Sequence[Checkpoint]
+    language: Language
+    files: Sequence[str]
+    tests: Sequence[TestRun]  # the failures that stand, oldest first, and then the last run if it passed
+    work: Work
+    requests: Sequence[str] = ()  # the task, and then what the user added to it
+    todo: str | None = None
+    unfinished: Sequence[Unfinished] = ()
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.checkpoints or self.files or self.tests or self.work.edits)
 
-def briefing(checkpoints: Sequence[Checkpoint], work: Work, language: Language) -> str | None:
-    """One line for a session that is continued in place, if there is anything to tell it."""
-    words = _wording(language)
-    trail = _trail(_still_true(checkpoints, work), work, words)
-    return words("briefing") + _fit(trail, _MAX_BRIEFING - len(words("briefing"))) if trail else None
+    @property
+    def summary(self) -> str:
+        """At most `MAX_SUMMARY` characters, with the opening and closing whole."""
+        words = _wording(self.language)
+        parts = self._trail(words) or [_Part(words("nothing"), lambda _: "")]
+        parts += [_Part(words("task"), partial(shorten, _line(task)), 3) for task in self.requests[:1]]
+        if later := [_line(each) for each in self.requests[1:][-_MAX_REQUESTS_NAMED:]]:
+            parts.append(_Part(words("later"), partial(_name_requests, later, len(self.requests) - 1), 2))
+        if self.unfinished:
+            calls = (excerpt(tool, 40) + words("open") + _line(text) + words("close") for tool, text in self.unfinished)
+            parts.append(_Part(words("unfinished"), partial(shorten, words("between").join(calls)), 2))
+        if self.todo:
+            parts.append(_Part(words("todo"), partial(shorten, _line(self.todo))))
+        opening, closing = words("opening"), words("details") + words("closing")
+        return opening + _fit(parts, MAX_SUMMARY - len(opening + closing)) + closing
+
+    @property
+    def briefing(self) -> str | None:
+        """One line for a session that is continued in place, if there is anything to tell it."""
+        words = _wording(self.language)
+        trail = self._trail(words)
+        return words("briefing") + _fit(trail, _MAX_BRIEFING - len(words("briefing"))) if trail else None
+
+    def _trail(self, words: Wording) -> list[_Part]:
+        """The files, the checkpoints that other plugins made, and the test results. Each is told once."""
+        latest = [excerpt(path, MAX_SUMMARY) for path in self.files[-_MAX_FILES_NAMED:]]
+        parts = [_Part(words("edited"), partial(_name_files, latest, len(self.files), words), 2)] if latest else []
+        declared = [
+            _describe(each, words) for each in self.checkpoints if each.step_type not in (EDIT_BURST, TEST_PASS)
+        ]
+        if declared := list(dict.fromkeys(declared))[-CHECKPOINTS_TOLD:]:
+            parts.append(_Part("", partial(shorten, words("between").join(declared))))
+        failures, passes = ([run for run in self.tests if run.passed == passed] for passed in (False, True))
+        if failures:
+            verdict = "failed_before_" + failures[-1].since if failures[-1].since else "tests_failed"
+            parts.append(_result("unresolved" if passes else verdict, failures[::-1], words))
+        if passes:
+            verdict = "others_passed" if failures else "tests_passed"
+            parts.append(_result("passed_before_" + passes[0].since if passes[0].since else verdict, passes, words))
+        return [part._replace(label=words("between") * bool(at) + part.label) for at, part in enumerate(parts)]
 
 
 def resumed_title(title: str, language: Language) -> str:
@@ -93,8 +101,8 @@ def requests_in(summary: str) -> list[str]:
     for words in map(_wording, get_args(Language)):
         if summary.startswith(words("opening")):
             text = summary.removesuffix(words("closing")).partition(words("task"))[2]
-            for label in (words("unfinished"), words("todo"), words("files"), words("details")):
-                text = text.partition(label)[0]
+            for label in ("unfinished", "todo", "files", "details"):  # up to 0.2.0, the files had a line of their own
+                text = text.partition(words(label))[0]
             task, _, later = text.partition(words("later"))
             return [task, *later.split(_THEN)]
     return []
@@ -104,70 +112,21 @@ def _line(text: str) -> str:
     return excerpt(text, MAX_SUMMARY).rstrip("。")
 
 
-def _still_true(checkpoints: Sequence[Checkpoint], work: Work) -> list[Checkpoint]:
-    """The last few checkpoints, without any passing test that a failing one came after."""
-    failed_at = work.last_failure.at if work.last_failure else -1
-    kept = [each for each in checkpoints if each.step_type != TEST_PASS or each.timestamp > failed_at]
-    return kept[-CHECKPOINTS_TOLD:]
+def _wording(language: Language) -> Wording:
+    return lambda key, **params: catalogue(f"summary.{key}", **params).say(language)
 
 
-def _trail(told: Sequence[Checkpoint], work: Work, words: Wording) -> list[_Part]:
-    """The checkpoints and the test results, in the order in which they happened."""
-    passes = [each for each in told if each.step_type == TEST_PASS and each.result_status != "failure"]
-    entries = [
-        (each.timestamp, _Part("", partial(shorten, _describe(each, words)))) for each in told if each not in passes
-    ]
-    entries += _test_entries(passes, work, words)
-    entries.sort(key=lambda entry: entry[0])
-    return [
-        part._replace(label=(words("between") if index else "") + part.label) for index, (_, part) in enumerate(entries)
-    ]
-
-
-def _test_entries(checkpoints: Sequence[Checkpoint], work: Work, words: Wording) -> list[tuple[int, _Part]]:
-    """Each with its time. The verdict is the part's label, because a verdict that was cut could say the opposite."""
-    opening, closing = (words("open"), words("close"))
-
-    def entry(at: int, verdict: str, command: str) -> tuple[int, _Part]:
-        return at, _Part(verdict + opening, lambda limit: shorten(command, limit - 1) + closing)
-
-    passes = [(each.timestamp, _line(each.arg_summary).removeprefix("command=")) for each in checkpoints]
-    if (test := work.last_test) and test.passed and (not passes or passes[-1][0] < test.started_at):
-        passes.append((test.at, test.command))
-    entries = []
-    if failures := work.unresolved:
-        commands = words("comma").join(dict.fromkeys(each.command for each in failures))
-        entries.append(entry(failures[0].at, words("unresolved") if passes else words("tests_failed"), commands))
-    if passes:
-        verdict = _verdict_on_pass(passes[-1][0], work, words)
-        told = passes if verdict == words("tests_passed") else passes[-1:]
-        entries += [entry(at, verdict, command) for at, command in told]
-    return entries
-
-
-def _verdict_on_pass(at: int, work: Work, words: Wording) -> str:
-    if work.last_edit_at > at:
-        return words("passed_before_edits")
-    if work.last_command_at > at:
-        return words("passed_before_commands")
-    return words("others_passed") if work.unresolved else words("tests_passed")
+def _result(verdict: str, runs: Sequence[TestRun], words: Wording) -> _Part:
+    """The verdict is the part's label, because a verdict that was cut could say the opposite."""
+    commands = words("comma").join(dict.fromkeys(run.command for run in runs))
+    return _Part(words(verdict) + words("open"), lambda limit: shorten(commands, limit - 1) + words("close"))
 
 
 def _describe(checkpoint: Checkpoint, words: Wording) -> str:
-    text = excerpt(checkpoint.arg_summary, MAX_SUMMARY) or excerpt(checkpoint.tool_name, 40)
-    command = text.removeprefix("command=")
+    text = (excerpt(checkpoint.arg_summary, MAX_SUMMARY) or excerpt(checkpoint.tool_name, 40)).removeprefix("command=")
     if checkpoint.result_status == "failure":
-        return words("failed", command=command)
-    if checkpoint.step_type == EDIT_BURST:
-        paths = _paths(checkpoint)
-        return words("edited") + words("comma").join(paths) if paths else text
-    return f"{excerpt(checkpoint.step_type, 40)} ({command})"
-
-
-def _paths(checkpoint: Checkpoint) -> list[str]:
-    """The paths in its `argSummary`, oldest edit first."""
-    text = excerpt(checkpoint.arg_summary, MAX_SUMMARY)
-    return re.findall(rf"(?:^| \| )(?:{_PATH_KEYS})=(.+?)(?= \| |$)", text)[::-1]
+        return words("failed", command=text)
+    return f"{excerpt(checkpoint.step_type, 40)} ({text})"
 
 
 def _name_files(latest: Sequence[str], total: int, words: Wording, limit: int) -> str:
@@ -177,7 +136,7 @@ def _name_files(latest: Sequence[str], total: int, words: Wording, limit: int) -
         text = named if count == total else words("more_files", files=named, n=total - count)
         if len(text) <= limit:
             return text
-    return words("file_count", n=total)
+    return shorten(words("file_count", n=total), limit)
 
 
 def _name_requests(latest: Sequence[str], total: int, limit: int) -> str:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from checkpoint_resume.logs.messages import text_of
 from dsh_recovery_core import LiveSession, Session, Sessions, ToolCall, ToolResult
 
+CUT_OFF = "\0"  # stands for the output of a call that never ended, and so may have changed files
 _MAX_OUTPUT = 8192
 _EXIT_CODE = re.compile(r"exit code:? (-?\d+)")
 # What dsh adds to the end of a shell command's output. It adds nothing after an exit with 0.

@@ -9,8 +9,6 @@ from dsh_recovery_core import Session, Sessions
 
 class Request(NamedTuple):
     text: str
-    at: int
-    answered: bool = False  # its turn ran to a normal end
     is_summary: bool = False  # it is the summary that an earlier hand-over left, not the user's own words
 
 
@@ -21,13 +19,10 @@ class Todo(NamedTuple):
 
 def requests(sessions: Sessions, session: Session) -> Iterator[Request]:
     """Newest first, with any that a crash took before the model saw it."""
-    yield from (Request(each.text, each.at) for each in reversed(sessions.tail(session).unseen))
-    answered = False
-    for at, kind, data in sessions.timed_events(session, "user/message", "turn/end"):
-        if kind == "turn/end":
-            answered = data.get("reason", {}).get("kind") == "completed"
-        elif _author(data) in ("user", NAME):
-            yield Request(text_of(data), at, answered, is_summary=_author(data) == NAME)
+    yield from (Request(each.text) for each in reversed(sessions.tail(session).unseen))
+    for _, data in sessions.events(session, "user/message"):
+        if _author(data) in ("user", NAME):
+            yield Request(text_of(data), is_summary=_author(data) == NAME)
 
 
 def queued(sessions: Sessions, session: Session) -> list[str]:

@@ -1,126 +1,127 @@
-"""What a session's tool calls add up to: the files that it edited, and how its tests ended."""
+"""What a session's tool calls add up to: the files that it edited, and how its tests ended. No IO."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from checkpoint_resume.logs.calls import Finished
+from checkpoint_resume.logs.calls import CUT_OFF, Finished
+from checkpoint_resume.masking import excerpt
 from checkpoint_resume.recording import rules
+from checkpoint_resume.store import EDIT_BURST, TEST_PASS, Checkpoint
 from checkpoint_resume.testruns.scope import Scope
-from checkpoint_resume.testruns.verdict import may_write
-from dsh_recovery_core import ToolResult, tool_use
+from checkpoint_resume.testruns.verdict import Since, may_write, outcomes
+from dsh_recovery_core import tool_use
 
-# Besides edit tools and shells, these show that a request set the agent to work.
-_WORKING_TOOLS = ("todo_write", "subagent", "subagent_fork", "workflow", "run_code", "terminal_send")
 _MAX_TESTS = 100  # only the latest runs are judged, because searching their output is slow
+# We store the first of these keys. The original plugin stored any.
+_STORED_PATH = re.compile(r"(?:^| \| )(?:file_path|filePath|path|target_file|notebook_path)=(.+?)(?= \| |$)")
 
 
 class TestRun(NamedTuple):
     at: int
+    started_at: int
     passed: bool
     command: str  # masked and shortened
+    scope: Scope | None = None
     output: str = ""  # the end of a failure's output, not masked
-    started_at: int = 0
+    since: Since = ""
 
 
 class Work(NamedTuple):
     edits: tuple[tuple[int, str], ...] = ()  # each path with the time of its last edit
-    runs: tuple[tuple[TestRun, Scope], ...] = ()  # the last pass and the last failure of each set of tests
-    last_command_at: int = 0  # the time of the last shell command that may have changed files
-    first_worked_at: int = 0  # the time of the first call that did more than read files or run tests
-    last_worked_at: int = 0
+    runs: tuple[TestRun, ...] = ()  # the last pass and the last failure of each set of tests
+    last_command_at: int = 0  # of a call that may have changed files, and does not say which
+    last_unjudged_at: int = 0  # of a test run whose result is not known
 
     @property
     def files(self) -> list[str]:
         """The most recently edited comes last."""
-        latest_first = dict.fromkeys(path for _, path in sorted(self.edits, reverse=True))
+        latest_first = dict.fromkeys(path for _, path in sorted(self.edits, key=lambda edit: -edit[0]))
         return list(latest_first)[::-1]
 
     @property
-    def last_edit_at(self) -> int:
-        return max((at for at, _ in self.edits), default=0)
-
-    @property
-    def last_pass(self) -> TestRun | None:
-        return _latest(run for run, _ in self.runs if run.passed)
-
-    @property
     def last_failure(self) -> TestRun | None:
-        return _latest(run for run, _ in self.runs if not run.passed)
+        return _latest(run for run in self.runs if not run.passed)
 
     @property
     def last_test(self) -> TestRun | None:
-        return _latest((self.last_failure, self.last_pass))
+        return _latest(self.runs)
 
     @property
     def unresolved(self) -> list[TestRun]:
         """The failures whose tests have not all been run again, newest first."""
-        failures = [
-            run
-            for run, scope in self.runs
-            if not run.passed and not any(later.at > run.at and wider.covers(scope) for later, wider in self.runs)
-        ]
-        return sorted(failures, reverse=True)
+        failures = [run for run in self.runs if not run.passed and not any(_repeats(each, run) for each in self.runs)]
+        return sorted(failures, key=lambda run: -run.at)
+
+    def dated(self, run: TestRun, files_changed: bool | None) -> TestRun:
+        """`run`, with what has happened since. `files_changed` is what a plugin that watches the files says."""
+        edited = [at for at, _ in self.edits if at > run.started_at]
+        is_blind = files_changed is None
+        if run.since == "edits" or files_changed or any(is_blind or at < run.at for at in edited):
+            return run._replace(since="edits")
+        if self.last_unjudged_at > run.at or (is_blind and self.last_command_at > run.at):
+            return run._replace(since="commands")
+        return run
 
 
 def add_up(calls: Iterable[Finished], test_commands: Sequence[str]) -> Work:
     """`calls` come newest first."""
     edits: dict[str, int] = {}
     runs: dict[tuple[Scope, bool], TestRun] = {}
-    last_command_at = first_worked_at = last_worked_at = tests_seen = 0
-    earlier: list[
-        Finished
-    ] = []  # the calls before `first_worked_at`. Parsing is slow, so they are judged only at need.
-    for each in calls:
-        use = tool_use(each.call)
-        is_command = use.shell is not None
-        if is_command and last_command_at:
-            earlier.append(each._replace(result=ToolResult()))
-        elif _is_work(each, test_commands):
-            first_worked_at, last_worked_at, earlier = each.started_at, last_worked_at or each.started_at, []
-            last_command_at = each.started_at if is_command else last_command_at
-        if each.result.is_error:
-            continue
-        if use.is_edit:
-            edits = dict.fromkeys(rules.paths_of(each.call), each.started_at) | edits
-        elif tests_seen < _MAX_TESTS and use.shell:
-            for run, scope in _test_runs(each, test_commands):
-                tests_seen += 1
-                runs[scope, run.passed] = max(run, runs.get((scope, run.passed), run))
+    last_command_at = last_unjudged_at = tests_seen = 0
+    for call, result, started_at, ended_at in calls:
+        use = tool_use(call)
+        if use.is_edit and use.paths:
+            for path in () if result.is_error else rules.paths_of(call):
+                edits.setdefault(path, ended_at)
+            if use.writes_only_paths and result.output != CUT_OFF:
+                continue
+        if (
+            use.can_write
+            and ended_at > last_command_at
+            and (not use.shell or may_write(use.command, use.shell, test_commands))
+        ):
+            last_command_at = ended_at
+        for each in rules.outcomes_of(call, result, test_commands) if tests_seen < _MAX_TESTS else ():
+            tests_seen += 1
+            if each.passed is None:
+                last_unjudged_at = max(last_unjudged_at, ended_at)
+                continue
+            command, output = rules.shown_command(use.command, each.text), "" if each.passed else result.output
+            run = TestRun(ended_at, started_at, each.passed, command, each.scope, output, each.since)
+            known = runs.get((each.scope, each.passed))
+            runs[each.scope, each.passed] = known if known and known.at >= run.at else run
     return Work(
-        tuple((at, path) for path, at in edits.items()),
-        tuple((run, scope) for (scope, _), run in runs.items()),
-        last_command_at,
-        next((each.started_at for each in reversed(earlier) if _is_work(each, test_commands)), first_worked_at),
-        last_worked_at,
+        tuple((at, path) for path, at in edits.items()), tuple(runs.values()), last_command_at, last_unjudged_at
     )
 
 
-def combine(root: Work, subagents: Sequence[Work]) -> Work:
-    """The times of work stay the root's, because a subagent may work on while the user talks of something else."""
-    everyone = (root, *subagents)
-    return root._replace(
-        edits=tuple(edit for each in everyone for edit in each.edits),
-        runs=tuple(run for each in everyone for run in each.runs),
-        last_command_at=max(each.last_command_at for each in everyone),
+def combine(works: Sequence[Work]) -> Work:
+    return Work(
+        tuple(edit for each in works for edit in each.edits),
+        tuple(run for each in works for run in each.runs),
+        max((each.last_command_at for each in works), default=0),
+        max((each.last_unjudged_at for each in works), default=0),
     )
 
 
-def _is_work(finished: Finished, test_commands: Sequence[str]) -> bool:
-    use = tool_use(finished.call)
-    if use.shell:
-        return may_write(use.command, use.shell, test_commands)
-    return use.is_edit or finished.call.name in _WORKING_TOOLS
+def with_checkpoints(work: Work, checkpoints: Sequence[Checkpoint], folder: str) -> Work:
+    """Adds what only the checkpoints know. A log may be gone, or lack the output of a background job."""
+    bursts = [each for each in checkpoints if each.step_type == EDIT_BURST and not work.edits]
+    edits = [(each.timestamp, path) for each in bursts for path in _STORED_PATH.findall(each.arg_summary)]
+    last_logged_at = work.last_test.at if work.last_test else 0
+    runs = []
+    for each in [each for each in checkpoints if each.step_type == TEST_PASS and each.timestamp > last_logged_at][-1:]:
+        command = excerpt(each.arg_summary, rules.MAX_ARG_SUMMARY).removeprefix("command=")
+        run = TestRun(each.timestamp, each.timestamp, each.result_status == "success", command)
+        read = outcomes(command, "", 0, folder=folder)
+        runs.append(run._replace(scope=read[0].scope, since=read[0].since) if read else run)
+    return combine([work, Work(tuple(edits), tuple(runs))])
 
 
-def _test_runs(finished: Finished, test_commands: Sequence[str]) -> Iterator[tuple[TestRun, Scope]]:
-    call, result = finished.call, finished.result
-    for each in rules.outcomes_of(call, result, test_commands):
-        if each.passed is None:
-            continue
-        command = rules.shown_command(tool_use(call).command, each.text)
-        output = "" if each.passed else result.output
-        yield TestRun(finished.ended_at, each.passed, command, output, finished.started_at), each.scope
+def _repeats(later: TestRun, run: TestRun) -> bool:
+    return later.at > run.at and later.scope is not None and run.scope is not None and later.scope.covers(run.scope)
 
 
-def _latest(runs: Iterable[TestRun | None]) -> TestRun | None:
-    return max(filter(None, runs), key=lambda run: run.at, default=None)
+def _latest(runs: Iterable[TestRun]) -> TestRun | None:
+    return max(runs, key=lambda run: run.at, default=None)

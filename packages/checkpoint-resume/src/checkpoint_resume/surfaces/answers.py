@@ -19,6 +19,7 @@ class Request(msgspec.Struct, frozen=True, rename="camel"):
     session_id: str | None = None
     force: bool = False
     new_session_id: str | None = None  # for `dismiss`: a hand-over that still waits for its first message
+    undo: bool = False  # for `dismiss`: offer the session again
     language: Language | None = None  # of the reasons, if not the browser's
 
 
@@ -78,6 +79,8 @@ async def _carry_out(
         return dict(msgspec.to_builtins(found))
     if request.new_session_id:
         await actions.discard(recovery, request.new_session_id)
+    elif request.undo:
+        await actions.offer_again(recovery, session_id)
     else:
         await actions.dismiss(recovery, session_id)
     return {}

@@ -56,11 +56,12 @@ def _list(recovery: Recovery, as_json: bool) -> None:
 @click.pass_obj
 def _show(recovery: Recovery, session: str, as_json: bool) -> None:
     """A session's checkpoints, and the summary that a hand-over would send."""
-    story = anyio.run(recovery.instance(Stories).to_hand_over, anyio.run(complete_id, recovery, session))
-    source = story.source
+    source, story = anyio.run(recovery.instance(Stories).to_hand_over, anyio.run(complete_id, recovery, session))
     marker = recovery.instance(Store).marker(source.id)
     if as_json:
-        print_json({**msgspec.to_builtins(candidate(story)), "checkpoints": source.checkpoints, "marker": marker})
+        print_json(
+            {**msgspec.to_builtins(candidate(source, story)), "checkpoints": source.checkpoints, "marker": marker}
+        )
         return
     click.echo(printable(f"{source.title or source.id} ({source.ending})"))
     if marker:
@@ -83,13 +84,13 @@ def _resume(recovery: Recovery, session: str, force: bool, as_json: bool) -> Non
     if recovery.off:
         raise off_error(recovery.off)
     session_id = anyio.run(complete_id, recovery, session)
-    story = anyio.run(partial(actions.check, recovery, session_id, force=force))
+    source, story = anyio.run(partial(actions.check, recovery, session_id, force=force))
     try:
         result = recovery.ask_dsh(Request(session_id, force), keep=True)
     except RecoveryError as error:
         if error.code != "dsh-down":
             raise
-        anyio.run(actions.reserve, recovery, story.source)
+        anyio.run(actions.reserve, recovery, source)
         result = {"action": "resume", "ok": True, "sessionId": session_id, "errorCode": None}
         result |= {"newSessionId": None, "summary": story.summary, "nextStep": _WHEN_DSH_STARTS}
     if as_json:

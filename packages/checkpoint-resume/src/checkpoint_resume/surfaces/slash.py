@@ -13,7 +13,7 @@ _HINT = "[list | resume [<session>] [force] | dismiss <session>]"
 
 
 def command(recovery: Recovery) -> Command:
-    return Command("recover", str(words("slash.description")), _HINT, partial(_run, recovery))
+    return Command("recover", words("slash.description"), _HINT, partial(_run, recovery))
 
 
 async def _run(recovery: Recovery, text: str, caller: LiveSession) -> str | Text:

@@ -28,21 +28,29 @@ function start(kit, t, services) {
   const list = (items, folders, draftIn) => items.map((item) =>
     h(Item, { key: item.newSessionId ?? item.sessionId, item, draftIn, folderName: item.folder && folderLabel(item.folder, folders) }))
 
+  const useUndoRows = () => client.useDismissed().map((item) => h(Item, { key: `dismissed ${item.sessionId}`, item, dismissed: true }))
+
   /** @param {{sessionId: string}} props */
   function Card({ sessionId }) {
     const { unfinished, waiting } = client.useListing()
-    React.useEffect(() => { client.refresh() }, [sessionId])
+    const undoRows = useUndoRows()
+    React.useEffect(() => {
+      client.refresh()
+      return client.forgetDismissed
+    }, [sessionId])
     const own = waiting.find((each) => each.newSessionId === sessionId)
-    if (!own && !unfinished.length) return null
+    if (!own && !unfinished.length && !undoRows.length) return null
     const folder = navigation.folderOf(sessionId)
     const thisWorkspaceFirst = [...unfinished].sort((a, b) => Number(b.folder === folder) - Number(a.folder === folder))
     const folders = [folder, ...unfinished.map((each) => each.folder)]
     return h('section', { className: 'dsh-recovery-dock checkpoint-resume-card', 'aria-label': t('card') },
-      own ? h(Item, { item: own, here: true }) : [h('h2', { key: '' }, t('card')), ...list(thisWorkspaceFirst, folders, sessionId)])
+      own ? h(Item, { item: own, here: true }) : [h('h2', { key: '' }, t('card')), ...undoRows, ...list(thisWorkspaceFirst, folders, sessionId)])
   }
 
   function Page() {
     const listing = client.useListing()
+    const undoRows = useUndoRows()
+    React.useEffect(() => client.forgetDismissed, [])
     const folders = [...listing.unfinished, ...listing.waiting, ...listing.finished].map((each) => each.folder)
     const groups = {
       unfinished: list(listing.unfinished, folders),
@@ -57,13 +65,14 @@ function start(kit, t, services) {
     return h('div', { className: 'checkpoint-resume-page' }, h('div', null,
       h('h1', null, t('entry')),
       h('p', { className: 'dsh-recovery-muted' }, t('intro')),
+      undoRows,
       sections.length || listing.loading ? sections : h('p', { role: 'status' }, nothing)))
   }
 
   /** The sidebar draws a button for every registration, so the entry is registered only while there is work to recover. */
   function EntryKeeper() {
     const { unfinished, waiting } = client.useListing()
-    const wanted = unfinished.length + waiting.length > 0
+    const wanted = unfinished.length + waiting.length + client.useDismissed().length > 0
     React.useEffect(() => {
       if (!wanted) return undefined
       const entry = { name: 'sidebar.panellist', id: PAGE, order: 20, label: () => t('entry'), locale: NAMESPACE }

@@ -7,7 +7,7 @@
  */
 export function makeItem({ h, React, ui }, t, client) {
   /** @param {CheckpointResume.ItemProps} props */
-  return function Item({ item, here, folderName, draftIn }) {
+  return function Item({ item, here, dismissed, folderName, draftIn }) {
     const [busy, setBusy] = React.useState(false)
     const [failure, setFailure] = React.useState('')
     const title = item.title || t('untitled')
@@ -17,8 +17,8 @@ export function makeItem({ h, React, ui }, t, client) {
       variant,
       size: 'sm',
       'aria-disabled': busy, // a disabled button would drop the keyboard's focus
-      async onClick() {
-        if (busy) return
+      async onClick(/** @type {MouseEvent} */ event) {
+        if (busy || event.detail > 1) return // the second half of a double click may land on the next session's button
         setBusy(true)
         setFailure('')
         await action(item).catch((error) => setFailure(error.message))
@@ -26,6 +26,12 @@ export function makeItem({ h, React, ui }, t, client) {
         setBusy(false)
       },
     }, t(label))
+
+    const alert = failure && h('p', { className: 'checkpoint-resume-failure', role: 'alert' }, failure)
+    if (dismissed) {
+      return h('div', { className: 'checkpoint-resume-link', role: 'status' },
+        h('span', null, t('dismissed', { title })), button('undo', 'outline', client.undoDismiss), alert)
+    }
 
     const hasLog = Boolean(item.sessionId && item.folder)
     const ending = t(`ending.${item.ending}`).replace(/^ending\./, '') // a word that only a newer dsh has stays as it is
@@ -36,7 +42,7 @@ export function makeItem({ h, React, ui }, t, client) {
         item.ending && h(ui.Tag, { tone: item.unfinished ? 'warning' : 'neutral' }, ending)),
       h('p', { className: 'checkpoint-resume-summary' }, item.summary),
       here && hasLog && h('span', { className: 'dsh-recovery-muted' }, t('staysBehind')),
-      failure && h('p', { className: 'checkpoint-resume-failure', role: 'alert' }, failure),
+      alert,
       h('footer', null,
         h('span', { className: 'dsh-recovery-muted', title: item.folder }, details),
         !here && button(item.newSessionId ? 'open' : 'resume', 'primary', () => client.resume(item, draftIn)),

@@ -16,8 +16,12 @@ export function makeClient(kit, navigation) {
     return result
   }
 
+  /** What was dismissed in this tab, and can be offered again. */
+  const dismissed = kit.store(/** @type {CheckpointResume.Item[]} */ ([]))
+
   return {
     refresh: polled.refresh,
+    useDismissed: dismissed.use,
 
     /** A React hook. @returns {CheckpointResume.Listing} */
     useListing() {
@@ -44,8 +48,19 @@ export function makeClient(kit, navigation) {
     openOriginal: ({ sessionId }) => navigation.open(sessionId),
 
     /** @param {CheckpointResume.Item} item */
-    async dismiss({ sessionId, newSessionId }) {
+    async dismiss(item) {
+      const { sessionId, newSessionId } = item
       await act('dismiss', { sessionId, newSessionId })
+      // The source of a waiting hand-over is on offer again, so there is nothing to undo.
+      if (!newSessionId) dismissed.set([...dismissed.get().filter((each) => each.sessionId !== sessionId), item])
     },
+
+    /** @param {CheckpointResume.Item} item */
+    async undoDismiss({ sessionId }) {
+      await act('dismiss', { sessionId, undo: true })
+      dismissed.set(dismissed.get().filter((each) => each.sessionId !== sessionId))
+    },
+
+    forgetDismissed: () => dismissed.set([]),
   }
 }

@@ -16,6 +16,8 @@ declare namespace CheckpointResume {
     item: Item
     /** The item is the session on the screen. */
     here?: boolean
+    /** It is shown as one line, with Undo. */
+    dismissed?: boolean
     folderName?: string | null
     /** The blank session on the screen. Its draft follows the user into the new session. */
     draftIn?: string

@@ -183,6 +183,14 @@ def recovery_source_of(recovery: Recovery, session_id: str) -> str | None:
 
 
 @hookspec
+def recovery_files_changed(recovery: Recovery, session: Session, since: int, look: bool) -> bool | None:
+    """Whether anyone has changed the files of a root session's workspace after the time `since`.
+
+    None if that is not known. Without `look`, an open tab is asking, and an answer that is some seconds old will do.
+    """
+
+
+@hookspec
 def recovery_briefing(recovery: Recovery, intent: Intent) -> Sequence[str] | None:
     """Lines to add to what the model is told, in `intent.language`."""
 

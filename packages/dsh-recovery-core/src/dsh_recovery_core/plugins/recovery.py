@@ -229,6 +229,11 @@ class Recovery:
         outcomes = await self._dispatcher.call("recovery_source_of", session_id=session_id)
         return next((each.value for each in outcomes if isinstance(each.value, str)), None)
 
+    async def files_changed(self, session: Session, since: int, *, look: bool = False) -> bool | None:
+        """Whether the workspace's files have changed since, if a plugin knows. One that saw a change is believed."""
+        outcomes = await self._dispatcher.call("recovery_files_changed", session=session, since=since, look=look)
+        return max((each.value for each in outcomes if isinstance(each.value, bool)), default=None)
+
     async def restored(self, operation: Restored) -> None:
         """Tell every plugin of a finished operation. Call it after releasing the lease, which they may want."""
         await self._dispatcher.call("recovery_restored", operation=operation)

@@ -22,6 +22,12 @@ _LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
 _MAX_NAME = 255
 
 
+_SETTINGS = (
+    *("permission/preset", "sandbox/mode", "approval/policy", "agent-preset/selected"),
+    *("model/selection", "request/header", "plan/mode", "goal/change"),
+)
+
+
 class Sessions:
     """Reads logs and never writes. The calls block, so make them in a worker thread.
 
@@ -96,6 +102,16 @@ class Sessions:
         """Reads the whole log."""
         with _rows(session) as rows:
             return replay.damage(rows)
+
+    def salvage(self, session: Session) -> dict[str, Any] | None:
+        """For `Host.create_like`: the last settings that can be read, if dsh cannot open the log for its damage."""
+        if not self.damage(session):
+            return None
+        latest: dict[str, Any] = {}
+        for kind, data in self.events(session, *_SETTINGS):
+            latest.setdefault(kind, {"type": kind, "data": data})
+        header = {"cwd": session.cwd, "agentPreset": session.preset}
+        return {"header": header, "events": list(latest.values()), "folder": session.cwd}
 
     def events(self, session: Session, *types: str) -> Iterator[tuple[str, dict[str, Any]]]:
         """The type and data of each event of these types, newest first, read as they are consumed."""

@@ -14,9 +14,9 @@ const NOTICES = ['plan-mode', 'working-directory']
 
 /** @param {import('./services.mjs').Services} dsh @returns {Shim.Handlers} */
 export function branching(dsh) {
-  /** @param {string} sourceId */
-  async function settingsOf(sourceId) {
-    const { header, events, folder } = await dsh.read(sourceId)
+  /** @param {string} sourceId @param {Awaited<ReturnType<typeof dsh.read>>} [salvaged] What Python could read of a damaged log. */
+  async function settingsOf(sourceId, salvaged) {
+    const { header, events, folder } = salvaged ?? await dsh.read(sourceId)
     const workspaces = (await dsh.get('workspaceRegistry')).list()
     return {
       cwd: header.cwd,
@@ -44,8 +44,8 @@ export function branching(dsh) {
   const rename = async (sessionId, title) => (await dsh.get('sessionController')).rename({ sessionId, title })
 
   return {
-    async permissions({ sessionId, forkId }) {
-      const { events } = await dsh.read(sessionId)
+    async permissions({ sessionId, forkId, salvaged }) {
+      const { events } = salvaged ?? await dsh.read(sessionId)
       const presets = await dsh.get('permissionPresets')
       const current = {
         preset: lastData(events, 'permission/preset')?.preset,
@@ -56,8 +56,8 @@ export function branching(dsh) {
       return [current, presets.names.map((/** @type {string} */ name) => ({ ...presets.resolve(name), name })), planModeIn(events, cut)]
     },
 
-    async createLike({ sourceId, sessionId, permission, planMode }) {
-      const { cwd, currentFolder, agentPreset, workspace, model, goal } = await settingsOf(sourceId)
+    async createLike({ sourceId, sessionId, permission, planMode, salvaged }) {
+      const { cwd, currentFolder, agentPreset, workspace, model, goal } = await settingsOf(sourceId, salvaged)
       const created = await (await dsh.get('sessionController')).create({ sessionId, cwd, agentPreset })
       await dsh.change(created.sessionId, async (agent) => {
         choose(agent, { permission, planMode, model })

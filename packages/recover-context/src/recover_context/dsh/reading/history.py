@@ -82,6 +82,7 @@ class Turn(_WithFiles, frozen=True, kw_only=True):
     at: int
     question: str | None
     snapshot: str
+    tests_outdated: bool  # files changed after the last step that ran tests
     steps: list[Step]  # empty for a turn that was stored whole
     edits: list[Edit]
     attempts: list[Attempt]
@@ -205,6 +206,7 @@ def _turn(
         snapshot=outline.snapshot,
         files=files,
         file_count=count,
+        tests_outdated=outline.tests_outdated,
         steps=steps,
         edits=edits,
         attempts=attempts,

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from recover_context.engine.model.changes import Changeset, PathHistory, Whose, by_path, not_reversed
 from recover_context.engine.model.files import Entry, Kind, display, is_folder, same, within
+from recover_context.roles import Role, role_of
 
 
 class FileChange(Struct, frozen=True):
@@ -48,6 +49,12 @@ def file_changes(changesets: Iterable[Changeset]) -> list[FileChange]:
 def listed(changesets: Iterable[Changeset]) -> list[FileChange]:
     """Those of `file_changes` that are worth a row."""
     return [each for each in file_changes(changesets) if not each.is_noise]
+
+
+def outdate_tests(changesets: Iterable[Changeset]) -> bool:
+    """Whether they leave a file that tests could depend on different. Logs and build output are what tests leave."""
+    by_products = (Role.CACHE, Role.LOG, Role.BUILD_OUTPUT)
+    return any(role_of(each.path, ignored=each.ignored) not in by_products for each in listed(changesets))
 
 
 def changed_paths(changesets: Iterable[Changeset], counts: Callable[[Changeset], bool] = lambda _: True) -> list[str]:

@@ -1,12 +1,13 @@
 """What happened in some turns of a conversation: each step's files, and others' edits between the steps."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
-from recover_context.engine.history.changes import FileChange, listed
+from recover_context.engine.history.changes import FileChange, listed, outdate_tests
 from recover_context.engine.model.changes import Author, Changeset
 from recover_context.engine.model.targets import Lineage
 from recover_context.engine.points import Locator, Point
@@ -31,6 +32,7 @@ class TurnOutline(Struct, frozen=True):
     files: list[FileChange] = []
     step_files: dict[int, list[FileChange]] = {}
     tests_passed: dict[int, bool] = {}  # by step
+    tests_outdated: bool = False  # files changed after the turn's last result, and before the next turn
     edits: list[Edit] = []
 
 
@@ -47,9 +49,8 @@ def outline(store: Store, locator: Locator, turns: Sequence[int], restores: Coll
     damaged: list[int] = []
     own = defaultdict[int, list[tuple[Point, Changeset]]](list)
     others = defaultdict[int, dict[tuple[str, int | None], list[Changeset]]](dict)
-    for changeset in (
-        timeline.readable(damaged, kept[0].started, _end(timeline, locator.lineage, kept[-1])) if kept else ()
-    ):
+    read = list(timeline.readable(damaged, kept[0].started, _end(timeline, locator.lineage, kept[-1])) if kept else ())
+    for changeset in read:
         if point := locator.made_at(changeset):
             own[point.turn].append((point, changeset))
         elif _is_shown(changeset.author, locator.lineage, restores):
@@ -60,12 +61,19 @@ def outline(store: Store, locator: Locator, turns: Sequence[int], restores: Coll
         steps, by_step = locator.steps(mark.turn), defaultdict[int, list[Changeset]](list)
         for point, changeset in own[mark.turn]:
             by_step[point.step or 0].append(changeset)
+        tested = [
+            max([each.started, *(changeset.id for changeset in by_step.get(each.step, ()))])
+            for each in steps
+            if each.tests_passed is not None
+        ]
+        end = next((each.started for each in kept if each.turn > mark.turn), math.inf)
         found[mark.turn] = TurnOutline(
             "damaged" if mark.started < max(damaged, default=0) else "kept",
             has_steps=bool(steps),
             files=listed([changeset for _, changeset in own[mark.turn]]),
             step_files={step: listed(group) for step, group in by_step.items() if step},
             tests_passed={each.step: each.tests_passed for each in steps if each.tests_passed is not None},
+            tests_outdated=bool(tested) and outdate_tests(each for each in read if tested[-1] < each.id <= end),
             edits=[Edit(*key, files) for key, group in others[mark.turn].items() if (files := listed(group))],
         )
     return found

@@ -1,11 +1,11 @@
-"""The questions that can be asked about a workspace's past. Only `changed_in_turn` takes the lock."""
+"""The questions that can be asked about a workspace's past. Only `changed_in_turn` and `look` take the lock."""
 
 import math
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from stat import S_ISDIR
 
@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from recover_context.engine.access import Access
 from recover_context.engine.capture.capturer import Capturer
-from recover_context.engine.history.changes import FileChange, as_file, changed_paths, file_changes
+from recover_context.engine.history.changes import FileChange, as_file, changed_paths, file_changes, outdate_tests
 from recover_context.engine.history.diff import Diff, Patch, diff, why_withheld
 from recover_context.engine.history.outline import TurnOutline, TurnState, outline
 from recover_context.engine.history.trees import Tree, split_writable, tree_after
@@ -63,6 +63,7 @@ class History:
         self._access = access
         self._mutex = threading.Lock()
         self._followed: dict[Lineage, _Followed] = {}
+        self._outdate_tests = lru_cache(maxsize=256)(self._read_outdate_tests)  # an open tab asks every few seconds
 
     def turns(self) -> list[LoggedTurn]:
         """The turns of all sessions in this workspace, oldest first."""
@@ -112,6 +113,25 @@ class History:
                 known.seen, known.paths = last, changed_paths(known.changesets, is_own)
             self._followed = dict([*self._followed.items(), (lineage, known)][-_SESSIONS_FOLLOWED:])
             return known.paths
+
+    def look(self) -> None:
+        """Bring the store up to date with the files."""
+        with self._access.locked() as (_, capturer):
+            capturer.capture()
+
+    def changed_since(self, lineage: Lineage, moment: float) -> bool | None:
+        """Whether a test result of that moment is outdated by the last capture. None if the store cannot tell."""
+        with self._access.reading() as store:
+            timeline = store.timeline
+            if not any(each.at <= moment for each in reachable_turns(timeline, lineage)):
+                return None
+            span = store.db.meta("id"), timeline.last_before(moment), timeline.last()
+        return self._outdate_tests(*span)
+
+    def _read_outdate_tests(self, _store_id: object, after: int, last: int) -> bool:
+        with self._access.reading() as store:
+            damaged: list[int] = []
+            return outdate_tests(store.timeline.readable(damaged, after, last)) or bool(damaged)
 
     def outline(
         self, lineage: Lineage, last_steps: Mapping[int, int], turns: Sequence[int], restores: Collection[str] = ()
