@@ -9,7 +9,7 @@ from support.rewind_bench import LINES, paths, permissions_enforced, reasons, re
 
 from recover_context.engine.capture import ingest
 from recover_context.engine.model.targets import Lineage, Revert, Rewind
-from recover_context.engine.worktree import scan
+from recover_context.engine.worktree import admission
 
 
 @pytest.mark.parametrize("scope", ["agent", "everything"])
@@ -76,7 +76,7 @@ def test_a_renamed_ignored_file_stays_if_the_user_has_made_a_new_one(bench, old,
 
 @pytest.mark.parametrize(("folder", "reason"), [(".git", "never-entered"), ("dist", "unseen")])
 def test_a_folder_that_was_never_seen_is_not_lost_by_being_renamed(bench, monkeypatch, folder, reason):
-    monkeypatch.setattr(scan, "IGNORED_BUDGET", 1)
+    monkeypatch.setattr(admission, "IGNORED_BUDGET", 1)
     bench.sh(f"mkdir -p lib/{folder}; echo a | tee lib/{folder}/a lib/{folder}/b")
     with bench.turn(1):
         bench.shell(f"mv lib/{folder} old")
@@ -232,7 +232,7 @@ def test_a_workspace_whose_rules_ignore_everything_says_so(bench):
 )
 @needing("times finer than a second")
 def test_a_file_moved_in_from_where_we_do_not_look_is_kept(bench, monkeypatch, source, command):
-    monkeypatch.setattr(scan, "IGNORED_BUDGET", 1)
+    monkeypatch.setattr(admission, "IGNORED_BUDGET", 1)
     bench.sh(f"echo data/ > .gitignore; echo 'mv data/labels.csv .' > tidy.sh; echo old > a; mkdir {source}")
     bench.sh(f"echo 1,cat | tee {source}/labels.csv {source}/other; touch -d yesterday {source}/* a")
     with bench.turn(1):

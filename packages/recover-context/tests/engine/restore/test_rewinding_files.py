@@ -9,7 +9,7 @@ from support.platform_limits import needing
 from support.rewind_bench import LINES, paths, permissions_enforced, reasons, refused, tree_of
 
 from recover_context.engine.model.targets import Choices, Lineage, Revert, Rewind, Undo
-from recover_context.engine.worktree import scan
+from recover_context.engine.worktree import admission
 
 
 @pytest.mark.parametrize("scope", ["agent", "everything"])
@@ -31,10 +31,12 @@ def test_past_max_files_nothing_is_deleted_and_the_plan_says_so(bench, scope):
     bench.restart(max_files=5)
     with bench.turn(1):
         bench.edit("f00", "changed")
-        bench.edit("f19", "changed")
+        bench.edit("f18", "changed")
+        with bench.tool():
+            (bench.root / "f19").unlink()
     assert not bench.workspace.capture().complete
     assert reasons(bench.rewind(1, scope=scope).not_restorable) == {".": "max-files", "f19": "max-files"}
-    assert (len(bench.tree()), bench.read("f00"), bench.read("f19")) == (20, "x", "changed")
+    assert (len(bench.tree()), bench.read("f00"), bench.read("f18")) == (19, "x", "x")
 
 
 def test_raising_max_files_does_not_make_old_files_look_new(bench):
@@ -261,7 +263,7 @@ def test_ignored_files_that_the_session_created_go_and_come_back(bench):
 
 
 def test_an_ignored_folder_past_the_budget_is_unseen_and_left(bench, monkeypatch):
-    monkeypatch.setattr(scan, "IGNORED_BUDGET", 3)
+    monkeypatch.setattr(admission, "IGNORED_BUDGET", 3)
     with bench.turn(1):
         bench.shell("mkdir dist; touch dist/1 dist/2 dist/3 dist/4")
     assert reasons(bench.rewind(1).not_restorable) == {"dist": "unseen"}

@@ -93,7 +93,7 @@ class Capturer:
         with store.transaction():
             if is_setting(path):
                 self.git.record(self.place, self._windows)
-            self._attribute(self._scan(self.rules.outer()).only([path]), None)
+            self._attribute(self._scan(self.rules.outer()).named(path), None)
             entry, cap = store.index.load().get(path), self.config.blob_size_cap
             if entry and (cap is None or entry.size <= cap) and entry.size < store.blobs.allowance():
                 if entry.digest and not store.blobs.is_intact(entry.digest):
@@ -159,14 +159,14 @@ class Capturer:
     def _scan(
         self, outer: FolderRules, progress: Progress | None = None, written: Mapping[bytes, Entry | None] | None = None
     ) -> Scan:
-        read = Ingest(self.root, self.config, self._store.blobs, progress).read
+        ingest = Ingest(self.root, self.config, self._store.blobs, progress)
         watch = self._watcher.watch if self._watcher else lambda _: None
         if (saved := self._store.db.meta("still-ignored") or b"") != self._still_ignored:
             self._still_ignored, self.rules.still_ignored = saved, set(saved.split(b"\0"))
         by_agent = written is not None or any(window.kind != "job" for window in self._windows())
         index = self._store.index.load()
         self._earlier = dict(index.folders) if by_agent else {}
-        return Scan(self.root, self.config, self.rules, outer, index, read, watch, written or {}, by_agent)
+        return Scan(self.root, self.config, self.rules, outer, index, ingest, watch, written or {}, by_agent)
 
     def _save(self) -> None:
         self._store.index.save()

@@ -1,22 +1,32 @@
-"""Reads, hashes and stores the files that a scan asks for."""
+"""Reads, hashes and stores the files that a scan asks for.
+
+While there is plenty of room, files are stored as they come. After that they are only hashed, and at the end of the
+scan the most valuable are stored.
+"""
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import groupby, islice
 from stat import S_ISLNK
 
 from recover_context.config import Config
 from recover_context.engine.model.files import CHUNK, Entry, Kind, Progress
+from recover_context.engine.store import space
 from recover_context.engine.store.blobs import Blobs, Pack
 from recover_context.engine.store.frames import PACK_SIZE, compress_ahead
+from recover_context.engine.worktree.committed import as_committed
 from recover_context.engine.worktree.content import digest_of, read_chunks
 from recover_context.engine.worktree.disks import means_absent, native
 from recover_context.engine.worktree.scan import Wanted, stat_entry
+from recover_context.engine.worktree.worth import Candidate, Worth, by_worth, is_bulk
 
 _MIN_PACKED = 16  # with fewer new files than this, each is stored alone
 _MAX_THREADS = 4  # the one thread that reads and hashes cannot feed more
 _SHARE_OF_CAP = 0.8  # one capture may fill this much of the cap, which leaves room for the next turns
+_UNRANKED_SHARE = 0.25  # of the room
+_BATCH = 2_000
 
 
 class Ingest:
@@ -28,9 +38,70 @@ class Ingest:
         self._full_at = blobs.written + config.max_total_blob_bytes * _SHARE_OF_CAP
         self._allowance: int | None = None  # the bytes that the disk can still take; measured when first needed
         self._may_bar = blobs.bars_anything()
+        self._spare = 0  # of the allowance, what must be left for files that are worth more
+        self._unranked_until: float | None = None
+        self._hashing_only = False
+        self._waiting: dict[bytes, Entry] = {}
+        self._previous: dict[bytes, Entry] = {}  # the earlier versions of the files that wait
         self._done = 0
 
     def read(self, files: list[Wanted]) -> list[Entry | None]:
+        if not files:
+            return []
+        if self._unranked_until is None:
+            self._unranked_until = self._blobs.written + self._room() * _UNRANKED_SHARE
+        size = sum(file.stat.st_size for file in files if not file.ignored)
+        self._hashing_only = self._blobs.written + size > self._unranked_until
+        return self._read(files)
+
+    def finish(self) -> None:
+        waiting, self._waiting = self._waiting, {}
+        self.store(waiting.items())
+
+    def store(self, files: Iterable[tuple[bytes, Entry]]) -> None:
+        """Store files that were hashed earlier, the most valuable first, as far as there is room."""
+        if not (entries := dict(files)):
+            return
+        self._hashing_only, root = False, self._root
+        committed = set()
+        if sum(entry.size for entry in entries.values()) > self._room():
+            rivals = {path: entry for path, entry in entries.items() if entry.size <= self._room_for(path, entry)}
+            committed = as_committed(root, rivals, lambda path: read_chunks(root + path, os.lstat(native(root + path))))
+        ranked = by_worth([Candidate(path, entry.size, 0, path in committed) for path, entry in entries.items()])
+        for worth, group in groupby(ranked, key=lambda each: each[0]):
+            self._spare = self._disk_spare() * min(worth, Worth.BULK) // Worth.BULK
+            paths = (file.path for _, file in group)
+            while batch := list(islice(paths, _BATCH)):
+                self._read([wanted for path in batch if (wanted := self._again(path, entries[path]))])
+        for entry in entries.values():
+            self._blobs.leave_out(entry.digest)  # unless it is stored: the file may have changed since it was hashed
+
+    def _again(self, path: bytes, entry: Entry) -> Wanted | None:
+        """The file to read a second time, unless there is plainly no room for it."""
+        with suppress(OSError):
+            if self._may_store(path, entry) and self._fits(entry):
+                stat = os.lstat(native(self._root + path))
+                if (stat.st_mode, stat.st_size) == (entry.mode, entry.size):
+                    return Wanted(path, stat, self._previous.get(path), False)
+        return None
+
+    def _room(self) -> float:
+        """The bytes that any file may take."""
+        return min(self._full_at - self._blobs.written, self._disk_room() - self._disk_spare())
+
+    def _room_for(self, path: bytes, entry: Entry) -> int:
+        return self._disk_room() - self._disk_spare() * is_bulk(path, entry.size)
+
+    def _disk_room(self) -> int:
+        if self._allowance is None:
+            self._allowance = self._blobs.allowance()
+        return self._allowance
+
+    def _disk_spare(self) -> int:
+        """Bulk leaves this much of a short disk, for uncommitted work that is yet to be written."""
+        return space.reserve(self._blobs.folder) // 3
+
+    def _read(self, files: list[Wanted]) -> list[Entry | None]:
         entries: dict[bytes, Entry | None] = {}
         # Forgotten paths come first, so that their copies are recognised. Large files come last, in case room runs out.
         barred = self._blobs.barred_paths(file.path for file in files)
@@ -50,15 +121,6 @@ class Ingest:
         self._done += len(files)
         return [entries[file.path] for file in files]
 
-    def store_again(self, path: bytes, entry: Entry) -> None:
-        """Store a file whose content was left out earlier, if it has not changed and there is room now."""
-        absolute = self._root + path
-        with suppress(OSError):
-            if self._should_store(path, entry):
-                stat = os.lstat(native(absolute))
-                if digest_of(read_chunks(absolute, stat)) == entry.digest:
-                    self._blobs.put_stream(read_chunks(absolute, stat), self._threads())
-
     def _threads(self) -> int:
         return min(self._config.io_concurrency, os.cpu_count() or 1, _MAX_THREADS)
 
@@ -66,20 +128,32 @@ class Ingest:
         if self._progress:
             self._progress("read", self._done + count, 0)
 
-    def _should_store(self, path: bytes, entry: Entry) -> bool:
-        """Whether to store the content now. If the store lacks it and must not take it, it is noted as left out."""
-        if self._blobs.has(entry.digest) or (self._may_bar and self._blobs.keep_out_if_barred(path, entry.digest)):
+    def _should_store(self, file: Wanted, entry: Entry) -> bool:
+        """Whether to store the content now. If the store lacks it and cannot take it, it is noted as left out."""
+        if not self._may_store(file.path, entry):
             return False
+        if self._hashing_only:
+            self._waiting[file.path] = entry
+            if file.previous:
+                self._previous[file.path] = file.previous
+            return False
+        if fits := self._fits(entry):
+            self._allowance = self._disk_room() - entry.size
+        return fits
+
+    def _may_store(self, path: bytes, entry: Entry) -> bool:
+        return not (
+            self._blobs.has(entry.digest) or (self._may_bar and self._blobs.keep_out_if_barred(path, entry.digest))
+        )
+
+    def _fits(self, entry: Entry) -> bool:
         cap = self._config.blob_size_cap
         if (cap is not None and entry.size > cap) or self._blobs.written >= self._full_at:
             self._blobs.leave_out(entry.digest)
             return False
-        if self._allowance is None:
-            self._allowance = self._blobs.allowance()
-        if entry.size > max(self._allowance, 0):
+        if entry.size > max(self._disk_room() - self._spare, 0):
             self._blobs.postpone(entry.digest)
             return False
-        self._allowance -= entry.size
         return True
 
     def _read_one(self, file: Wanted) -> Entry | None:
@@ -89,7 +163,7 @@ class Ingest:
             entry = _entry(file, digest_of(read_chunks(path, file.stat) if data is None else [data]))
             if file.ignored:
                 return entry if entry.digest == previous else stat_entry(Kind.IGNORED, file.stat)
-            if self._should_store(file.path, entry):
+            if self._should_store(file, entry):
                 if data is None:
                     return _entry(file, self._blobs.put_stream(read_chunks(path, file.stat), self._threads()))
                 self._blobs.put_version(entry.digest, data, previous)
@@ -109,7 +183,7 @@ class Ingest:
                 entries[file.path] = _failed(file, error)
                 continue
             entry = entries[file.path] = _entry(file, hashlib.sha256(data).digest())
-            if entry.digest in packed or not self._should_store(file.path, entry):
+            if entry.digest in packed or not self._should_store(file, entry):
                 continue
             if pack and size + len(data) > PACK_SIZE:
                 yield pack

@@ -1,20 +1,25 @@
 """Why a workspace's snapshots are incomplete, or failing. Previews, the web UI, `status` and `doctor` all say this."""
 
 import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from dsh_recovery_core import RecoveryError, write_atomic
+from dsh_recovery_core import RecoveryError, printable, write_atomic
 from recover_context.engine.capture.capturer import Capturer
+from recover_context.engine.index import Index
+from recover_context.engine.model.files import Entry, Kind, display, hides_children, join
 from recover_context.engine.store import STORE_FILE, Store
 from recover_context.engine.store.space import room
 from recover_context.engine.worktree.git import failure_in
+from recover_context.engine.worktree.worth import places
 from recover_context.errors import Code, words
 
 _FAILURE_FILE = "failure.json"
+_MAX_PLACES = 3
 
 
 class _Failure(msgspec.Struct):
@@ -28,16 +33,32 @@ def of_snapshots(store: Store, capturer: Capturer) -> list[RecoveryError]:
     root, config, rules, index = os.fsdecode(capturer.root), capturer.config, capturer.rules, store.index.load()
     found = [*_of_disk(store.folder), *(_git_failed(root, failure) for failure in rules.git_failures())]
     if index.past_max_files:
-        found.append(Code.MAX_FILES.error(root=root, limit=config.max_files))
+        paths = (path + b"/" * hides_children(entry) for path, entry in _past_max_files(index))
+        found.append(Code.MAX_FILES.error(root=root, limit=config.max_files, places=_named(paths)))
     if rules.ignores(rules.in_folder(b"", {}), b"any-new-file", False):  # as in a home folder that ignores `*`
         found.append(Code.ALL_IGNORED.error(root=root))
     postponed = store.blobs.postponed() if room(store.folder) else set()
-    if postponed and any(entry.digest in postponed for _, entry in index.walk()):
-        found.append(Code.DISK_SHORT.error(case="some", root=root, folder=store.folder.parent))
-    left_out, cap = store.blobs.all_left_out(), config.blob_size_cap
-    if left_out and any(entry.digest in left_out and (cap is None or entry.size <= cap) for _, entry in index.walk()):
-        found.append(Code.STORE_FULL.error(root=root))
+    if lacking := _holding(index, postponed, None):
+        found.append(Code.DISK_SHORT.error(case="some", root=root, folder=store.folder.parent, places=_named(lacking)))
+    if lacking := _holding(index, store.blobs.all_left_out(), config.blob_size_cap):
+        found.append(Code.STORE_FULL.error(root=root, places=_named(lacking)))
     return found
+
+
+def _past_max_files(index: Index) -> Iterator[tuple[bytes, Entry]]:
+    for folder in index.folders_with(Kind.MAX_FILES):
+        yield from ((join(folder, name), entry) for name, entry in index.folders[folder].of_kind(Kind.MAX_FILES))
+
+
+def _holding(index: Index, digests: set[bytes], cap: int | None) -> list[bytes]:
+    files = index.walk() if digests else ()
+    return [path for path, entry in files if entry.digest in digests and (cap is None or entry.size <= cap)]
+
+
+def _named(paths: Iterable[bytes]) -> object:
+    found = places(paths)
+    names = [printable(display(place)) for place in found[:_MAX_PLACES]]
+    return words("list.more", names=names, n=len(found) - len(names)) if found[_MAX_PLACES:] else names
 
 
 def probe(root: Path, folder: Path) -> list[RecoveryError]:

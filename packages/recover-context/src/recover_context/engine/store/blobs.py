@@ -21,7 +21,7 @@ class Blobs:
     """Writes need an open transaction. Forgotten content is never stored: putting it only leaves it out."""
 
     def __init__(self, database: Database) -> None:
-        self._db = database
+        self._db, self.folder = database, database.path.parent
         self._forgotten = Forgotten(database)
         self.written = 0  # compressed bytes, since this object was made
 

@@ -18,6 +18,7 @@ class Inventory(Struct, frozen=True):
     last_use: Mapping[bytes, int]  # the newest changeset that names each blob
     pinned: set[bytes]  # what undo and imported turns need
     changesets: Mapping[int, int]  # the size of each changeset's own row
+    ranks: Mapping[bytes, int] = {}  # the present contents by their worth, the most valuable lowest
 
     def chain(self, digest: bytes) -> Iterator[bytes]:
         """The blob, its base, the base of that, and so on."""
@@ -80,7 +81,8 @@ def _evict_oldest(inventory: Inventory, blobs: set[bytes], horizon: int, newest_
 def _fill(inventory: Inventory, blobs: set[bytes], replaceable: set[bytes], horizon: int, goal: int) -> set[bytes]:
     """As many of `blobs` as fit. An old version comes before a present file, which still exists in the workspace."""
     keep, room = inventory.with_bases(inventory.pinned), goal - inventory.weight([], horizon)
-    for digest in sorted(blobs, key=lambda d: (d in replaceable, d in inventory.present, inventory.sizes[d], d)):
+    present, ranks, sizes = inventory.present, inventory.ranks, inventory.sizes
+    for digest in sorted(blobs, key=lambda d: (d in replaceable, d in present, ranks.get(d, 0), sizes[d], d)):
         missing = set(inventory.chain(digest)) - keep
         size = sum(inventory.sizes[link] for link in missing)
         if size <= room:

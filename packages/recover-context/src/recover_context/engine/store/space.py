@@ -13,10 +13,19 @@ _RESERVED_SHARE = 0.02
 
 def room(folder: Path) -> int:
     """The bytes that may still be stored in `folder`, which need not exist yet. At 0, captures store no content."""
+    free, reserved = _measure(folder)
+    return max(0, free - reserved)
+
+
+def reserve(folder: Path) -> int:
+    return _measure(folder)[1]
+
+
+def _measure(folder: Path) -> tuple[int, int]:
     while not folder.exists() and folder != folder.parent:
         folder = folder.parent
     disk = shutil.disk_usage(folder)
-    return max(0, disk.free - min(_MAX_RESERVE, int(disk.total * _RESERVED_SHARE)))
+    return disk.free, min(_MAX_RESERVE, int(disk.total * _RESERVED_SHARE))
 
 
 def require(folder: Path, size: int, purpose: Literal["copy", "overwrite", "repair"]) -> None:

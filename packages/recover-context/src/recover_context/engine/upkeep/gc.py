@@ -2,9 +2,9 @@
 
 import math
 import time
-from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from recover_context.config import MIB, Config
 from recover_context.engine.capture.ingest import Ingest
@@ -12,8 +12,8 @@ from recover_context.engine.model.changes import digests
 from recover_context.engine.store import Store
 from recover_context.engine.store.eviction import Inventory, choose, downloads
 from recover_context.engine.upkeep import imported
-from recover_context.engine.worktree.committed import committed_ids, has_id
-from recover_context.errors import DamagedBlob
+from recover_context.engine.worktree.committed import as_committed
+from recover_context.engine.worktree.worth import Candidate, by_worth, is_bulk
 
 DAY = 24 * 3600
 _UNDO_KEPT_FOR = 7 * DAY
@@ -66,13 +66,8 @@ def _sweep(store: Store, config: Config, now: float, keep_newest: bool) -> None:
     overhead = min(store.db.size() - _evictable_size(store) - journal.size(pins), cap // 2)
     horizon = max(timeline.horizon(), min(timeline.last_before(expiry), ageless_from))
     is_over = inventory.weight(inventory.named(horizon), horizon) > cap - overhead
-    choice = choose(
-        inventory,
-        horizon,
-        starts[0] if starts else timeline.last() - 1,
-        cap - overhead,
-        _replaceable(store, inventory, large=min(MIB, cap // 3)) if is_over else set(),
-    )
+    inventory, replaceable = _valued(store, inventory, large=min(MIB, cap // 3)) if is_over else (inventory, set())
+    choice = choose(inventory, horizon, starts[0] if starts else timeline.last() - 1, cap - overhead, replaceable)
     timeline.evict(choice.horizon, expiry, ageless_from)
     store.step_marks.evict()
     store.harms.evict()
@@ -107,18 +102,17 @@ def _inventory(store: Store, pins: set[str]) -> Inventory:
     )
 
 
-def _replaceable(store: Store, inventory: Inventory, large: int) -> set[bytes]:
-    """The contents that can be had again: the agent's downloads, and large files that are as in git's HEAD."""
-    files = {path: entry for path, entry in store.index.load().walk() if entry.digest}
+def _valued(store: Store, inventory: Inventory, large: int) -> tuple[Inventory, set[bytes]]:
+    """`inventory` with its ranks, and what can be had again: the agent's downloads, and bulk that git's HEAD has."""
+    files = {path: entry for path, entry in store.index.load().walk() if inventory.sizes.get(entry.digest)}
     present = ((path, entry.digest) for path, entry in files.items())
     found = downloads(store.timeline.readable(), present, inventory.sizes, large)
-    candidates = {path: each for path, each in files.items() if inventory.sizes.get(each.digest, 0) >= max(large, 1)}
-    for path, committed in committed_ids(store.workspace(), candidates.keys()).items():
-        entry = candidates[path]
-        with suppress(DamagedBlob):
-            if has_id(store.blobs.chunks(entry.digest), entry.size, committed):
-                found.add(entry.digest)
-    return found
+    committed = as_committed(store.workspace(), files, lambda path: store.blobs.chunks(files[path].digest))
+    for path in committed:
+        if is_bulk(path, files[path].size) or inventory.sizes[files[path].digest] >= large:
+            found.add(files[path].digest)
+    ranked = by_worth([Candidate(path, entry.size, 0, path in committed) for path, entry in files.items()])
+    return replace(inventory, ranks={files[file.path].digest: worth for worth, file in reversed(ranked)}), found
 
 
 def _store_postponed(store: Store, config: Config) -> None:
@@ -129,7 +123,5 @@ def _store_postponed(store: Store, config: Config) -> None:
     with store.transaction():
         store.blobs.clear_postponed()
         ingest = Ingest(store.workspace(), config, store.blobs, None)
-        for path, entry in store.index.load().walk():
-            if entry.digest in waiting:
-                ingest.store_again(path, entry)
+        ingest.store((path, entry) for path, entry in store.index.load().walk() if entry.digest in waiting)
     store.db.shrink()

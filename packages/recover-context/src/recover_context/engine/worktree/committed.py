@@ -1,9 +1,22 @@
 """Tells whether git holds a file's content. It compares object ids, since `git diff` would run the user's filters."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 
+from recover_context.engine.model.files import Entry
 from recover_context.engine.worktree.git import run_git
+from recover_context.errors import DamagedBlob
+
+
+def as_committed(root: bytes, files: Mapping[bytes, Entry], read: Callable[[bytes], Iterable[bytes]]) -> set[bytes]:
+    """Those of `files` that are as in HEAD. `read` gives a path's content."""
+    found = set()
+    for path, object_id in committed_ids(root, files.keys()).items():
+        with suppress(OSError, DamagedBlob):
+            if has_id(read(path), files[path].size, object_id):
+                found.add(path)
+    return found
 
 
 def committed_ids(root: bytes, paths: Collection[bytes]) -> dict[bytes, bytes]:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from stat import S_ISDIR, S_ISLNK, S_ISREG
+from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from recover_context.engine.index import STAMP, STAMP_SIZE, Children, Folder, In
 from recover_context.engine.landmarks import is_bare_repository
 from recover_context.engine.model.changes import Change
 from recover_context.engine.model.files import Entry, Kind, hides_children, is_folder, join, parents, same, split
+from recover_context.engine.worktree.admission import Admission
 from recover_context.engine.worktree.databases import torn
 from recover_context.engine.worktree.disks import is_placeholder, keeps_folder_times, means_absent, native
 from recover_context.engine.worktree.rules import FolderRules, Rules
@@ -27,14 +29,15 @@ from recover_context.engine.worktree.stamps import (
     stamps_in,
     stat_of,
 )
+from recover_context.engine.worktree.worth import CROWD, Candidate
 from recover_context.roles import SKIPPED_FOLDERS
 
-IGNORED_BUDGET = 20_000  # entries in ignored folders
 _MAX_DEPTH = 150  # keeps the walk inside Python's recursion limit
 _READ_BATCH = 2_000
 _FOLDER = Kind.FOLDER.value
 _UNKNOWN = Folder()
-_RETRIED = (Kind.UNREADABLE, Kind.MAX_FILES, Kind.BEING_WRITTEN)
+_RETRIED = (Kind.UNREADABLE, Kind.BEING_WRITTEN)
+_WAITING = Entry(Kind.MAX_FILES)  # in place of an entry: the path is looked at again, later in this scan
 
 Stat = os.stat_result
 
@@ -48,6 +51,13 @@ class Wanted(Struct, gc=False):
     ignored: bool  # then it is only compared with `previous`, never stored
 
 
+class Reader(Protocol):
+    def read(self, files: list[Wanted]) -> list[Entry | None]: ...
+
+    def finish(self) -> None:
+        """All files have been read."""
+
+
 class _Pending(Struct):
     """A folder that waits for the content of some of its files."""
 
@@ -57,6 +67,7 @@ class _Pending(Struct):
     children: Children
     quiet: bool  # it is seen for the first time but may be old, so its content is not reported as new
     rest: Folder = _UNKNOWN  # the children that were not looked at
+    listed: int = 0  # how many names the folder holds
 
 
 def stat_entry(kind: Kind, stat: Stat) -> Entry:
@@ -71,7 +82,7 @@ class Scan:
         rules: Rules,
         outer: FolderRules,
         index: Index,
-        read: Callable[[list[Wanted]], list[Entry | None]],
+        reader: Reader,
         watch: Callable[[bytes], None],
         written: Mapping[bytes, Entry | None],
         keep_ignoring: bool,
@@ -82,14 +93,17 @@ class Scan:
         """
         self._root = root + b"/"
         self._config, self._rules, self._outer, self._index = config, rules, outer, index
-        self._read, self._watch, self._written = read, watch, written
+        self._reader, self._watch, self._written = reader, watch, written
         self._keep_ignoring = keep_ignoring
         self._watched = False
         self._trusts_folder_times = keeps_folder_times(root)
         self._now = time.time_ns()
-        self._files, self._ignored = index.files, index.ignored
+        self._admission = Admission(index, config.max_files)
+        self._admission.insist_on(written)
+        self._waiting_in: dict[bytes, tuple[FolderRules, bool]] = {}  # each folder's rules, and whether it is quiet
         self._wanted: list[tuple[_Pending, bytes, Wanted]] = []
         self._pending: list[_Pending] = []
+        self._waiting: set[bytes] = set()
         self._changes: list[Change] = []
 
     def everything(self, *, watched: bool = False) -> list[Change]:
@@ -100,10 +114,33 @@ class Scan:
         rules = self._rules.enter(self._outer, b"", names, False)
         self._visit(b"", rules, names, quiet=b"" not in self._index.folders)
         self._flush()
-        return self._changes
+        if self._admission.has_room:  # again, perhaps: files have gone, or the cap was raised
+            self._look_at(path for path in self._index.of_kind(Kind.MAX_FILES) if path not in self._waiting)
+        return self._conclude()
 
     def only(self, paths: Iterable[bytes]) -> list[Change]:
         """Look at `paths`, and at everything below those that are folders."""
+        self._look_at(paths)
+        return self._conclude()
+
+    def named(self, path: bytes) -> list[Change]:
+        """Look at a file that a call names. It is captured even past `max_files`."""
+        self._admission.insist_on([path])
+        return self.only([path])
+
+    def _conclude(self) -> list[Change]:
+        """Give the folders and files that had to wait their turn."""
+        self._flush()
+        for folder, names in self._admission.folder_turns():
+            self._visit_some(folder, names, *self._waiting_in[folder])
+            self._flush()
+        for folder, names in self._admission.file_turns().items():
+            self._visit_some(folder, names, *self._waiting_in[folder])
+        self._flush()
+        self._reader.finish()
+        return self._changes
+
+    def _look_at(self, paths: Iterable[bytes]) -> None:
         groups: dict[bytes, set[bytes]] = {}
         for path in paths:
             folder, name = self._index.nearest(path)
@@ -117,14 +154,13 @@ class Scan:
             covered.update(join(folder, name) for name in groups[folder])
             if any(_is_link(self._lstat(each)) for each in way):
                 continue  # a link has replaced a folder on the way; the capture of that folder's parent records it
-            self._visit_some(folder, self._rules.in_folder(folder, known, self._outer), sorted(groups[folder]))
-        self._flush()
-        return self._changes
+            self._visit_some(folder, sorted(groups[folder]), self._rules.in_folder(folder, known, self._outer))
 
-    def _visit_some(self, folder: bytes, rules: FolderRules, names: list[bytes]) -> None:
+    def _visit_some(self, folder: bytes, names: list[bytes], rules: FolderRules, quiet: bool = False) -> None:
         old = self._index.folders[folder]
         children, rest = old.take_out(names)
-        pending = _Pending(folder, rules if rules.still_hold_for(old) else None, old.ignored, children, False, rest)
+        pending = _Pending(folder, rules if rules.still_hold_for(old) else None, old.ignored, children, quiet, rest)
+        pending.listed = max(len(names), len(old.kinds()))
         absent = unlisted_spellings(self._root + folder, names)
         for name in names:
             self._examine(pending, rules, name, None if name in absent else self._lstat(join(folder, name)), False)
@@ -138,7 +174,7 @@ class Scan:
             if len(stamps) == len(old.stamps):
                 self._visit_differing(folder, rules, old, stamps)
                 return
-        pending = _Pending(folder, rules, rules.ignored, old.children(), quiet)
+        pending = _Pending(folder, rules, rules.ignored, old.children(), quiet, listed=len(names))
         for name in pending.children.keys() - set(names):
             self._record(pending, name, None, None)
         for name in names:
@@ -156,7 +192,7 @@ class Scan:
                 self._revisit(join(folder, name), rules)
             start += STAMP_SIZE
         if differing:
-            self._visit_some(folder, rules, differing)
+            self._visit_some(folder, differing, rules)
 
     def _revisit(self, top: bytes, outside: FolderRules) -> None:
         """Visit a folder whose stamp and surrounding rules are unchanged, so that it need not be listed again.
@@ -218,7 +254,10 @@ class Scan:
         if self._rules.never_entered(rules, path, S_ISDIR(stat.st_mode)) or is_junction(stat):
             self._record(pending, name, Entry(Kind.NEVER_ENTERED), stat)
         elif S_ISDIR(stat.st_mode):
-            self._record(pending, name, self._enter(path, stat, rules, old, pending.quiet), stat)
+            if (entry := self._enter(path, stat, rules, old, pending.quiet)) is _WAITING:
+                self._wait(pending, rules, path)
+            else:
+                self._record(pending, name, entry, stat)
         elif self._rules.never_stored(path):
             self._record(pending, name, stat_entry(Kind.NEVER_STORE, stat), stat, quiet=unchanged)
         elif is_placeholder(stat):
@@ -239,11 +278,26 @@ class Scan:
         elif ignored and not (known and known.size == stat.st_size):
             entry = stat_entry(Kind.IGNORED, stat)
             self._record(pending, name, old if same(old, entry) else entry, stat)  # `old` may have a rescued digest
-        elif not known and self._files >= self._config.max_files:
-            self._record(pending, name, stat_entry(Kind.MAX_FILES, stat), stat)
-        else:
-            self._files += not known
+        elif taken := bool(known) or self._takes(pending, rules, path, stat, old):
             self._wanted.append((pending, name, Wanted(path, stat, known, ignored)))
+        elif taken is None:
+            self._wait(pending, rules, path)
+        else:
+            self._record(pending, name, stat_entry(Kind.MAX_FILES, stat), stat)
+
+    def _takes(self, pending: _Pending, rules: FolderRules, path: bytes, stat: Stat, old: Entry | None) -> bool | None:
+        admission = self._admission
+        if admission.takes_at_once(path, pending.listed):
+            return True
+        was_left_out = same(old, stat_entry(Kind.MAX_FILES, stat))
+        tracked = rules.tracks(path)
+        committed = tracked and (pending.quiet or was_left_out)  # or else it has changed since we last looked
+        crowded = not tracked and (was_left_out or (not pending.quiet and pending.listed >= CROWD))
+        return admission.takes_file(Candidate(path, stat.st_size, stat.st_mtime_ns, committed, crowded))
+
+    def _wait(self, pending: _Pending, rules: FolderRules, path: bytes) -> None:
+        self._waiting.add(path)
+        self._waiting_in[pending.path] = rules, pending.quiet
 
     def _is_ignored(self, rules: FolderRules, path: bytes, folder: bool, was_ignored: bool) -> bool:
         if was_ignored and self._keep_ignoring and not self._rules.matches(rules, path, folder):
@@ -256,8 +310,10 @@ class Scan:
         ignored = budgeted or self._rules.matches(outside, path, True)
         if (budgeted and was_unseen) or path.count(b"/") >= _MAX_DEPTH:
             return stat_entry(Kind.UNSEEN, stat)
-        if not ignored and not is_folder(old) and self._files >= self._config.max_files:
-            return stat_entry(Kind.MAX_FILES, stat)
+        if not ignored and not is_folder(old):
+            is_new = old is None and not quiet
+            if not (taken := self._admission.takes_folder(path, favoured=is_new or outside.tracks(path))):
+                return _WAITING if taken is None else stat_entry(Kind.MAX_FILES, stat)
         self._watch(path)  # before the listing, so that nothing falls between the two
         try:
             names = sorted(os.listdir(native(self._root + path)))
@@ -268,9 +324,8 @@ class Scan:
         if ignored:
             indexed = self._index.folders.get(path, _UNKNOWN)
             growth = len(names) - indexed.ignored * len(indexed.kinds())
-            if budgeted and growth > 0 and self._ignored + growth > IGNORED_BUDGET:
+            if not self._admission.takes_ignored(path, growth, outermost=not outside.ignored, budgeted=budgeted):
                 return stat_entry(Kind.UNSEEN, stat)
-            self._ignored += growth
         self._visit(path, self._rules.enter(outside, path, names, ignored), names, quiet or hides_children(old))
         return Entry(Kind.FOLDER, stat.st_mode)
 
@@ -296,7 +351,7 @@ class Scan:
             self._index.put(path, None)
 
     def _flush(self) -> None:
-        entries = self._read([wanted for _, _, wanted in self._wanted])
+        entries = self._reader.read([wanted for _, _, wanted in self._wanted])
         unusable = torn(self._root, {wanted.path: wanted.stat for _, _, wanted in self._wanted}, self._now)
         for (pending, name, wanted), entry in zip(self._wanted, entries, strict=True):
             if entry and wanted.path in unusable:
