@@ -8,12 +8,14 @@ from checkpoint_resume.logs.messages import text_of
 from dsh_recovery_core import LiveSession, Session, Sessions, ToolCall, ToolResult
 
 CUT_OFF = "\0"  # stands for the output of a call that never ended, and so may have changed files
+PATCH_STOPPED = "Patch stopped after "  # starts the result of a patch that was half applied, which is no error
 _MAX_OUTPUT = 8192
 _EXIT_CODE = re.compile(r"exit code:? (-?\d+)")
 # What dsh adds to the end of a shell command's output. It adds nothing after an exit with 0.
 _ENDING = re.compile(
     r"\[(?:exit code: |Command finished with |timed out after |killed by |stopped: |shell )[^\]]*\]\s*$"
 )
+_MOVES = ("working-directory/change", "workspace-root/change")  # dsh 0.2.3 renamed it
 _EVENTS = ("tool/call", "tool/result", "tool/ptc-dispatch", "job/registered", "job/settled")
 
 
@@ -38,7 +40,7 @@ class _Job(NamedTuple):
 
 def finished_calls(sessions: Sessions, session: Session, root_id: str, workspace: str | None) -> Iterator[Finished]:
     """Newest first. `session` is the root session or one of its subagents."""
-    moves = [(at, data.get("cwd")) for at, _, data in sessions.timed_events(session, "working-directory/change")]
+    moves = [(at, data.get("cwd")) for at, _, data in sessions.timed_events(session, *_MOVES)]
     # The log is read backwards, so a call's result and its job come before the call itself.
     results: dict[str, _Result] = {}
     jobs = _Jobs()
@@ -63,7 +65,7 @@ def finished_calls(sessions: Sessions, session: Session, root_id: str, workspace
 def unfinished_calls(sessions: Sessions, session: Session, root_id: str, workspace: str | None) -> list[ToolCall]:
     """Those that were running where the log ends. One that waited for the user has done nothing, and is left out."""
     running = [each for each in sessions.tail(session).open_calls if not each.awaiting_approval]
-    moves = (data.get("cwd") for _, data in sessions.events(session, "working-directory/change"))
+    moves = (data.get("cwd") for _, data in sessions.events(session, *_MOVES))
     cwd = next(moves, session.cwd) if running else None
     where = LiveSession(id=session.id, root_id=root_id, turn=0, workspace=workspace, cwd=cwd)
     return [
@@ -101,7 +103,9 @@ class _Jobs:
 
 
 def _result(at: int, message: dict[str, Any]) -> _Result:
-    return _Result(at, bool(message.get("isError")), text_of(message)[-_MAX_OUTPUT:])
+    text = text_of(message)
+    kept = text[:_MAX_OUTPUT] if text.startswith(PATCH_STOPPED) else text[-_MAX_OUTPUT:]
+    return _Result(at, bool(message.get("isError")), kept)
 
 
 def _exit_code(text: str) -> int | None:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from checkpoint_resume.logs.calls import CUT_OFF, Finished
+from checkpoint_resume.logs.calls import CUT_OFF, PATCH_STOPPED, Finished
 from checkpoint_resume.masking import excerpt
 from checkpoint_resume.recording import rules
 from checkpoint_resume.store import EDIT_BURST, TEST_PASS, Checkpoint
 from checkpoint_resume.testruns.scope import Scope
 from checkpoint_resume.testruns.verdict import Since, may_write, outcomes
-from dsh_recovery_core import tool_use
+from dsh_recovery_core import ToolCall, ToolResult, tool_use
 
 _MAX_TESTS = 100  # only the latest runs are judged, because searching their output is slow
 # We store the first of these keys. The original plugin stored any.
@@ -72,9 +72,9 @@ def add_up(calls: Iterable[Finished], test_commands: Sequence[str]) -> Work:
     for call, result, started_at, ended_at in calls:
         use = tool_use(call)
         if use.is_edit and use.paths:
-            for path in () if result.is_error else rules.paths_of(call):
+            for path in _written(call, result):
                 edits.setdefault(path, ended_at)
-            if use.writes_only_paths and result.output != CUT_OFF:
+            if use.writes_only_paths and not result.output.startswith((CUT_OFF, PATCH_STOPPED)):
                 continue
         if (
             use.can_write
@@ -117,6 +117,16 @@ def with_checkpoints(work: Work, checkpoints: Sequence[Checkpoint], folder: str)
         read = outcomes(command, "", 0, folder=folder)
         runs.append(run._replace(scope=read[0].scope, since=read[0].since) if read else run)
     return combine([work, Work(tuple(edits), tuple(runs))])
+
+
+def _written(call: ToolCall, result: ToolResult) -> list[str]:
+    """The files that an edit is known to have written."""
+    paths = [] if result.is_error else rules.paths_of(call)
+    if not result.output.startswith(PATCH_STOPPED):
+        return paths
+    completed = re.search(r"(?m)^Completed:\n((?:\s*[AMD] .*\n?)*)", result.output)
+    names = re.findall(r"(?m)^\s*[AMD] (.+)", completed[1]) if completed else []
+    return [path for path in paths if path in {rules.shown_path(name, call) for name in names}]
 
 
 def _repeats(later: TestRun, run: TestRun) -> bool:

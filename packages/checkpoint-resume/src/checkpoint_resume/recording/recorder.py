@@ -3,6 +3,7 @@
 from anyio import to_thread
 
 from checkpoint_resume.config import Config
+from checkpoint_resume.logs.calls import PATCH_STOPPED
 from checkpoint_resume.recording import rules
 from checkpoint_resume.store import Checkpoint, Store
 from dsh_recovery_core import Recovery, ToolCall, ToolResult, tool_use
@@ -17,7 +18,7 @@ class Recorder:
 
     async def call_returned(self, call: ToolCall, result: ToolResult) -> None:
         first = self._first_edits.pop(call.session.id, None)
-        if tool_use(call).is_edit and not result.is_error:
+        if tool_use(call).is_edit and not (result.is_error or result.output.startswith(PATCH_STOPPED)):
             if first:
                 await self._record(call, result, rules.edit_burst(first, call))
                 return

@@ -83,17 +83,17 @@ def _text(call: ToolCall, key: str) -> str:
 def _subject(call: ToolCall) -> str:
     """The files that the call edits, or else the one that it looks at."""
     typed = _text(call, "file_path") or _text(call, "path")
-    return ", ".join(paths_of(call)) or (typed and _shown(os.path.join(call.session.cwd or "", typed), call))
+    return ", ".join(paths_of(call)) or (typed and shown_path(typed, call))
 
 
 def paths_of(call: ToolCall) -> list[str]:
     """The files that the call edits."""
-    return [_shown(path, call) for path in tool_use(call).paths]
+    return [shown_path(path, call) for path in tool_use(call).paths]
 
 
-def _shown(path: str, call: ToolCall) -> str:
+def shown_path(path: str, call: ToolCall) -> str:
     """Relative to the workspace, because a fresh session starts there."""
     if (workspace := call.session.workspace) is None:
         return path
-    full = PurePath(os.path.normpath(os.path.join(workspace, path)))
+    full = PurePath(os.path.normpath(os.path.join(workspace, call.session.cwd or "", path)))
     return full.relative_to(workspace).as_posix() if full.is_relative_to(workspace) else str(full)
