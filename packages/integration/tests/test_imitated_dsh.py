@@ -101,6 +101,10 @@ def test_only_the_sessions_own_schedules_move(dsh, workspace):
     dsh.call("recover-context/undo", rewindId=done["rewindId"])
     assert [titles(each) for each in (done["newSessionId"], session)] == [[], ["Kept", "Undone"]]
 
+    session = chat(dsh, workspace, schedule("New each time"), call("schedule_edit", action="delete"))
+    losses = dsh.call("recover-context/preview", sessionId=session, turn=1)["losses"]
+    assert losses == [{"kind": "schedule-stays", "label": "New each time"}, {"kind": "schedule-change", "label": ""}]
+
 
 def test_a_session_that_made_a_worktree_is_not_archived(dsh, workspace):
     (folder := workspace / "made-a-worktree").mkdir()

@@ -119,7 +119,7 @@ class Question(Struct, frozen=True):
 class Loss(Struct, frozen=True):
     """Something besides the undone turns that the new session will not have."""
 
-    kind: Literal["schedule", "schedule-change", "goal", "goal-paused"]
+    kind: Literal["schedule", "schedule-stays", "schedule-change", "goal", "goal-paused"]
     label: str
 
 

@@ -10,13 +10,14 @@ from recover_context.dsh.context import in_thread, moves_conversations
 from recover_context.dsh.requests import Loss
 
 _SCHEDULE_ID = re.compile(r"schedule-[0-9a-f-]{36}")
+_CHANGE_SCHEDULES = {"schedule_edit", "schedule_update", "schedule_delete"}
 _CALLS = ("tool/call", "tool/ptc-dispatch")  # the second is a call from inside `run_code`, logged with its result
 
 
 async def losses(recovery: Recovery, session: Session, since: int) -> list[Loss]:
     """`since` is when the first undone turn started."""
     belongings = await recovery.host.belongings(session.id) if await moves_conversations(recovery) else {}
-    return await in_thread(_losses, recovery.sessions, session, since, belongings.get("schedules", []))
+    return await in_thread(_losses, recovery.sessions, session, since, belongings)
 
 
 def for_fork(sessions: Sessions, source: Session, since: int, belongings: dict[str, Any]) -> dict[str, Any]:
@@ -36,10 +37,12 @@ async def running_jobs(recovery: Recovery, session: Session) -> list[str]:
     return [shorten(label, 200) for label in labels]
 
 
-def _losses(sessions: Sessions, session: Session, since: int, schedules: list[dict[str, Any]]) -> list[Loss]:
-    made = _schedules_made(sessions, session, since) if schedules else set()
-    found = [Loss("schedule", each["title"]) for each in schedules if each["id"] in made]
-    if {call["name"] for call in _since(sessions, session, since, *_CALLS)} & {"schedule_update", "schedule_delete"}:
+def _losses(sessions: Sessions, session: Session, since: int, belongings: dict[str, Any]) -> list[Loss]:
+    own, elsewhere = belongings.get("schedules", []), belongings.get("schedulesElsewhere", [])
+    made = _schedules_made(sessions, session, since) if own or elsewhere else set()
+    found = [Loss("schedule", each["title"]) for each in own if each["id"] in made]
+    found += [Loss("schedule-stays", each["title"]) for each in elsewhere if each["id"] in made]
+    if {call["name"] for call in _since(sessions, session, since, *_CALLS)} & _CHANGE_SCHEDULES:
         found.append(Loss("schedule-change", ""))
     return found + _goal(sessions, session, since)
 
