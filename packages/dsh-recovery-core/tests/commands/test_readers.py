@@ -24,6 +24,7 @@ for f in a b; do test -f "$f" && tail -1 $f; done
 while IFS= read -r line; do printf '%s\n' "$line"; done < list
 if [[ a > b ]]; then diff <(sort a) <(sort b); fi
 D=src; rg --pretty todo $D
+python -m pip list | python3 -m json.tool; kubectl -n a get pods; dpkg -l
 bash -lc 'cd src && ls'
 command -v rm; python3 --version; pip list; npm ls; tar tzf a.tgz; unzip -l a.zip; gzip -dc a.gz
 """.strip().splitlines()
@@ -154,6 +155,9 @@ pip --log=f list
 go env -w A=b
 python -c 'print(1)'
 python cat
+python -m json.tool a f
+python -m pip install a
+dpkg -i a.deb
 uv run cat a
 pytest
 ruff check

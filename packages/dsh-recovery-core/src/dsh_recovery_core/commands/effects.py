@@ -29,7 +29,7 @@ _HARMLESS_VARIABLE = re.compile(
 )
 _ASKS_VERSION = re.compile(
     r"(?:python|pip|uv|poetry|node|npm|pnpm|yarn|bun|deno|ruby|perl|php|java|cargo|rustc|gcc|clang|make|cmake|git|gh"
-    r"|docker|dotnet|bash|ruff|tsc) --version|(?:node|npm|pnpm|ruby|php) -v|python -V|java -version"
+    r"|docker|dotnet|bash|ruff|tsc) --version|(?:node|npm|pnpm|ruby|php) -v|(?:python|rustc|cargo) -V|java -version"
 )
 _SHELLS = {"bash": "bash", "sh": "bash", "zsh": "bash", "dash": "bash", "pwsh": "pwsh", "powershell": "pwsh"}
 _UNKNOWN_GROUP = Rule("", unsafe=lambda arguments: bool(arguments.options))

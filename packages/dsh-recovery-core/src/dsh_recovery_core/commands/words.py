@@ -21,7 +21,7 @@ _MARK_WILDCARDS = str.maketrans("*?[", _WILDCARDS)
 _SHOW_WILDCARDS = str.maketrans(_WILDCARDS, "*?[")
 _PLAIN = _SHOW_WILDCARDS | str.maketrans({UNKNOWN: "", HOME: "~", START: ".", LIST: ","})
 _ROOTED = re.compile(rf"[/{HOME}{START}]|[A-Za-z]:/")
-_INSTALLED = re.compile(r"(?:(?:/usr(?:/local)?|/opt/homebrew)?/s?bin/)?(?:[\w:-]+(?:\.\d+|\.exe)?)")
+_INSTALLED = re.compile(r"(?:(?:/usr(?:/local)?|/opt/homebrew)?/s?bin/)?(?:[\w:-]+(?:\.\d+|\.exe|\.tool)?)")
 
 
 class Unreadable(Exception):

@@ -64,5 +64,11 @@ RULES = (
     Rule("yq", unsafe="-i --inplace --in-place -s --split-exp --split-exp-file"),
     Rule("docker ps, docker images, docker inspect, docker version, docker info, docker compose ps, podman ps"),
     Rule("docker logs, docker compose logs, kubectl logs", slow=True),
+    Rule("json.tool", valued="--indent", targets=operands("write", 1)),
+    Rule("systemctl status, systemctl is-active, brew list, apt list, dpkg-query"),
+    Rule("dpkg", when=lambda arguments: arguments.has_only("-l -L -s --list --listfiles --status")),
+    Rule(
+        "kubectl", valued="-n --namespace --context", unsafe="--kubeconfig --log-file --cache-dir", open=True, slow=True
+    ),
     Rule("kubectl get, kubectl describe", unsafe="--kubeconfig --log-file --profile --cache-dir"),
 )

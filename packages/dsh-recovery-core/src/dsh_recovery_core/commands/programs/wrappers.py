@@ -61,6 +61,13 @@ RULES = (
     Rule("xvfb-run", valued="-s -n", open=True, launches=rest()),
     Rule("nyc, c8", valued="-r --reporter", open=True, launches=rest()),
     Rule("coverage run", valued="--source --rcfile --include --omit", open=True, launches=rest()),
+    Rule(
+        "python",
+        when=lambda arguments: (
+            arguments.options == (("-m", ""),) and arguments.operands[:1] in (("pip",), ("json.tool",))
+        ),
+        launches=rest(),
+    ),
     Rule("python", when="-m", valued="-W -X", open=True, launches=rest()),
     Rule("python, bash, sh", when="-c", valued="-W -X", open=True, slow=True, launches=lambda arguments: []),
     Rule("node, php", when="-e -p --eval --print", open=True, slow=True, launches=lambda arguments: []),
