@@ -248,6 +248,12 @@ def test_the_title_and_a_refusal_are_in_the_readers_language(bench):
     assert bench.ask("resume", "nobody", language="zh")["message"].startswith("没有可交接的内容")
 
 
+def test_the_slash_command_gives_times_that_hold_in_any_zone(bench):
+    bench.now += 5 * 60_000
+    [command] = plugin.recovery_commands(bench.recovery)
+    assert "Cart (Interrupted, 5 min ago)" in anyio.run(command.handler, "", None)
+
+
 def test_a_continuation_is_briefed(bench):
     intent = Intent("continue", bench.recovery.sessions.get("s"))
     assert anyio.run(bench.recovery.briefing, intent) == ["Work so far: edited a.py, b.py"]

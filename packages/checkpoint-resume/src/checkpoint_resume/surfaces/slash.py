@@ -7,7 +7,7 @@ from checkpoint_resume.errors import Code, off_error
 from checkpoint_resume.handover import actions
 from checkpoint_resume.handover.listing import Listing, list_sessions
 from checkpoint_resume.surfaces.ids import complete_id
-from dsh_recovery_core import Command, Language, LiveSession, Recovery, Text, local_time, printable
+from dsh_recovery_core import Command, Language, LiveSession, Recovery, Text, printable
 
 _HINT = "[list | resume [<session>] [force] | dismiss <session>]"
 
@@ -23,7 +23,7 @@ async def _run(recovery: Recovery, text: str, caller: LiveSession) -> str | Text
     match [action.lower(), *rest]:
         case ["list"]:
             language = recovery.reader_language or "en"
-            return _describe(await list_sessions(recovery, language=language), language)
+            return _describe(await list_sessions(recovery, language=language), language, recovery.now())
         case ["resume"] | ["resume", "force" | "--force"]:
             return await _resume(recovery, caller.root_id, caller, force=bool(rest))
         case ["resume", typed] | ["resume", typed, "force" | "--force"]:
@@ -43,12 +43,12 @@ async def _resume(recovery: Recovery, session_id: str, caller: LiveSession, *, f
     return words("handedOverTo", id=new_id, next=words("nextStep"), summary=summary)
 
 
-def _describe(listing: Listing, language: Language) -> str:
+def _describe(listing: Listing, language: Language, now: int) -> str:
     lines = [words("slash.heading" if listing.candidates else "empty").say(language)]
     for each in listing.candidates:
         ending = words(f"ending.{each.ending}") if f"ending.{each.ending}" in words else each.ending
         heading = words(
-            "slash.session", title=each.title or words("untitled"), ending=ending, time=local_time(each.last_timestamp)
+            "slash.session", title=each.title or words("untitled"), ending=ending, time=_ago(now - each.last_timestamp)
         )
         place = words("slash.place", id=each.session_id, folder=each.folder or words("slash.noFolder"))
         lines += [
@@ -59,3 +59,9 @@ def _describe(listing: Listing, language: Language) -> str:
     for held in listing.withheld:
         lines += ["", words("notOffered", id=held.session_id, reason=held.reason).say(language)]
     return "\n".join(map(printable, lines))
+
+
+def _ago(milliseconds: int) -> Text:
+    """Not a time of day, because the browser may be in another time zone."""
+    minutes = max(1, milliseconds // 60_000)
+    return words("slash.minutesAgo", n=minutes) if minutes < 120 else words("slash.hoursAgo", n=minutes // 60)
