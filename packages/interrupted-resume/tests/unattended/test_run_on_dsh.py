@@ -61,7 +61,7 @@ def test_a_headless_job_survives_a_kill_and_a_sigterm_on_the_default_config(dsh,
 
 def test_a_stopped_job_stays_stopped_until_a_person_continues_it(dsh, model, workspace):
     dsh.configure("[interrupted-resume]\nquiet_ms = 200\n")
-    task = 'Serve. "$HOME" & %PATH%\n  *.py 完成'
+    task = 'Serve. "$HOME" & %PATH%\n  *.py café'
     model.when("Serve.", bash("echo $$ > pid; exec sleep 300"))
     model.when("[Auto-resume", HANG)
     with Run(dsh, workspace, "run", "--", "dsh", "--profile=headless", task) as run:
