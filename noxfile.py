@@ -83,6 +83,35 @@ def lowest(session: nox.Session) -> None:
 
 
 @nox.session
+def oldest_programs(session: nox.Session) -> None:
+    """The engine's tests on the lowest git and SQLite, from conda-forge. Needs Linux and micromamba."""
+    import sqlite3
+
+    folder = session.cache_dir.resolve() / "oldest"
+    for name, wanted in (("git", "git=2.25"), ("sqlite", "sqlite=3.34")):
+        if not (folder / name).exists():
+            session.run("micromamba", "create", "-q", "-y", "-p", folder / name, "-c", "conda-forge", wanted)
+    # Python's own SQLite comes second, only for the functions that Python links and the old one lacks.
+    own = {word for word in Path("/proc/self/maps").read_text().split() if "/libsqlite3" in word}
+    if not own:
+        session.error(f"This Python has SQLite {sqlite3.sqlite_version} built in. Use one that loads it as a library.")
+    settings = {
+        "PATH": f"{folder}/git/bin:{sys.prefix}/bin:{os.environ['PATH']}",
+        "LD_PRELOAD": ":".join([f"{folder}/sqlite/lib/libsqlite3.so.0", *own]),
+    }
+    check = "git version | grep -F ' 2.25.' && $0 -c 'import sqlite3; print(sqlite3.sqlite_version)' | grep -F 3.34."
+    session.run("sh", "-c", check, sys.executable, env=settings)
+    tests = session.posargs or ["packages/recover-context/tests/engine"]
+    session.run(sys.executable, "-m", "pytest", "--quick", "-q", "-ra", *tests, env=settings)
+
+
+@nox.session
+def power_cuts(session: nox.Session) -> None:
+    """Cut the power of an ext4 image at each write in turn. Needs Linux and root, and is skipped otherwise."""
+    session.run("pytest", f"{INTEGRATION}/power_cuts", "-q", "-ra", *session.posargs)
+
+
+@nox.session
 def quick(session: nox.Session) -> None:
     """Lint, types, and the tests that need neither dsh nor a browser."""
     session.notify("lint")

@@ -15,7 +15,7 @@ git config user.name t; git config user.email t@example.com; git config gc.auto 
 echo '*.secret' > .gitignore; seq 20 > a; echo b > b; echo c > c; git add .; git commit -qm one
 git checkout -q -b old; echo old > o; echo old > b; git add .; git commit -qm old; git checkout -q main
 echo two >> b; git commit -qam two
-echo lower >> a; git stash -qm lower; echo upper >> a; echo new > untracked; git stash -qum upper
+echo lower >> a; git stash push -qm lower; echo upper >> a; echo new > untracked; git stash push -qum upper
 """
 COMMIT = "echo agent >> a; git commit -qm agent a"
 WORK_UNDER_WAY = "echo staged >> c; git add c; echo unstaged >> c; echo mine > mine"

@@ -31,6 +31,7 @@ from recover_context.engine.model.targets import (
     Undo,
 )
 from recover_context.engine.points import Point, spans
+from recover_context.engine.requirements import git_shortcoming, sqlite_shortcoming
 from recover_context.engine.restore.restoring import Restores
 from recover_context.engine.restore.suggestions import similar_path
 from recover_context.engine.store.journal import Operation, OperationKind
@@ -83,9 +84,11 @@ __all__ = [
     "Workspace",
     "Workspaces",
     "differences",
+    "git_shortcoming",
     "is_among",
     "real_path",
     "search",
     "similar_path",
     "spans",
+    "sqlite_shortcoming",
 ]

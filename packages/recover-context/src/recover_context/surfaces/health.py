@@ -1,13 +1,12 @@
 """What `status` and `doctor` say about the stores."""
 
-import shutil
 import time
 
 from dsh_recovery_core import Finding, Recovery, RecoveryError
 from recover_context.compat.importing import sources
 from recover_context.dsh.context import why_off, workspaces_of
 from recover_context.dsh.recording.record import record_of
-from recover_context.engine import Workspaces
+from recover_context.engine import Workspaces, git_shortcoming, sqlite_shortcoming
 from recover_context.errors import Code
 
 _RECENT_SECONDS = 7 * 24 * 3600
@@ -26,8 +25,11 @@ def status(recovery: Recovery) -> list[str]:
 
 def findings(recovery: Recovery) -> list[Finding]:
     found = [Finding("note", off.message)] if (off := why_off(recovery)) else []
-    if shutil.which("git") is None:
-        found.append(Finding("note", "Without git, a file that you also changed is a conflict.", "Install git."))
+    if cause := git_shortcoming():
+        text = f"Files can be rewound, but commits, branches and stashes cannot: {cause}."
+        found.append(Finding("note", text, "Install a current git."))
+    if cause := sqlite_shortcoming():
+        found.append(Finding("problem", f"Snapshots may fail: {cause}.", "Use a newer Python, such as one from uv."))
     for trouble in _troubles(workspaces_of(recovery)):
         cure = _CURES.get(trouble.code, "Mend the cause. The next turn in that workspace captures again.")
         found.append(Finding("problem", trouble.message, cure))

@@ -51,7 +51,7 @@ COMMANDS = {
     ],
     "file to folder": ["git rm -q b; mkdir b; echo x > b/inner; git add b; git commit -qm x"],
     "intent to add": ["git add -N mine; touch empty; git add empty"],
-    "stash": ["git stash -qu"],
+    "stash": ["git stash push -qu"],
     "stash pop": ["git stash pop -q"],
     "stash pop with a conflict": [COMMIT, "! git stash pop -q stash@{1}"],
     "lower stash dropped": ["git stash drop -q stash@{1}"],
@@ -129,7 +129,7 @@ def test_the_preview_names_each_change_and_its_commands_work(repo):
 
 def test_the_users_later_edits_staging_and_stashes_stay(repo):
     agent(repo, COMMIT, "git stash drop -q")
-    repo.sh("echo s >> c; git stash -qm later; echo user >> b; git add b; sed -i 1d a")
+    repo.sh("echo s >> c; git stash push -qm later; echo user >> b; git add b; sed -i 1d a")
     repo.rewind(1, git="if-safe")
     assert repo.sh("git status --short; git log -1 --format=%s") == b" M a\nM  b\ntwo\n"
     assert repo.sh("git stash list --format=%gs") == b"On main: later\nOn main: upper\nOn main: lower\n"
@@ -353,7 +353,7 @@ def test_a_stash_that_the_agent_made_and_popped_keeps_nothing(repo):
 def test_a_stash_is_not_dropped_while_it_holds_a_file_that_does_not_come_back(repo):
     repo.restart(track_size_cap=1000)
     repo.write("large", "x" * 2000)
-    agent(repo, "git stash -qu", "git branch new")
+    agent(repo, "git stash push -qu", "git branch new")
     assert rows(repo.rewind(1, git=True)) == {"refs/heads/new": None, "refs/stash": "stash-needed"}
     assert repo.sh("git show stash^3:large; git branch --list new") == b"x" * 2000
 
@@ -491,5 +491,5 @@ def test_the_users_commit_between_two_of_the_agents_changes_is_named_and_their_w
 
 def test_a_replaced_repository_gets_no_advice_that_would_break_it(repo):
     identity = "-c user.name=t -c user.email=t@example.com"
-    agent(repo, f"rm -rf .git; git init -q -b other; git add -A; git {identity} commit -qm new")
+    agent(repo, f"rm -rf .git; git init -q; git checkout -qb other; git add -A; git {identity} commit -qm new")
     assert {row.command for row in repo.preview(1).git} == {None}

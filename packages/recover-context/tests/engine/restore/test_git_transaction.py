@@ -176,7 +176,7 @@ def test_a_git_in_the_current_folder_is_not_run(repo, monkeypatch, tmp_path):
 
 
 def test_a_stashs_message_is_exact_whatever_gits_output_encoding(repo):
-    repo.sh("echo x >> a; git stash -qm 写了一半; git config i18n.logOutputEncoding gbk")
+    repo.sh("echo x >> a; git stash push -qm 写了一半; git config i18n.logOutputEncoding gbk")
     agent(repo, "git stash drop -q")
     assert [row.message for row in repo.rewind(1, git=True).git] == ["On main: 写了一半"]
     assert repo.sh("git stash list -1 --encoding=utf-8 --format=%gs").decode() == "On main: 写了一半\n"

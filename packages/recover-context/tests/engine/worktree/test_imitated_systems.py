@@ -147,7 +147,8 @@ def test_a_folder_that_a_terminal_is_in_stays_and_the_rest_goes_back(bench, monk
     with bench.turn(1):
         bench.shell("mkdir -p made/inner other; echo x > made/inner/a; echo x > b")
     monkeypatch.setattr(os, "rmdir", rmdir)
-    assert set(paths(bench.rewind(1).kept)) == set(bench.tree()) == {"made", "made/inner"}
+    assert reasons(bench.rewind(1).kept)["made/inner"] == "in-use"
+    assert set(bench.tree()) == {"made", "made/inner"}
 
 
 def test_on_macos_only_a_writer_holds_a_file_back(bench, monkeypatch):

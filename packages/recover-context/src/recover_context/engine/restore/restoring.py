@@ -101,7 +101,7 @@ class Restores:
                 raise
             finally:
                 self._activity.close(window, settled=True)
-            return _without(draft.plan, set(map(display, skipped)))
+            return _without(draft.plan, {display(path): why for path, why in skipped.items()})
 
     def commit(self, name: str) -> None:
         """Commit an operation that changes no file."""
@@ -224,9 +224,9 @@ def _backed_up(blobs: Blobs, capturer: Capturer, move: Change) -> Change:
     return replace(move, before=replace(now, digest=digest))
 
 
-def _without(plan: Plan, skipped: set[str]) -> Plan:
+def _without(plan: Plan, skipped: dict[str, Reason]) -> Plan:
     """`plan` as it was carried out: the changes that were skipped are listed as kept."""
-    left = [replace(item, reason=Reason.CHANGED_MEANWHILE) for item in plan.changes if item.path in skipped]
+    left = [replace(item, reason=skipped[item.path]) for item in plan.changes if item.path in skipped]
     return replace(plan, changes=[item for item in plan.changes if item.path not in skipped], kept=left + plan.kept)
 
 

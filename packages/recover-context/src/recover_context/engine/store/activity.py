@@ -98,10 +98,11 @@ class Activity:
 
     def _write_windows(self, db: Database) -> None:
         for window in list(self._unwritten.values()):
-            db.run(
-                "INSERT OR REPLACE INTO windows VALUES (?, ?, ?, ?, ?, ?, ?, NULL, 0)",
-                *(window.id, window.workspace, window.path, window.kind, window.session, window.turn, self.owner),
-            )
+            with db.transaction():  # on the disk, or after a power cut the call's work would pass for the user's
+                db.run(
+                    "INSERT OR REPLACE INTO windows VALUES (?, ?, ?, ?, ?, ?, ?, NULL, 0)",
+                    *(window.id, window.workspace, window.path, window.kind, window.session, window.turn, self.owner),
+                )
             del self._unwritten[window.id]
 
     def _disconnect(self) -> None:

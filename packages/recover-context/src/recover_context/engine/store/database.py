@@ -16,6 +16,7 @@ from recover_context.errors import Code
 
 DatabaseError = sqlite3.Error
 
+LOWEST_VERSION = (3, 34)
 _BUSY_SECONDS = 30
 _LOG_LIMIT = 4 * MIB  # what the write-ahead log may keep between transactions
 _PAGES_PER_MOVE = 512
@@ -204,6 +205,10 @@ class Database:
         with suppress(OSError):
             self.flusher.wait()
         self._connection.close()
+
+
+def version() -> tuple[int, int]:
+    return sqlite3.sqlite_version_info[:2]
 
 
 def opening(path: Path) -> AbstractContextManager[None]:

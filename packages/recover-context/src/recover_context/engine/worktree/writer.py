@@ -16,6 +16,7 @@ from dsh_recovery_core import RecoveryError
 from recover_context.config import MIB
 from recover_context.engine.model.changes import Change
 from recover_context.engine.model.files import Entry, Kind, Progress, display, is_folder, join, parents, split
+from recover_context.engine.model.reasons import Reason
 from recover_context.engine.worktree.content import digest_of, read_chunks
 from recover_context.engine.worktree.disks import means_absent, native
 from recover_context.engine.worktree.stamps import is_junction, stat_of
@@ -63,14 +64,13 @@ class Writer:
         self._root = root + b"/"
         self._content = content
         self._operation = operation.encode()
-        self.in_use: set[bytes] = set()  # the empty folders that were skipped, since a program is working in them
         self._staged: set[bytes] = set()  # the paths whose temporary files are written and synced already
         self._reached: bytes | None = None  # the folder that the present act has found to be reachable
         self._relinked: dict[tuple[int, int, Entry], bytes] = {}  # by a replaced file's inode and new state
         self._not_done: set[Change] = set()  # the acts that `write` never reached, or that failed and changed nothing
 
-    def write(self, moves: list[Change], progress: Progress | None) -> set[bytes]:
-        """Carry out `moves`. Returns the paths that were skipped, because a running program rewrote them meanwhile.
+    def write(self, moves: list[Change], progress: Progress | None) -> dict[bytes, Reason]:
+        """Carry out `moves`. Returns the paths that were skipped because of a running program, each with the reason.
 
         A build watcher rewrites its output as soon as a source goes back. That must not stop the restore, so a path
         that the agent never named may be skipped. If any other path has changed, this raises.
@@ -78,7 +78,7 @@ class Writer:
         acts = in_order(moves)
         acts_on = Counter(act.path for act in acts)
         skippable = {move.path for move in moves if not move.named and acts_on[move.path] == 1}
-        skipped: set[bytes] = set()
+        skipped: dict[bytes, Reason] = {}
         self._not_done = set(acts)
         for done, act in enumerate(acts, 1):
             if _writes_content(act) and act.path not in self._staged:
@@ -92,8 +92,7 @@ class Writer:
                     self._remove_temporary(act.path)
             except OSError as error:
                 if act.after is None and acts_on[act.path] == 1 and is_folder(act.before) and _is_busy(error):
-                    self.in_use.add(act.path)
-                    skipped.add(act.path)
+                    skipped[act.path] = Reason.IN_USE
                     skippable.update(folder for folder in parents(act.path) if acts_on[folder] == 1)
                     continue
                 if not (performed or is_folder(act.after)):  # a folder may have been made before the failure
@@ -101,7 +100,7 @@ class Writer:
                 raise _failure(act.path, error) from error
             if act.path in skippable:
                 if not (performed or as_planned):
-                    skipped.add(act.path)
+                    skipped[act.path] = Reason.CHANGED_MEANWHILE
                     skippable.update(folder for folder in parents(act.path) if acts_on[folder] == 1)
             elif not performed:
                 raise Code.PLAN_CHANGED.error(case="writing", path=display(act.path))
