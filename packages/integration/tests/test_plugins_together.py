@@ -46,6 +46,18 @@ def verdicts(dsh):
     return {each["sessionId"]: each for each in json.loads(dsh.cli("interrupted", "scan", "--json").stdout)}
 
 
+def test_what_was_handed_over_is_no_leftover(dsh, workspace):
+    dsh.install().start()
+    session = dsh.create_session(workspace)
+    dsh.ask(session, script(write("feature.py"), write("build.log")))
+    for _ in range(2):
+        session = dsh.call("checkpoint-resume/resume", sessionId=session)["newSessionId"]
+        dsh.ask(session, "Go on")
+    assert dsh.call("recover-context/preview", sessionId=session, turn=1)["leftovers"] == []
+    dsh.call("recover-context/rewind", sessionId=session, turn=1, leftovers=["feature.py"])
+    assert (workspace / "feature.py").exists()
+
+
 def restart_until_scanned(dsh, config):
     log = dsh.home / "interrupted-resume" / "resume.log"
     dsh.kill()

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sqlite3
+import subprocess
 import sys
 from contextlib import closing
 
@@ -117,9 +118,9 @@ def test_what_needs_care_is_readable_on_a_phone_in_chinese(scene, scene_in):
     scene.put({".gitignore": "缓存/\n", "日志": "", "冲突": "1\n", "生成": "echo 1 > 产物\n"})
     insert = "import sqlite3; d = sqlite3.connect('1.db'); d.execute('INSERT INTO t VALUES (1)'); d.commit()"
     caches = "mkdir -p 缓存/1 && touch 缓存/1/1 缓存/1/2 缓存/3"
-    scene.ask("修改", bash(f'{sys.executable} -c "{insert}"; echo 9 >> 日志; echo 2 > 冲突; {caches}'))
+    scene.ask("修改", bash(f'{sys.executable} -c "{insert}"; touch 1.db; echo 9 >> 日志; echo 2 > 冲突; {caches}'))
     neighbour = scene_in(scene.folder)
-    neighbour.ask("启动", bash("sleep 600", run_in_background=True))
+    neighbour.ask("启动", bash("python3 -c 'import time; time.sleep(600)'", run_in_background=True))
     scene.ask("生成", bash("sh 生成"))
     scene.dsh.rpc("workspace/archiveSession", request={"sessionId": neighbour.session, "stopActivity": True})
     scene.put({"冲突": "3\n", "RELEASING": ""})
@@ -482,6 +483,30 @@ def test_what_the_user_saved_during_a_command_is_asked_about(scene):
     scene.confirm("Rewind and ask")
     assert scene.context("Run them again") == ["Run them again"]
     assert scene.files() == {"app.py": "one\ntwo\nmine\n", "b.py": "mine, later\n", "notes.md": "mine"}
+
+
+def test_a_commit_that_no_command_explains_goes_back_once_it_is_claimed(scene):
+    def git(command):
+        return subprocess.check_output(command, shell=True, cwd=scene.folder, text=True)
+
+    commit = "git -c user.name=n -c user.email=n@example.org commit -q --allow-empty -m"
+    scene.put({"release": f"{commit} released\n"})
+    git(f"git init -q; git add .; {commit} first")
+    scene.ask("Release it", bash("sh release"))
+    assert "agent-git" in scene.dsh.run_command(scene.session, "/rewind preview 1")["text"]
+    scene.dsh.run_command(scene.session, "/rewind 1 files agent-git")
+    assert git("git log --format=%s") == "first\n"
+
+    scene.ask("Once more", bash("sh release"))
+    scene.open()
+    scene.press(REWIND)
+    claim = scene.dialog.get_by_role("checkbox", name="That was the agent")
+    expect(claim).not_to_be_checked()
+    claim.check()
+    expect(scene.tick("Put git back")).to_be_checked()
+    assert git("git log --format=%s") == "released\nfirst\n"
+    scene.confirm()
+    assert git("git log --format=%s") == "first\n"
 
 
 def test_an_edit_stops_for_leftovers_and_conflicts(scene, scene_in):
