@@ -39,6 +39,11 @@ def with_git(note: str, language: Language, plan: Plan, *, conversation_moves: b
     return "\n".join(filter(None, [note, words("model.git").say(language) * out_of_step]))
 
 
+def with_installs(note: str, language: Language, plan: Plan) -> str:
+    advice = "".join(each.words.say(language) for each in plan.installs[:_MAX_PATHS]).strip()
+    return "\n".join(filter(None, [note, advice and words("model.install", advice=advice).say(language)]))
+
+
 def taken_back(occasion: Literal["rewound", "reverted"], language: Language, plan: Plan, point: Point) -> str:
     """The note for files that went back while the conversation stayed."""
 

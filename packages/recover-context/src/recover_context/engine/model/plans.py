@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from dsh_recovery_core import Text
+from dsh_recovery_core import Text, printable
 from recover_context.engine.model.changes import (
     Author,
     Change,
@@ -14,6 +14,7 @@ from recover_context.engine.model.git import (
     GitChange,
 )
 from recover_context.engine.model.reasons import GitReason, Reason
+from recover_context.errors import words
 
 UnitKind = Literal["database", "folder", "links"]
 
@@ -85,6 +86,19 @@ class Notice(Struct, frozen=True):
     message: Text | str
 
 
+class Install(Struct, frozen=True):
+    """A command that makes the installed packages fit the lock file at `path` again."""
+
+    path: str
+    folder: str
+    command: str
+
+    @property
+    def words(self) -> Text:
+        path, folder = printable(self.path), printable(self.folder)
+        return words("install" if folder == "." else "install.in", command=self.command, path=path, folder=folder)
+
+
 class Plan(Struct, frozen=True, rename="camel"):
     """`plan_id` does not depend on the choices, so one preview serves whatever the user then ticks.
 
@@ -100,6 +114,7 @@ class Plan(Struct, frozen=True, rename="camel"):
     warnings: list[Notice] = []  # why the snapshots may be incomplete
     git: list[GitItem] = []
     questions: list[Question] = []
+    installs: list[Install] = []
 
     def items(self) -> list[Item]:
         return [*self.changes, *self.kept, *self.conflicts, *self.not_restorable, *self.leftovers]
