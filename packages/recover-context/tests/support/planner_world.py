@@ -80,6 +80,9 @@ class World:
     def left_out(self, digest):
         return digest.decode() in self._unstored
 
+    def can_back_up(self, entry):
+        return entry.kind is Kind.IGNORED
+
     def is_forgotten(self, path):
         return False
 

@@ -10,7 +10,17 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recover_context.engine.model.files import UNTRACKED, Entry, Kind, is_folder, join, parents, split
+from recover_context.engine.model.files import (
+    RESCUABLE,
+    UNTRACKED,
+    Entry,
+    Kind,
+    is_folder,
+    is_outside,
+    join,
+    parents,
+    split,
+)
 from recover_context.roles import CACHE_TAG, Role, role_of
 
 STAMP = struct.Struct("<qqQQH")  # mtime, ctime, size, inode and mode: see `worktree/stamps.py`
@@ -96,7 +106,7 @@ class Index:
         self.files = 0  # counts against `max_files`
         self.ignored = 0  # counts against the budget for ignored folders
         self.past_max_files = 0
-        self.ignored_version = 0  # rises whenever a folder that holds ignored files changes
+        self.ignored_version = 0  # rises whenever a folder that holds `RESCUABLE` files changes
         self._unusual: dict[bytes, frozenset[int]] = {}  # the kinds in each folder that has more than files and folders
 
     def put(self, path: bytes, folder: Folder | None) -> None:
@@ -112,7 +122,7 @@ class Index:
         before, after = self._unusual.pop(path, ()), frozenset(folder.kinds() if folder else ())
         if max(after, default=0) > Kind.FOLDER:
             self._unusual[path] = after
-        self.ignored_version += Kind.IGNORED in before or Kind.IGNORED in after
+        self.ignored_version += any(kind in before or kind in after for kind in RESCUABLE)
 
     def set_entry(self, path: bytes, entry: Entry) -> None:
         """Replace the entry of an indexed file, and keep its stamp."""
@@ -137,6 +147,8 @@ class Index:
 
     def get(self, path: bytes) -> Entry | None:
         """The state of `path`. Below a folder that was not entered, it is that folder's entry."""
+        if is_outside(path):
+            return Entry(Kind.UNSEEN)
         folder, name = self.nearest(path)
         entry = self.folders[folder].get(name) if folder in self.folders else Entry(Kind.UNSEEN)
         if entry is None or join(folder, name) == path:
@@ -145,6 +157,8 @@ class Index:
 
     def role_of(self, path: bytes) -> Role | None:
         """The role of `path`, given what lies around it. A `build` folder that holds tracked files is a package."""
+        if is_outside(path):
+            return None
         around = [each for each in (path, *parents(path)) if each and each in self.folders]
         tagged = any(map(self.is_tagged, around))
         certain, possible = role_of(path, tagged=tagged), role_of(path, ignored=True, tagged=tagged)

@@ -35,9 +35,12 @@ class Workspaces:
         if root not in self._allowed:
             self._check_allowed(root)
             self._allowed.add(root)
+        workspace = self._at(root)
         if not root.is_dir():
-            raise Code.WORKSPACE_MISSING.error(root=root)
-        return self._at(root)
+            if recorded_root(workspace.access.folder) is None:
+                raise Code.WORKSPACE_MISSING.error(root=root)
+            workspace.capture()  # which raises too, unless a call has deleted the folder
+        return workspace
 
     def journal_of(self, folder: str | None) -> Workspace:
         """The workspace that keeps the operations of a session in `folder`. Its files need not be tracked."""

@@ -217,7 +217,7 @@ def test_a_write_through_mmap_by_a_program_that_exits_is_the_agents(bench):
 
 
 def test_the_preview_says_where_a_command_ran_outside_the_workspace(bench):
-    with bench.turn(1), bench.tool(command="touch x", cwd=str(bench.root.parent)):
+    with bench.turn(1), bench.tool(command="make", cwd=str(bench.root.parent)):
         pass
     assert reasons(bench.preview(1).items()) == {bench.root.parent.as_posix(): "ran-outside"}
 

@@ -1,5 +1,7 @@
 """A file that the agent made may be the only copy of something. It then stays, or is a question."""
 
+import os
+
 import pytest
 from support.rewind_bench import paths, reasons, refused
 
@@ -24,7 +26,9 @@ def contents(bench):
         ["cat ../papers/a.pdf > a; cat ../papers/b.pdf > b; rm -r ../papers"],
     ],
 )
-def test_papers_that_were_brought_in_survive_the_loss_of_their_originals(bench, commands):
+@pytest.mark.parametrize("rescue", [False, True])
+def test_papers_that_were_brought_in_survive_the_loss_of_their_originals(bench, commands, rescue):
+    bench.restart(rescue_ignored=rescue)
     bench.sh(PAPERS)
     with bench.turn(1):
         for command in commands:
@@ -32,7 +36,8 @@ def test_papers_that_were_brought_in_survive_the_loss_of_their_originals(bench, 
     if bench.preview(1).conflicts:
         assert all(each.only_copies == each.paths for each in bench.preview(1).questions)
     bench.rewind(1, on_conflict="keep")
-    assert contents(bench) >= {b"thesis\n", b"notes\n"}
+    originals = {path.read_bytes() for path in bench.root.parent.glob("papers/*.pdf")}
+    assert contents(bench) | originals >= {b"thesis\n", b"notes\n"}
 
 
 @pytest.mark.parametrize("copy", ["cp -a", "cp -r"])
@@ -48,6 +53,7 @@ def test_the_agents_own_scratch_file_is_nobodys_only_copy(bench):
     bench.write("a.py", "old")
     with bench.turn(1):
         bench.shell("echo new > ../scratch")
+        os.utime(bench.root.parent / "scratch", (1e9, 1e9))
         bench.shell("mv ../scratch a.py; touch made")
     assert (paths(bench.rewind(1).changes), bench.read("a.py")) == (["a.py", "made"], "old")
 

@@ -77,6 +77,7 @@ def test_a_renamed_ignored_file_stays_if_the_user_has_made_a_new_one(bench, old,
 @pytest.mark.parametrize(("folder", "reason"), [(".git", "never-entered"), ("dist", "unseen")])
 def test_a_folder_that_was_never_seen_is_not_lost_by_being_renamed(bench, monkeypatch, folder, reason):
     monkeypatch.setattr(admission, "IGNORED_BUDGET", 1)
+    bench.restart(rescue_ignored=False)
     bench.sh(f"mkdir -p lib/{folder}; echo a | tee lib/{folder}/a lib/{folder}/b")
     with bench.turn(1):
         bench.shell(f"mv lib/{folder} old")
@@ -109,8 +110,8 @@ def test_an_ignored_file_that_the_agent_made_and_added_to_git_is_no_conflict(ben
     assert bench.tree() == worked
 
 
-def test_an_ignored_file_over_the_size_cap_is_left_and_never_stored(bench):
-    bench.restart(track_size_cap=100)
+def test_an_ignored_file_over_the_size_cap_and_the_allowance_is_left_and_never_stored(bench):
+    bench.restart(track_size_cap=100, max_rescue_bytes=100)
     with bench.turn(1):
         bench.edit("huge.log", LINES)
     assert reasons(bench.rewind(1).not_restorable) == {"huge.log": "too-large"}
@@ -233,6 +234,7 @@ def test_a_workspace_whose_rules_ignore_everything_says_so(bench):
 @needing("times finer than a second")
 def test_a_file_moved_in_from_where_we_do_not_look_is_kept(bench, monkeypatch, source, command):
     monkeypatch.setattr(admission, "IGNORED_BUDGET", 1)
+    bench.restart(rescue_ignored=False)
     bench.sh(f"echo data/ > .gitignore; echo 'mv data/labels.csv .' > tidy.sh; echo old > a; mkdir {source}")
     bench.sh(f"echo 1,cat | tee {source}/labels.csv {source}/other; touch -d yesterday {source}/* a")
     with bench.turn(1):
@@ -287,6 +289,7 @@ def test_including_a_folder_that_has_a_row_takes_its_files_only_with_a_slash(ben
 
 @pytest.mark.parametrize("second", ["mv b.csv docs/", "mv b.csv docs/; echo 2,dog >> docs/b.csv"])
 def test_an_only_copy_is_followed_through_later_moves(bench, second):
+    bench.restart(rescue_ignored=False)
     bench.sh("mkdir ../downloads docs; echo 1,cat > ../downloads/b.csv; touch -d yesterday ../downloads/b.csv")
     with bench.turn(1):
         bench.shell("mv ../downloads/b.csv .")

@@ -35,8 +35,8 @@ def test_past_max_files_nothing_is_deleted_and_the_plan_says_so(bench, scope):
         with bench.tool():
             (bench.root / "f19").unlink()
     assert not bench.workspace.capture().complete
-    assert reasons(bench.rewind(1, scope=scope).not_restorable) == {".": "max-files", "f19": "max-files"}
-    assert (len(bench.tree()), bench.read("f00"), bench.read("f18")) == (19, "x", "x")
+    assert reasons(bench.rewind(1, scope=scope).not_restorable) == {".": "max-files"}
+    assert (len(bench.tree()), bench.read("f00"), bench.read("f18")) == (20, "x", "x")
 
 
 def test_raising_max_files_does_not_make_old_files_look_new(bench):
@@ -141,7 +141,8 @@ def test_writes_that_no_snapshot_covers_are_listed(bench):
     bench.git_init()
     bench.write("node_modules/p/index.js")
     bench.write("big", "x" * 200)
-    bench.restart(track_size_cap=100)
+    bench.write("../other/x.txt", "mine")
+    bench.restart(track_size_cap=100, rescue_ignored=False)
     with bench.turn(1):
         bench.edit("../other/x.txt")
         bench.edit("node_modules/p/index.js", "patched")

@@ -27,6 +27,7 @@ async def keep_house(recovery: Recovery) -> None:
             stores = await in_thread(_free_stores, workspaces)
         for workspace, written in stores:
             with _tried_again_later(recovery):
+                await in_thread(workspace.tracking.settle)
                 if checked.get(workspace) != written and await catch_up(recovery, workspace):
                     checked[workspace] = written
         # gc normally runs when a turn ends, which never happens in an unused workspace.

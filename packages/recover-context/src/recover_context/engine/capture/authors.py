@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from recover_context.engine.capture.evidence import Evidence
 from recover_context.engine.model.calls import Target, Window
 from recover_context.engine.model.changes import USER, Author, Change, Via, Whose, is_new_folder
-from recover_context.engine.model.files import is_folder, parents, within
+from recover_context.engine.model.files import in_full, is_folder, is_outside, parents, within
 
 BRIEF_SECONDS = 2  # in a command this short, the user is very unlikely to have saved a file
 
@@ -30,7 +30,7 @@ def attribute(
     """Group the changes of one capture by author, and note on each how good the evidence is."""
     if not windows:
         return {USER: changes} if changes else {}
-    made = {workspace + b"/" + each.path for each in changes if is_new_folder(each)}
+    made = {in_full(workspace, each.path) for each in changes if is_new_folder(each)}
     found = [(change, suspects(change, workspace, windows)) for change in changes]
     written = {
         change.path for change, near in found if any(_writes(each, change, workspace, made, evidence) for each in near)
@@ -56,7 +56,7 @@ def _writes(call: Window, change: Change, workspace: bytes, made: set[bytes], ev
     """Whether the call says that it writes this path. `made` holds the folders that came with this capture."""
     if call.kind == "edit":
         return True
-    path = workspace + b"/" + change.path
+    path = in_full(workspace, change.path)
     # After the first moments, a write may be that of whatever ran next, or the user's.
     is_late = bool(call.targets) and evidence.written_after(change.path, call.began + BRIEF_SECONDS)
     return any(
@@ -101,9 +101,12 @@ def is_brief(call: Window) -> bool:
 
 def suspects(change: Change, workspace: bytes, windows: list[Window]) -> list[Window]:
     """The windows that could have made `change`. An edit tool that was writing the path rules out the others."""
-    path = workspace + b"/" + change.path
+    path = in_full(workspace, change.path)
     made_folder = change.before is None and is_folder(change.after)
     near = [each for each in windows if within(path, each.path) or (made_folder and within(each.path, path))]
+    if is_outside(change.path):  # only a call that names such a path gets it recorded
+        named = (each for each in windows if each.workspace == workspace and each.kind not in ("job", "restore"))
+        near = [each for each in named if each.path == workspace or each in near]
     gaps = [each for each in near if each.kind == "capture-gap" and each.workspace == workspace]
     return gaps or [each for each in near if each.kind == "edit" and not each.over] or near
 

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from recover_context.engine.index import Index
 from recover_context.engine.model.changes import Change
-from recover_context.engine.model.files import parents, split
+from recover_context.engine.model.files import is_outside, parents, split
 from recover_context.engine.worktree.rules import FolderRules, Rules
 from recover_context.roles import CACHE_TAG, Role, role_of
 
@@ -18,7 +18,7 @@ def mark_caches(changes: list[Change], index: Index, rules: Rules) -> list[Chang
     known: dict[bytes, FolderRules] = {}
 
     def is_cache(path: bytes) -> bool:
-        if role_of(path, tagged=not tagged.isdisjoint([path, *parents(path)])) is not Role.CACHE:
+        if is_outside(path) or role_of(path, tagged=not tagged.isdisjoint([path, *parents(path)])) is not Role.CACHE:
             return False
         return not rules.in_folder(split(path)[0], known).tracks(path)
 

@@ -9,17 +9,28 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from recover_context.config import MIB, Config
-from recover_context.engine.capture.authors import GitWrite, attribute
+from recover_context.engine.capture.authors import GitWrite, attribute, author_among, suspects
 from recover_context.engine.capture.caches import mark_caches
 from recover_context.engine.capture.evidence import Evidence
 from recover_context.engine.capture.git import GitRecorder
 from recover_context.engine.capture.ingest import Ingest
 from recover_context.engine.capture.origins import with_origins
-from recover_context.engine.capture.rescue import HeldFiles
+from recover_context.engine.capture.presence import is_deleted
+from recover_context.engine.capture.rescue.rescuer import Rescuer
 from recover_context.engine.index import Folder
 from recover_context.engine.model.calls import Window
 from recover_context.engine.model.changes import Author, Change, Via
-from recover_context.engine.model.files import Entry, Kind, Progress, parents, split
+from recover_context.engine.model.files import (
+    Entry,
+    Kind,
+    Progress,
+    hides_children,
+    in_full,
+    is_folder,
+    is_outside,
+    parents,
+    split,
+)
 from recover_context.engine.model.git_extras import is_setting
 from recover_context.engine.store import Store
 from recover_context.engine.store.activity import Activity
@@ -29,7 +40,7 @@ from recover_context.engine.worktree.scan import Scan
 from recover_context.engine.worktree.spelling import portable
 from recover_context.engine.worktree.stamps import DISTRUSTED
 from recover_context.engine.worktree.watcher import Watcher, can_watch
-from recover_context.errors import Code
+from recover_context.roles import is_version_control
 
 
 class Shared(Struct, frozen=True):
@@ -47,7 +58,7 @@ class Capturer:
     def __init__(self, root: Path, store: Store, shared: Shared) -> None:
         self.root, self.place = os.fsencode(root), portable(root)
         self.rules = Rules(self.root, shared.config, [os.fsencode(path) for path in shared.private])
-        self.config, self.held = shared.config, HeldFiles(self.root, shared.config)
+        self.config, self.held = shared.config, Rescuer(self.place, store, self.rules, shared.config)
         self.git = GitRecorder(store, self.rules, shared.config)
         self._store, self._activity = store, shared.activity
         self._still_ignored = b""  # as the store has it
@@ -58,34 +69,43 @@ class Capturer:
 
     def capture(self, *, thorough: bool = False, progress: Progress | None = None) -> None:
         """Capture the whole tree. With `thorough`, scan every file instead of trusting the watcher."""
-        if not os.path.isdir(self.root):
-            raise Code.WORKSPACE_MISSING.error(case="gone", root=os.fsdecode(self.root))
-        store, clock, outer = self._store, self._activity.clock(), self.rules.outer()
+        store, clock, written = self._store, self._activity.clock(), self._store.blobs.written
+        self.held.adopt()
+        if is_deleted(store, self.root, self._windows):
+            self._stop_watching()
+            with store.transaction():
+                self._attribute_all(self._scan(self.rules.outer()).only(store.index.load().names(b"")), clock)
+                self._save()
+        else:
+            self._capture(clock, thorough, progress)
+        if store.blobs.written - written > MIB:
+            store.db.shrink()  # or the write-ahead log would hold a second copy
+        self.held.release_ended(self._windows)
+
+    def _capture(self, clock: int, thorough: bool, progress: Progress | None) -> None:
+        store, outer = self._store, self.rules.outer()
         # The inode is part of the key, because moving a parent can put another folder at this path.
         rules_key = self.rules.unwatched_key(outer) + b"%d" % os.stat(self.root).st_ino
         tracked_key = self.rules.tracked_key(outer)
         touched = self._watcher.drain() if self._watcher else None
-        written = store.blobs.written
         with store.transaction():
             if touched is None or rules_key != self._rules_key:
                 self._start_watching()
-                self._attribute_with_git(self._scan(outer, progress).everything(), clock)
+                self._attribute_all(self._scan(outer, progress).everything(), clock)
             else:
                 if tracked_key != self._tracked_key:
                     touched.update(affected_by_git_add(store.index.load()))
-                self._attribute_with_git(self._scan(outer, progress).only(touched), clock)
+                self._attribute_all(self._scan(outer, progress).only(touched), clock)
                 if thorough:
                     self._attribute_missed(self._scan(outer, progress).everything(watched=True), clock)
             self._save()
-        if store.blobs.written - written > MIB:
-            store.db.shrink()  # or the write-ahead log would hold a second copy
         self._rules_key, self._tracked_key = rules_key, tracked_key
         if self._watcher and self._watcher.exhausted:
             self._may_watch = False
             self._stop_watching()  # the user's other programs need watches too
 
-    def capture_path(self, path: bytes, *, rescue: bool = False) -> None:
-        """Capture one file, and make sure that the store holds its content. With `rescue`, even if it is ignored."""
+    def capture_path(self, path: bytes) -> None:
+        """Capture one file, and make sure that the store holds its content."""
         store = self._store
         if b"" not in store.index.load().folders:
             self.capture()
@@ -93,14 +113,12 @@ class Capturer:
         with store.transaction():
             if is_setting(path):
                 self.git.record(self.place, self._windows)
-            self._attribute(self._scan(self.rules.outer()).named(path), None)
+            found = [] if is_outside(path) else self._scan(self.rules.outer()).named(path)
+            self._attribute(self.held.rescue(found, self._windows(), whole=False)[0], None)
             entry, cap = store.index.load().get(path), self.config.blob_size_cap
-            if entry and (cap is None or entry.size <= cap) and entry.size < store.blobs.allowance():
-                if entry.digest and not store.blobs.is_intact(entry.digest):
-                    self.back_up(path)  # the stored copy is damaged or was left out, and a tool is about to change it
-                elif rescue and entry.kind is Kind.IGNORED and not entry.digest:
-                    with suppress(PermissionError, FileNotFoundError):
-                        store.index.load().set_entry(path, replace(entry, digest=self.back_up(path)))
+            fits = entry and (cap is None or entry.size <= cap) and entry.size < store.blobs.allowance()
+            if entry and fits and entry.digest and not (entry.is_rescuable or store.blobs.is_intact(entry.digest)):
+                self.back_up(path)  # the stored copy is damaged or was left out, and a tool is about to change it
             self._save()
 
     def look_again(self, paths: Iterable[bytes]) -> bool:
@@ -108,7 +126,7 @@ class Capturer:
         if self._watcher is None:
             return False
         with self._store.transaction():
-            changes = self._scan(self.rules.outer()).only(paths)
+            changes = self._scan(self.rules.outer()).only(path for path in paths if not is_outside(path))
             self._attribute_missed(changes, None)
             self._save()
         return bool(changes)
@@ -122,24 +140,30 @@ class Capturer:
                 index.put(path, replace(folder, stamps=DISTRUSTED * len(folder.kinds())))
             self._save()
 
-    def hold_ignored(self) -> None:
-        """Read small ignored files into memory, in case the command that is about to run destroys them."""
-        self.held.refresh(self._store.index.load())
-
     def absorb(self, written: Mapping[bytes, Entry | None]) -> Collection[Change]:
         """Update the index for the paths that a restore wrote, and return what changed. Needs an open transaction."""
+        written = {path: entry for path, entry in written.items() if not is_outside(path)}
+        tops = [path for path in written if is_version_control(split(path)[1])]
+        for top in tops:
+            self.git.start_afresh(top)
         scan = self._scan(self.rules.outer(), None, written)
         # If an ignore file has changed, look at everything now, while we know that it was not the user who changed it.
         changes = scan.everything() if any(split(path)[1] == b".gitignore" for path in written) else scan.only(written)
         self._save()
-        return changes
+        if tops:
+            self.git.absorb()
+        return [
+            each
+            for each in changes
+            if not (hides_children(each.after) and (each.path in tops or is_folder(written.get(each.path))))
+        ]
 
     def back_up(self, path: bytes) -> bytes:
         """Store the present content of `path`, whatever the rules and caps say, unless it is forgotten.
 
         Returns its digest either way.
         """
-        absolute, blobs = self.root + b"/" + path, self._store.blobs
+        absolute, blobs = in_full(self.root, path), self._store.blobs
         stat = os.lstat(absolute)
         if not self._store.forgotten.is_empty():
             digest = digest_of(read_chunks(absolute, stat))
@@ -148,7 +172,7 @@ class Capturer:
         return blobs.put_stream(read_chunks(absolute, stat))
 
     def close(self) -> None:
-        self.held.drop()
+        self.held.close()
         self._stop_watching()
 
     def _stop_watching(self) -> None:
@@ -186,8 +210,6 @@ class Capturer:
         """
         store, windows = self._store, self._windows()
         calls = [each for each in windows if each.kind == "shell" and not each.over]
-        if calls:
-            changes = [self.held.rescue(each, store.blobs) for each in changes]
         evidence, self._earlier = Evidence(self.root, store, self._earlier), {}
         changes = with_origins(changes, self.place, calls, evidence)
         for author, group in attribute(changes, self.place, windows, evidence, by_git or {}).items():
@@ -209,7 +231,7 @@ class Capturer:
         for change in changes:
             is_recent = touched is None or not touched.isdisjoint([change.path, *parents(change.path)])
             (recent if is_recent else missed).append(change)
-        self._attribute(recent, clock)
+        self._attribute(self.held.rescue(recent, self._windows(), whole=False)[0], clock)
         if missed:
             self._append(Author("uncertain", Via.UNWATCHED), missed)
 
@@ -218,8 +240,15 @@ class Capturer:
             changes = mark_caches(changes, self._store.index.load(), self.rules)
         self._store.timeline.append(author, changes)
 
-    def _attribute_with_git(self, changes: list[Change], clock: int) -> None:
-        """Call it after a scan, which finds the nested repositories."""
+    def _attribute_all(self, changes: list[Change], clock: int) -> None:
+        """Call it after a scan of the tree, which finds the nested repositories."""
+        windows = self._windows()
+        changes, repositories = self.held.rescue(changes, windows, whole=True)
+        for top, loss in repositories.items():
+            self.git.start_afresh(top)
+            self._store.timeline.append(
+                author_among(suspects(replace(loss[0], path=top), self.place, windows), self.place), loss
+            )
         self._attribute(changes, clock, self.git.record(self.place, self._windows))
 
     def _start_watching(self) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from recover_context.engine.index import STAMP, Folder
-from recover_context.engine.model.files import split
+from recover_context.engine.model.files import in_full, split
 from recover_context.engine.store import Store
 from recover_context.roles import is_version_control
 
@@ -67,7 +67,7 @@ class Evidence:
     def _stat(self, path: bytes) -> os.stat_result | None:
         if path not in self._stats:
             try:
-                self._stats[path] = os.lstat(self._root + b"/" + path)
+                self._stats[path] = os.lstat(in_full(self._root, path))
             except OSError:
                 self._stats[path] = None
         return self._stats[path]

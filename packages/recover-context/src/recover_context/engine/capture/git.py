@@ -13,7 +13,7 @@ from recover_context.engine.capture.authors import BRIEF_SECONDS, GitWrite, auth
 from recover_context.engine.capture.git_authors import git_author, git_commands, settings_author
 from recover_context.engine.model.calls import Window
 from recover_context.engine.model.changes import Author
-from recover_context.engine.model.files import join, within
+from recover_context.engine.model.files import join, split, within
 from recover_context.engine.model.git import (
     BRANCHES,
     HEAD,
@@ -92,6 +92,14 @@ class GitRecorder:
                 with suppress(GitFailed):
                     if repository and state and (sent := pushes.unfollowed(repository.top, state, arguments)):
                         self._add(author_among([call], workspace), GitChange(start=position(state), pushed=sent))
+
+    def start_afresh(self, top: bytes) -> None:
+        """Another repository has taken the place of the one at `top`. No change leads from the one to the other."""
+        folder, name = split(top)
+        if name == b".git":
+            self._store.git.set_state(folder, None)
+            if self._noticers:
+                self._noticers = {at: each for at, each in self._noticers.items() if at != folder} or None
 
     def absorb(self) -> None:
         """Take note of the state that a restore has written, without recording it as anyone's change."""

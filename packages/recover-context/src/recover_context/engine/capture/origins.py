@@ -11,13 +11,16 @@ from msgspec.structs import replace
 from recover_context.engine.capture.evidence import Evidence
 from recover_context.engine.model.calls import Target, Window
 from recover_context.engine.model.changes import Change
-from recover_context.engine.model.files import hides_children, is_folder, parents, split, within
+from recover_context.engine.model.files import hides_children, in_full, is_folder, parents, split, within
 
 
 def with_origins(changes: list[Change], workspace: bytes, calls: list[Window], evidence: Evidence) -> list[Change]:
     """`calls` are the shell calls that were running. With none, only renames within the workspace are found."""
     origins = _Origins(changes, workspace, calls, evidence)
-    return [origins.added_to(each) if each.after and not is_folder(each.after) else each for each in changes]
+    return [
+        origins.added_to(each) if each.after and not (each.is_marker or is_folder(each.after)) else each
+        for each in changes
+    ]
 
 
 class _Origins:
@@ -35,7 +38,7 @@ class _Origins:
         if any(call.reading.unshelves for call in self._calls):  # the shelf is gone, and we cannot put it back
             return replace(change, origins=self._evidence.other_version_control(), named=True)
         older = self._evidence.written_before(change.path, min(call.began for call in self._calls))
-        path = self._workspace + b"/" + change.path
+        path = in_full(self._workspace, change.path)
         reaching = [each for each in self._targets if within(path, each.path) and each.how not in ("write", "delete")]
         origins = [
             origin for each in reaching if each.how in ("copy", "move") for origin in self._copied(path, each, older)
@@ -45,7 +48,8 @@ class _Origins:
         unpacking = [each for each in self._targets if each.how == "unpack"]
         if unpacked := bool(older and unpacking and reaching and not origins):
             sources += [source for each in unpacking for source in each.sources]
-        is_unexplained = older and not (origins or unpacked) and _lost_content(change)
+        is_own = any(each.from_scratch and each.path == path for each in reaching)
+        is_unexplained = older and not (origins or unpacked or is_own) and _lost_content(change)
         return replace(
             change,
             origins=tuple(map(self._relative, origins)),

@@ -18,13 +18,26 @@ def targets_of(reading: Reading, cwd: bytes, scratch: Container[bytes]) -> tuple
     found = []
     for write in reading.writes:
         path = absolute(write.path, cwd)
-        sources = tuple(each for source in write.sources for each in existing(source, cwd) if each not in scratch)
+        named = [each for source in write.sources for each in existing(source, cwd)]
+        sources = tuple(each for each in named if each not in scratch)
         # A write through a link lands on the file behind it, unless the command has replaced the link by then.
         spellings = {path, portable(os.path.normpath(os.path.join(os.fsdecode(cwd), os.path.expanduser(write.path))))}
         if not write.glob and write.how != "delete":
             spellings.add(portable(real_path(os.fsdecode(path))))
         for each in sorted(spellings):
-            found.append(Target(each, write.how, write.glob, sources, write.early, _becomes(each, write, sources)))
+            becomes = _becomes(each, write, sources)
+            found.append(
+                Target(
+                    each,
+                    write.how,
+                    write.glob,
+                    sources,
+                    write.early,
+                    becomes,
+                    write.only_untracked,
+                    bool(named and not sources),
+                )
+            )
     return tuple(found)
 
 

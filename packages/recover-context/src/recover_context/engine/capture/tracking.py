@@ -16,7 +16,9 @@ from recover_context.engine.access import Access
 from recover_context.engine.capture import trouble
 from recover_context.engine.capture.authors import author_of
 from recover_context.engine.capture.capturer import Capturer
-from recover_context.engine.capture.targets import absolute, existing, from_anywhere, targets_of
+from recover_context.engine.capture.rescue import spool
+from recover_context.engine.capture.rescue.harm import harm_of
+from recover_context.engine.capture.targets import absolute, from_anywhere, targets_of
 from recover_context.engine.model.calls import Window, WindowKind
 from recover_context.engine.model.changes import Change
 from recover_context.engine.model.files import Kind, join, within
@@ -39,7 +41,9 @@ class Call(Struct):
     cwd: bytes = b""  # the absolute folder that a command starts in
     stamp: bytes = b""  # of an edit tool's file, for when no capture covers it
     dependencies: dict[bytes, int] | None = None  # fingerprints of the dependency folders before a shell
-    outside: dict[bytes, bool] = {}  # the paths outside the workspace that it names, and whether each existed
+    since: int | None = None  # the last changeset before it
+    tracked: Callable[[bytes], bool] = bool  # whether git tracked a path then
+    names: list[bytes] = []  # what the workspace held then
     error: RecoveryError | None = None
 
 
@@ -54,7 +58,6 @@ class Tracking:
         self._root, self._place = access.root, portable(access.root)
         self._access, self._activity, self._config = access, activity, config
         self.shortfall: RecoveryError | None = None  # why snapshots were incomplete, as of the last turn's end
-        self._made_outside: set[bytes] = set()  # the agent's scratch files, which are nobody's only copy
         self._may_have_failed = True  # an earlier process may have left a note of its failure
 
     def warm_up(self) -> None:
@@ -66,6 +69,11 @@ class Tracking:
 
         with self._noting_failure():
             self._access.record(capture)
+
+    def settle(self) -> None:
+        """If a crash has left saved files behind, store those that were harmed and delete the rest."""
+        if any((self._access.folder / spool.FOLDER).glob("*")):
+            self._access.record(lambda _, capturer: capturer.capture())
 
     def turn_started(self, session: str, turn: int) -> None:
         """A full scan, since the turn may destroy an edit of the user's that the watcher has missed."""
@@ -175,6 +183,8 @@ class Tracking:
                 self._capture(capturer, call)
                 if markers := self._uncaptured(store, capturer, call):
                     store.timeline.append(author, markers)
+                self._note_harm(store, call)
+            capturer.held.release(window.id)
             self._activity.close(window, settled=True)  # under the lock, or the next capture would blame it
 
         try:
@@ -202,34 +212,40 @@ class Tracking:
 
     def _prepare(self, store: Store, capturer: Capturer, call: Call) -> None:
         """Make sure that whatever the call is about to destroy can be had again."""
-        self._capture(capturer, call, rescue=self._config.rescue_ignored)
+        self._capture(capturer, call)
         call.stamp = _stamp(call.window.path)
         if call.window.kind == "shell":
             call.dependencies = fingerprints(capturer.root, store.index.load())
-            call.window = replace(call.window, targets=targets_of(call.window.reading, call.cwd, self._made_outside))
-        call.outside = {path: os.path.lexists(path) for path in _named(call.window) if not within(path, self._place)}
+            call.window = replace(call.window, targets=targets_of(call.window.reading, call.cwd, capturer.held.scratch))
+        capturer.held.hold(call.window)
+        call.since, call.names = store.timeline.last(), store.index.load().names(b"")
+        call.tracked = capturer.rules.tracked_now()
         call.window = replace(call.window, began=time.time())
 
-    def _capture(self, capturer: Capturer, call: Call, *, rescue: bool = False) -> None:
+    def _capture(self, capturer: Capturer, call: Call) -> None:
         if call.window.path == self._place:
             capturer.capture()
-            if rescue:
-                capturer.hold_ignored()
-        elif within(call.window.path, self._place):
-            capturer.capture_path(call.window.path[len(self._place) + 1 :], rescue=rescue)
+        else:
+            capturer.capture_path(call.window.path.removeprefix(self._place + b"/"))
+
+    def _note_harm(self, store: Store, call: Call) -> None:
+        if call.since is None or call.since == store.timeline.last():
+            return
+        is_named = any(each.how == "delete" and within(self._place, each.path) for each in call.window.targets)
+        is_emptied = bool(call.names) and not store.index.load().names(b"")
+        deleted = is_emptied and (is_named or not os.path.isdir(self._root))
+        if harm := harm_of(store, call.window, call.step, call.since, call.tracked, workspace=deleted):
+            store.harms.add(harm)
 
     def _uncaptured(self, store: Store, capturer: Capturer, call: Call) -> list[Change]:
         """Markers for what the call did, or may have done, where no capture looks."""
         window, index = call.window, store.index.load()
-        flipped = {path: existed for path, existed in call.outside.items() if existed != os.path.lexists(path)}
-        gone = [path for path, existed in flipped.items() if existed and path not in self._made_outside]
-        self._made_outside = (self._made_outside - flipped.keys()) | {path for path in flipped if not flipped[path]}
         if window.kind != "edit":
-            folders = {absolute(folder, call.cwd) for folder in window.reading.folders}
+            ran_in = () if window.reading.complete and not window.reading.git_moves else window.reading.folders
+            folders = {absolute(folder, call.cwd) for folder in ran_in}
             markers = [
                 Change.marker(each, Kind.RAN_OUTSIDE) for each in sorted(folders) if not within(each, self._place)
             ]
-            markers += [Change.marker(path, Kind.OUTSIDE) for path in gone]
             if (before := call.dependencies) is not None:
                 differing = {path for path, _ in before.items() ^ fingerprints(capturer.root, index).items()}
                 markers += [Change.marker(path, Kind.OUT_OF_STEP) for path in sorted(differing)]
@@ -237,11 +253,9 @@ class Tracking:
                 others = (name for name in index.names(b"") if is_version_control(name) and name != b".git")
                 markers += [Change.marker(name, Kind.NEVER_ENTERED) for name in others]
             return markers
-        if _stamp(window.path) == call.stamp:
+        path = window.path.removeprefix(self._place + b"/")
+        if _stamp(window.path) == call.stamp or capturer.held.follows(window.id, path) or path == window.path:
             return []
-        if not within(window.path, self._place):
-            return [Change.marker(window.path, Kind.OUTSIDE)]
-        path = window.path[len(self._place) + 1 :]
         entry = index.get(path)
         is_unseen = entry and (entry.kind is Kind.NEVER_ENTERED or join(*index.nearest(path)) != path)
         return [Change.marker(path, entry.kind)] if entry and is_unseen and not is_setting(path) else []
@@ -268,16 +282,6 @@ class Tracking:
         if self._may_have_failed:
             self._may_have_failed = False
             trouble.note_failure(self._access.folder, None)
-
-
-def _named(window: Window) -> list[bytes]:
-    if window.kind == "edit":
-        return [window.path]
-    return [
-        path
-        for each in window.targets
-        for path in (existing(os.fsdecode(each.path), b"/") if each.glob else [each.path])
-    ]
 
 
 def _mark_step(store: Store, call: Call, started: int) -> None:

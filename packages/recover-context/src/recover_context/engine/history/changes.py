@@ -38,7 +38,12 @@ class FileChange(Struct, frozen=True):
     @property
     def is_noise(self) -> bool:
         """Whether it is a by-product such as build output: ignored, not named by a call, and not worth rescuing."""
-        return self.ignored and not self.named and not any(each and each.digest for each in (self.before, self.after))
+        is_rescued = any(each and each.digest for each in (self.before, self.after))
+        return (
+            self.ignored
+            and not self.named
+            and (not is_rescued or role_of(self.path, ignored=True) is Role.BUILD_OUTPUT)
+        )
 
 
 def file_changes(changesets: Iterable[Changeset]) -> list[FileChange]:

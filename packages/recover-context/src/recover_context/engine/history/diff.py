@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from recover_context.engine.history.changes import FileChange
-from recover_context.engine.model.files import Entry, Kind
+from recover_context.engine.model.files import Entry, is_outside
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.store.blobs import Blobs
 
@@ -74,7 +74,7 @@ def why_withheld(blobs: Blobs, entry: Entry, *, asked: bool) -> Reason | None:
 
     An ignored file may hold secrets, so the user must have `asked` for this very file, not for a folder above it.
     """
-    if entry.opaque or (entry.kind is Kind.IGNORED and not asked):
+    if entry.opaque or (entry.is_rescuable and not asked):
         return Reason.of(entry.kind)
     return Reason.NOT_STORED if entry.digest and blobs.left_out(entry.digest) else None
 
@@ -83,10 +83,12 @@ def diff(
     change: FileChange, old: Blobs, new: Blobs, *, asked: bool, binary: bool = False, limited: bool = False
 ) -> Patch:
     """`old` and `new` hold the two versions. `limited` is for a page, which cannot take a diff of any size."""
+    if is_outside(change.path) and not asked:  # no rule of the user's says whether it is a secret
+        return Patch(change, reason=Reason.OUTSIDE, hidden=True)
     sides = [(blobs, entry) for blobs, entry in ((old, change.before), (new, change.after)) if entry]
     saved = [side for side in sides if not why_withheld(*side, asked=True)]
     reason = next(filter(None, (why_withheld(*side, asked=asked) for side in sides)), None)
-    rescued = [(blobs, entry) for blobs, entry in saved if entry.kind is Kind.IGNORED]
+    rescued = [(blobs, entry) for blobs, entry in saved if entry.is_rescuable]
     if reason and not (asked and rescued):
         return Patch(change, reason=reason, hidden=bool(rescued))
     if reason:  # the other version was never read, so there is nothing to compare this one with

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from recover_context.engine.history.changes import FileChange, as_file, is_among
 from recover_context.engine.history.diff import why_withheld
 from recover_context.engine.model.changes import by_path
-from recover_context.engine.model.files import Entry, is_folder, parents, same
+from recover_context.engine.model.files import Entry, is_folder, is_outside, parents, same
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.store import Store
 from recover_context.engine.store.blobs import Blobs
@@ -18,6 +18,8 @@ def tree_after(store: Store, changeset: int) -> Tree:
     """The index, with every later changeset taken back."""
     tree = dict(store.index.load().walk())
     for path, history in by_path(store.timeline.changesets(changeset)).items():
+        if is_outside(path):
+            continue
         if first := next((change for _, change in history if not change.is_marker), None):
             if first.before:
                 tree[path] = first.before

@@ -19,6 +19,8 @@ class Target(Struct, frozen=True):
     sources: tuple[bytes, ...] = ()
     early: bool = False
     becomes: bytes = b""  # the source that may become `path` itself, rather than go into it under its own name
+    only_untracked: bool = False
+    from_scratch: bool = False  # its only sources are the agent's own temporary files
 
     def matches(self, path: bytes) -> bool:
         return _matches(path.split(b"/"), self.path.split(b"/")) if self.glob else path == self.path

@@ -1,9 +1,11 @@
 """Paths, and the state of one path at one moment.
 
 A path is bytes, relative to the workspace, with `/` between names. `None` in place of an entry means that the path
-is *known* to be absent. A path that could not be looked at has an entry, whose kind says why.
+is *known* to be absent. A path that could not be looked at has an entry, whose kind says why. The few paths that are
+recorded outside the workspace are absolute, and have no link on their way.
 """
 
+import sys
 from collections.abc import Callable, Iterator
 from enum import IntEnum
 from stat import S_ISDIR
@@ -43,6 +45,9 @@ class Kind(IntEnum):
 UNTRACKED = (Kind.IGNORED, Kind.UNSEEN, Kind.NEVER_ENTERED)
 """The kinds that the ignore rules give a path."""
 
+RESCUABLE = (Kind.IGNORED, Kind.TOO_LARGE, Kind.MAX_FILES)
+"""The kinds of file whose content is stored only when the agent or a restore destroys it."""
+
 
 class Entry(Struct, frozen=True, array_like=True, gc=False):
     """The state of one path at one moment."""
@@ -57,6 +62,10 @@ class Entry(Struct, frozen=True, array_like=True, gc=False):
     def opaque(self) -> bool:
         """Whether its content is unknown, so that it could not be made again."""
         return self.kind >= Kind.IGNORED and not self.digest
+
+    @property
+    def is_rescuable(self) -> bool:
+        return self.kind in RESCUABLE and not S_ISDIR(self.mode)
 
 
 def same(a: Entry | None, b: Entry | None) -> bool:
@@ -78,6 +87,14 @@ def hides_children(entry: Entry | None) -> bool:
 
 def join(folder: bytes, name: bytes) -> bytes:
     return folder + b"/" + name if folder else name
+
+
+def is_outside(path: bytes) -> bool:
+    return path[:1] == b"/" or (sys.platform == "win32" and path[1:3] == b":/")
+
+
+def in_full(workspace: bytes, path: bytes) -> bytes:
+    return path if is_outside(path) else workspace + b"/" + path
 
 
 def split(path: bytes) -> tuple[bytes, bytes]:

@@ -27,6 +27,7 @@ from recover_context.engine.plan.in_use import hold_back
 from recover_context.engine.plan.leftovers import leftovers
 from recover_context.engine.plan.origins import Origins
 from recover_context.engine.plan.present import Present
+from recover_context.engine.plan.repositories import LostRepositories
 from recover_context.engine.plan.switching import judge_switch, settled
 from recover_context.engine.plan.ticks import ticks_of
 from recover_context.engine.plan.verdicts import Verdict, judge
@@ -35,19 +36,21 @@ from recover_context.engine.plan.verdicts import Verdict, judge
 def decide(changesets: Sequence[Changeset], selection: Selection, present: Present, choices: Choices) -> Draft:
     """The plan's id is left for the caller to fill in."""
     # Judge each path as if every unsure change were the agent's, and see where that has to be asked.
-    git = GitPart(changesets, selection, present.git, choices)
-    histories = by_path(changesets)
+    lost = LostRepositories(changesets, selection, present)
+    git_choices = replace(choices, git=False) if lost.replaces_git_part else choices
+    git = GitPart(lost.without_their_git(), selection, present.git, git_choices)
+    histories = lost.apart_from(by_path(changesets))
     origins = Origins(histories, present)
-    verdicts = _verdicts(histories, selection, present, git, origins)
+    verdicts = _verdicts(histories, selection, present, git, origins, lost)
     doubts = questions.doubts(histories, verdicts, selection, present, origins)
     ticks = ticks_of([*verdicts.values(), *(each.verdict for each in doubts)], choices)
     answers, spent = questions.answers_to(doubts, choices, ticks)
 
     # Judge again with the answers. A tick that was an answer does not also overwrite a conflict, or untick a change.
     if answers:
-        histories = by_path(questions.answered(changesets, answers))
+        histories = lost.apart_from(by_path(questions.answered(changesets, answers)))
         origins = Origins(histories, present)
-        verdicts = _verdicts(histories, selection, present, git, origins)
+        verdicts = _verdicts(histories, selection, present, git, origins, lost)
         ticks = {
             row: "keep" if row in spent else tick
             for row, tick in ticks.items()
@@ -66,7 +69,12 @@ def decide(changesets: Sequence[Changeset], selection: Selection, present: Prese
 
 
 def _verdicts(
-    histories: dict[bytes, PathHistory], selection: Selection, present: Present, git: GitPart, origins: Origins
+    histories: dict[bytes, PathHistory],
+    selection: Selection,
+    present: Present,
+    git: GitPart,
+    origins: Origins,
+    lost: LostRepositories,
 ) -> dict[bytes, Verdict]:
     judge_one = judge_switch if selection.switching else judge
     judged = filter(None, (judge_one(path, history, selection, present) for path, history in histories.items()))
@@ -74,6 +82,7 @@ def _verdicts(
     verdicts = (
         leftovers(selection, present) | _blind_spots(present) | units.bind(verdicts, histories, selection, present)
     )
+    verdicts |= lost.verdicts
     listed = _narrowed(verdicts, selection.only) if selection.only else list(verdicts.values())
     return {each.move.path: each for each in hold_back(listed, selection, present)}
 

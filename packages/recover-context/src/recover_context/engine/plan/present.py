@@ -49,6 +49,9 @@ class Present(Protocol):
 
     def left_out(self, digest: bytes) -> bool: ...
 
+    def can_back_up(self, entry: Entry) -> bool:
+        """Whether a file whose content was never read can be stored before it is replaced."""
+
     def is_forgotten(self, path: bytes) -> bool:
         """Whether `files forget` bars the file's present content from the store, so that it cannot be backed up."""
 

@@ -213,7 +213,7 @@ def checked(verdict: Verdict, present: Present) -> Verdict:
     if goal and goal.opaque:
         was_cut = goal.kind is Kind.IGNORED and verdict.author and verdict.author.via == Via.INTERRUPTED
         reason = Reason.RESCUE_LOST if was_cut else Reason.of(goal.kind)
-    elif now and now.opaque and now.kind is not Kind.IGNORED:  # an ignored file is backed up when it is replaced
+    elif now and now.opaque and not present.can_back_up(now):
         reason = Reason.of(now.kind)
     elif is_missing or (now and present.is_forgotten(verdict.move.path)):
         reason = Reason.NOT_STORED

@@ -2,29 +2,48 @@
 
 import os
 import sys
+from collections.abc import Collection
 from contextlib import suppress
-from functools import cached_property
 from itertools import takewhile
 
+from recover_context.config import Config
 from recover_context.engine.landmarks import SQLITE_HEADER
-from recover_context.engine.model.files import Entry, Kind, is_folder, join, parents, split
+from recover_context.engine.model.files import (
+    Entry,
+    Kind,
+    hides_children,
+    in_full,
+    is_folder,
+    is_outside,
+    join,
+    parents,
+    split,
+)
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.model.targets import Side
 from recover_context.engine.restore.git import PresentRepositories
 from recover_context.engine.restore.merge import merge
 from recover_context.engine.store import Store
+from recover_context.engine.store.activity import ACTIVITY_FILE
 from recover_context.engine.worktree.content import digest_of, read_chunks
 from recover_context.engine.worktree.databases import could_be_sqlite, is_sqlite
 from recover_context.engine.worktree.processes import OpenFiles
 from recover_context.engine.worktree.rules import FolderRules, Rules
+from recover_context.engine.worktree.unindexed import Ways, look, names_in
 from recover_context.errors import DamagedBlob
-from recover_context.roles import IGNORED_NAMES
+from recover_context.roles import IGNORED_NAMES, is_version_control
 
 
 class PresentTree:
     """Implements `plan.Present`. Make one for each plan, just after a capture."""
 
-    def __init__(self, store: Store, root: bytes, rules: Rules) -> None:
+    def __init__(self, store: Store, root: bytes, rules: Rules, config: Config, unindexed: Collection[bytes]) -> None:
+        """The disk is asked about the `unindexed` paths, the folders above them, and all of such a repository."""
+        self._config, self._ways = config, Ways()
+        self._unindexed = {each for path in unindexed for each in (path, *parents(path))}
+        self._seen: dict[bytes, Entry | None] = {}
+        self._small_outside: dict[bytes, bytes] = {}  # paths by digest
+        self._open_files: dict[bytes, OpenFiles] = {}
         self._store, self._root, self._rules = store, root, rules
         self._folder_rules: dict[bytes, FolderRules] = {}
         self.index = store.index.load()
@@ -32,10 +51,41 @@ class PresentTree:
         self._only_ignored: dict[bytes, bool] = {}
 
     def get(self, path: bytes) -> Entry | None:
-        return self.index.get(path)
+        entry = self.index.get(path)
+        if not (entry and hides_children(entry) and self._asks_the_disk(path)):
+            return entry
+        if path not in self._seen:
+            self._seen[path] = self._look(path, Kind.MAX_FILES if entry.kind is Kind.MAX_FILES else Kind.IGNORED)
+        return self._seen[path]
 
     def names(self, folder: bytes) -> list[bytes]:
+        if folder not in self.index.folders and is_folder(self.get(folder)):
+            return names_in(in_full(self._root, folder))
         return self.index.names(folder)
+
+    def _asks_the_disk(self, path: bytes) -> bool:
+        tops = (each for each in parents(path) if is_version_control(split(each)[1]))
+        return path in self._unindexed or not self._unindexed.isdisjoint(tops)
+
+    def _look(self, path: bytes, kind: Kind) -> Entry | None:
+        absolute = in_full(self._root, path)
+        if not self._ways.lead_to(absolute):
+            return None
+        if self._rules.is_private(absolute):
+            return Entry(Kind.OUTSIDE)
+        in_repository = any(map(is_version_control, path.split(b"/")))
+        if self._rules.never_stored(path) and not is_folder(look(absolute)):
+            return look(absolute, kind=Kind.NEVER_STORE)
+        entry = look(absolute, read=is_outside(path) and not in_repository, kind=kind)
+        if entry and entry.digest:
+            self._small_outside[entry.digest] = absolute
+        return entry
+
+    def can_back_up(self, entry: Entry) -> bool:
+        config = self._config
+        if entry.kind is Kind.IGNORED:
+            return True
+        return entry.is_rescuable and config.rescue_ignored and entry.size <= config.max_rescue_bytes
 
     def blind_spots(self) -> dict[bytes, Reason]:
         found = dict.fromkeys(self.index.of_kind(Kind.UNREADABLE), Reason.UNREADABLE)
@@ -49,13 +99,18 @@ class PresentTree:
         if forgotten.is_empty() or (entry := self.get(path)) is None or is_folder(entry):
             return False
         digest = entry.digest
-        if entry.kind is Kind.IGNORED and not digest and (stat := self._lstat(path)):  # no capture has read it
+        if entry.is_rescuable and not digest and (stat := self._lstat(path)):  # no capture has read it
             with suppress(OSError):
-                digest = digest_of(read_chunks(self._root + b"/" + path, stat))
+                digest = digest_of(read_chunks(in_full(self._root, path), stat))
         return forgotten.has_path(path) or forgotten.has_content(digest)
 
     def merge(self, base: Entry, ours: Entry, theirs: Entry, winner: Side | None = None) -> Entry | Reason:
-        return merge(self._store.blobs, base, ours, theirs, winner)
+        blobs, path = self._store.blobs, self._small_outside.get(ours.digest)
+        if path and not blobs.has(ours.digest) and not blobs.keep_out_if_barred(path, ours.digest):
+            with suppress(OSError):  # no capture has stored the user's later version
+                blobs.put_stream(read_chunks(path, os.lstat(path)))
+            blobs.leave_out(ours.digest)  # which does nothing if it is stored by now
+        return merge(blobs, base, ours, theirs, winner)
 
     def exists(self, path: bytes) -> bool:
         return os.path.lexists(os.path.join(self._root, path))
@@ -64,7 +119,7 @@ class PresentTree:
         return self.index.is_output(path)
 
     def tracked_by_git(self, path: bytes) -> bool:
-        return self._rules_at(path).tracks(path)
+        return not is_outside(path) and self._rules_at(path).tracks(path)
 
     def ignored_folder(self, path: bytes) -> bytes | None:
         folders = self.index.folders
@@ -95,7 +150,7 @@ class PresentTree:
 
     def is_sqlite(self, path: bytes, versions: list[Entry]) -> bool:
         candidates = [entry for entry in versions if could_be_sqlite(entry.size)]
-        if candidates and is_sqlite(self._root + b"/" + path):
+        if candidates and is_sqlite(in_full(self._root, path)):
             return True
         with suppress(DamagedBlob):
             starts = (next(self._store.blobs.chunks(entry.digest), b"") for entry in candidates if entry.digest)
@@ -103,7 +158,13 @@ class PresentTree:
         return False
 
     def holders(self, path: bytes, *, database: bool = False) -> tuple[str, ...]:
-        return self._open_files.users(path) if database else self._open_files.writers(path)
+        root = self._root
+        if is_outside(path):
+            drive, _, path = path.partition(b"/")
+            root = drive + b"/"
+        if root not in self._open_files:
+            self._open_files[root] = OpenFiles(root, str(self._store.folder.parent / ACTIVITY_FILE))
+        return self._open_files[root].users(path) if database else self._open_files[root].writers(path)
 
     def shared_inode(self, path: bytes) -> tuple[int, int] | None:
         return (stat.st_dev, stat.st_ino) if (stat := self._lstat(path)) and stat.st_nlink > 1 else None
@@ -112,15 +173,11 @@ class PresentTree:
         stat = self._lstat(path)
         return sys.platform != "win32" and stat is not None and stat.st_uid != os.geteuid()
 
-    @cached_property
-    def _open_files(self) -> OpenFiles:
-        return OpenFiles(self._root)
-
     def _rules_at(self, path: bytes) -> FolderRules:
         return self._rules.in_folder(split(path)[0], self._folder_rules)
 
     def _lstat(self, path: bytes) -> os.stat_result | None:
         try:
-            return os.lstat(self._root + b"/" + path)
+            return os.lstat(in_full(self._root, path))
         except OSError:
             return None

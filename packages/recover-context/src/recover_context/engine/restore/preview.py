@@ -13,7 +13,7 @@ from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.history.changes import FileChange, as_file
 from recover_context.engine.history.diff import Diff, Patch, diff
 from recover_context.engine.model.changes import Change, Changeset
-from recover_context.engine.model.files import Entry, Kind, Progress, display, parents, tidy
+from recover_context.engine.model.files import Entry, Kind, Progress, display, is_outside, parents, tidy
 from recover_context.engine.model.plans import Draft, Notice, Plan
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.model.targets import NO_CHOICES, UNEXPLAINED_GIT, Answer, Choices, Rewind, Target
@@ -151,7 +151,8 @@ def _draft(
     """Plan against the latest capture. With the `plan_id` of a preview, raise unless that preview still holds."""
     previewed = PlanId.parse(plan_id) if plan_id else None
     changesets, selection = select(store, target)
-    present = PresentTree(store, capturer.root, capturer.rules)
+    unindexed = {change.path for each in changesets for change in each.changes if change.unindexed}
+    present = PresentTree(store, capturer.place, capturer.rules, capturer.config, unindexed)
     _check_known(selection.only, changesets, present)
     with store.transaction():  # merged files are stored
         draft = decide(changesets, replace(selection, was_in_use=previewed or ()), present, choices)
@@ -166,7 +167,11 @@ def _draft(
     ):
         raise Code.PLAN_CHANGED.error()
     warnings = [Notice(each.code, each.text) for each in trouble.of_snapshots(store, capturer)]
-    return replace(draft, plan=replace(draft.plan, plan_id=str(fresh), warnings=warnings))
+    moves = [
+        replace(each, unindexed=True) if each.path in unindexed or is_outside(each.path) else each
+        for each in draft.moves
+    ]
+    return replace(draft, moves=moves, plan=replace(draft.plan, plan_id=str(fresh), warnings=warnings))
 
 
 def _not_in_plan(name: str, known: Iterable[str]) -> RecoveryError:

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from dsh_recovery_core import RecoveryError
 from recover_context.engine.access import Access
+from recover_context.engine.capture import presence
 from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.model.calls import Window
 from recover_context.engine.model.changes import Author, Change, Via, Whose
@@ -80,8 +81,9 @@ class Restores:
         with self._access.locked() as (store, capturer):
             operation = _begun(store.journal, name)
             draft = accepted(store, capturer, target, choices, plan_id, progress, checked=checked)
+            planned = presence.make_again(store, capturer.root, draft.moves)
             with store.transaction():
-                moves = [_backed_up(store.blobs, capturer, move) for move in draft.moves]
+                moves = [_backed_up(store.blobs, capturer, move) for move in planned]
                 store.journal.save(replace(operation, state="writing"), self._activity.owner)
                 store.journal.set_moves(name, moves)
             # The window tells enclosing and nested workspaces that these writes are not their user's.

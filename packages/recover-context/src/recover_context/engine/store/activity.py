@@ -17,6 +17,7 @@ from recover_context.engine.store.database import Database, is_damage, set_aside
 from recover_context.engine.store.schema import ACTIVITY
 from recover_context.errors import Code
 
+ACTIVITY_FILE = "activity.db"
 _KEEP_CLOSED_NS = 24 * 3600 * 10**9
 
 
@@ -119,13 +120,13 @@ class Activity:
             except sqlite3.Error as error:
                 if is_damage(error):
                     self._disconnect()
-                    set_aside(self._dir / "activity.db")
+                    set_aside(self._dir / ACTIVITY_FILE)
                     raise Code.STORE_DAMAGED.error(case="activity", cause=error) from error
                 raise
 
     def _connect(self) -> Database:
         self._disconnect()
-        db = Database(self._dir / "activity.db", ACTIVITY)
+        db = Database(self._dir / ACTIVITY_FILE, ACTIVITY)
         self._held.callback(db.close)
         lock = self._dir / "owners" / self.owner
         self._held.callback(lock.unlink, missing_ok=True)
@@ -134,7 +135,7 @@ class Activity:
 
 
 def _reaches(window: Window, workspace: bytes) -> bool:
-    return within(window.path, workspace) or within(workspace, window.path)
+    return window.workspace == workspace or within(window.path, workspace) or within(workspace, window.path)
 
 
 def _close(db: Database, name: str, settled: bool) -> None:

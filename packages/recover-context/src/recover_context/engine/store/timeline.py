@@ -88,6 +88,9 @@ class Timeline:
         size = "length(author) + length(changes) + coalesce(length(data), 0)"
         return dict(self._db.run(f"SELECT id, {size} FROM steps LEFT JOIN git_changes ON step = id"))
 
+    def times(self) -> dict[int, float]:
+        return dict(self._db.run("SELECT id, at FROM steps"))
+
     def last_before(self, moment: float) -> int:
         """The newest changeset such that it and all before it are older than `moment`."""
         newer = self._db.value("SELECT id FROM steps WHERE at >= ? ORDER BY id LIMIT 1", moment)

@@ -11,13 +11,15 @@ from msgspec import Struct
 
 from recover_context.engine.access import Access
 from recover_context.engine.capture.capturer import Capturer
+from recover_context.engine.capture.rescue import spool
 from recover_context.engine.model.changes import digests
 from recover_context.engine.model.files import display, within
 from recover_context.engine.model.git_extras import SETTINGS
 from recover_context.engine.store import Store, space
 from recover_context.engine.store.forgotten import EMPTY
+from recover_context.engine.worktree.committed import committed_ids, has_id
 from recover_context.engine.worktree.content import digest_of, read_chunks
-from recover_context.errors import Code
+from recover_context.errors import Code, DamagedBlob
 
 _WAIT_SECONDS = 10  # for the workspace lock
 
@@ -31,7 +33,7 @@ class Doomed(Struct, frozen=True):
 
 
 class Forgetting:
-    """`paths` are files or folders, relative to the workspace. `contents` are digests, from any workspace."""
+    """`paths` are files or folders, spelt as in the timeline. `contents` are digests, from any workspace."""
 
     def __init__(self, access: Access[Capturer]) -> None:
         self._access = access
@@ -39,8 +41,12 @@ class Forgetting:
     def contents_of(self, paths: Collection[bytes]) -> set[bytes]:
         """The digests of every recorded version of `paths`, and of what they hold now, even if they are ignored."""
         with self._access.reading() as store:
-            recorded = _contents_of(store, paths)
-        return (recorded | {digest for path in paths for digest in self._present(path)}) - {EMPTY}
+            present = {digest for path in paths for digest in self._present(path)}
+            return _secret(store, paths, _contents_of(store, paths) | present)
+
+    def has_versions(self, path: bytes) -> bool:
+        with self._access.reading() as store:
+            return bool(_contents_of(store, [path]))
 
     def preview(self, paths: Collection[bytes], contents: set[bytes]) -> Doomed:
         with self._access.reading() as store:
@@ -59,7 +65,7 @@ class Forgetting:
 
     def _forget(self, store: Store, paths: Collection[bytes], contents: set[bytes]) -> None:
         with store.transaction():
-            _remove(store, paths, (contents | _contents_of(store, paths)) - {EMPTY})
+            _remove(store, paths, (contents - {EMPTY}) | _secret(store, paths, _contents_of(store, paths)))
         for leftover in self._leftovers():
             (shutil.rmtree if leftover.is_dir() else os.unlink)(leftover)
         store.db.shrink()
@@ -68,8 +74,8 @@ class Forgetting:
             raise Code.BUSY.error(case="reading")
 
     def _leftovers(self) -> list[Path]:
-        """Damaged stores, unfinished repairs, and the scratch folders of merges that a crash cut short."""
-        patterns = ("store.damaged*", "store.salvaged*", "tmp*", "git-draft-*")
+        """Damaged stores, unfinished repairs, what is saved for a call, and scratch folders that a crash left."""
+        patterns = ("store.damaged*", "store.salvaged*", "tmp*", "git-draft-*", f"{spool.FOLDER}/*")
         return sorted(file for pattern in patterns for file in self._access.folder.glob(pattern))
 
     def _present(self, path: bytes) -> Iterator[bytes]:
@@ -100,6 +106,18 @@ def _remove(store: Store, paths: Collection[bytes], contents: set[bytes]) -> Non
         blobs.leave_out(digest)
     blobs.repack()
     blobs.drop_fragments()
+
+
+def _secret(store: Store, paths: Collection[bytes], contents: set[bytes]) -> set[bytes]:
+    """`contents`, less those that git has committed under another name, as when `.env` began as `.env.example`."""
+    files = ((path, entry) for path, entry in store.index.load().walk() if entry.digest in contents)
+    others = {path: entry for path, entry in files if not any(within(path, each) for each in paths)}
+    public = {EMPTY}
+    for path, committed in (committed_ids(store.workspace(), others.keys()) if others else {}).items():
+        with suppress(DamagedBlob):
+            if has_id(store.blobs.chunks(others[path].digest), others[path].size, committed):
+                public.add(others[path].digest)
+    return contents - public
 
 
 def _contents_of(store: Store, paths: Collection[bytes]) -> set[bytes]:

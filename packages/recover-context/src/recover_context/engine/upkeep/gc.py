@@ -11,7 +11,7 @@ from recover_context.engine.capture.ingest import Ingest
 from recover_context.engine.model.changes import digests
 from recover_context.engine.store import Store
 from recover_context.engine.store.eviction import Inventory, choose, downloads
-from recover_context.engine.upkeep import imported
+from recover_context.engine.upkeep import imported, rescued
 from recover_context.engine.worktree.committed import as_committed
 from recover_context.engine.worktree.worth import Candidate, by_worth, is_bulk
 
@@ -32,7 +32,8 @@ def collect(store: Store, config: Config, *, force: bool, keep_newest: bool = Tr
     if not db.meta("collected"):
         db.set_meta("collected", now)
     due = abs(now - db.meta("collected")) > _SWEEP_INTERVAL
-    if force or due or _is_over_cap(store, config.max_total_blob_bytes):
+    has_rescued_too_much = (db.meta("rescued") or 0) > config.max_rescue_bytes
+    if force or due or has_rescued_too_much or _is_over_cap(store, config.max_total_blob_bytes):
         with store.transaction():
             _sweep(store, config, now, keep_newest)
         db.shrink()
@@ -61,7 +62,9 @@ def _sweep(store: Store, config: Config, now: float, keep_newest: bool) -> None:
         journal.delete(name)
     operations = journal.all()
     pins = {each.id for each in operations if each.state != "done" or each.at > now - _UNDO_KEPT_FOR}
-    inventory = _inventory(store, pins)
+    inventory = _inventory(
+        store, pins, rescued.trim(store, config, now, set(digests(list(journal.readable_moves(pins)))))
+    )
     # The index and SQLite's own pages count toward the cap too. They cannot be evicted, so they take at most half.
     overhead = min(store.db.size() - _evictable_size(store) - journal.size(pins), cap // 2)
     horizon = max(timeline.horizon(), min(timeline.last_before(expiry), ageless_from))
@@ -91,13 +94,13 @@ def _sweep(store: Store, config: Config, now: float, keep_newest: bool) -> None:
     store.db.set_meta("collected", now)
 
 
-def _inventory(store: Store, pins: set[str]) -> Inventory:
+def _inventory(store: Store, pins: set[str], rescues: set[bytes]) -> Inventory:
     return Inventory(
         sizes=store.blobs.sizes(),
         bases=store.blobs.bases(),
         present={entry.digest for _, entry in store.index.load().walk() if entry.digest},
         last_use={digest: each.id for each in store.timeline.readable() for digest in digests(each.changes)},
-        pinned=set(digests(list(store.journal.readable_moves(pins)))),
+        pinned=rescues | set(digests(list(store.journal.readable_moves(pins)))),
         changesets=store.timeline.sizes(),
     )
 

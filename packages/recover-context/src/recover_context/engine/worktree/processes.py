@@ -28,7 +28,8 @@ def _is_for_writing(pid: int, descriptor: int, mode: str | None) -> bool:
 class _ListedFiles:
     """One look at all processes. Each process is named as `pid (name)`."""
 
-    def __init__(self, root: bytes) -> None:
+    def __init__(self, root: bytes, ours: str = "") -> None:
+        """A process that has the file `ours` open is one of our own. What that reads, it only holds for a rescue."""
         import psutil  # here, because only a preview or a restore needs it
 
         self._prefix = os.path.join(os.fsdecode(root), "")
@@ -37,8 +38,11 @@ class _ListedFiles:
         for pid in filter(self._may_be_here, psutil.pids()):
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
-                here = (file for file in process.open_files() if file.path.startswith(self._prefix))
+                opened = process.open_files()
+                here = (file for file in opened if file.path.startswith(self._prefix))
                 files = [(file.path, _is_for_writing(pid, file.fd, getattr(file, "mode", None))) for file in here]
+                if any(file.path == ours for file in opened):
+                    files = [(path, writing) for path, writing in files if writing]
                 for path, writing in [*files, (process.cwd(), False)]:
                     if path.startswith(self._prefix):
                         self._add(path, f"{process.pid} ({process.name()})", writing)
@@ -81,7 +85,7 @@ if sys.platform == "win32":
         Windows does not say which process it is. Most readers count as writers, because they block a replacement.
         """
 
-        def __init__(self, root: bytes) -> None:
+        def __init__(self, root: bytes, ours: str = "") -> None:
             self._root = root + b"/"
 
         def writers(self, path: bytes) -> tuple[str, ...]:

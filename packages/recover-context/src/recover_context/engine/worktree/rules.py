@@ -1,8 +1,9 @@
 """Which paths are ignored: git's and Mercurial's rules, and the configured ones on top."""
 
+import copy
 import hashlib
 import os
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -11,12 +12,12 @@ from msgspec.structs import replace
 
 from recover_context.config import Config
 from recover_context.engine.index import Folder, Index
-from recover_context.engine.model.files import Kind, join, parents, split
+from recover_context.engine.model.files import Kind, join, parents, split, within
 from recover_context.engine.worktree.content import read_or_empty
 from recover_context.engine.worktree.git import Repository
 from recover_context.engine.worktree.mercurial import MercurialRules
 from recover_context.engine.worktree.patterns import Patterns
-from recover_context.engine.worktree.spelling import as_git_spells
+from recover_context.engine.worktree.spelling import as_git_spells, portable
 from recover_context.engine.worktree.stamps import file_version
 from recover_context.roles import SKIPPED_FOLDERS, is_version_control
 
@@ -76,6 +77,7 @@ class Rules:
         self._always = Patterns(os.fsencode("\n".join(config.always_store)))
         self._never = Patterns(os.fsencode("\n".join(config.never_store)), ignore_case=True)
         self.still_ignored: set[bytes] = set()  # files whose ignore rule the agent or a rewind took away
+        self._own_folders = [portable(os.fsdecode(path)) for path in private]
         inside = root + os.fsencode(os.sep)
         self._private = {path[len(inside) :].replace(inside[-1:], b"/") for path in private if path.startswith(inside)}
         limits = (config.enable_gitignore, config.track_size_cap, sorted(self._private))
@@ -176,12 +178,20 @@ class Rules:
         """Whether `path` is stored whatever the ignore rules say."""
         return rules.tracks(path) or self._always.covers(path, folder)
 
+    def is_private(self, absolute: bytes) -> bool:
+        """Whether it lies in dsh's home or in ours. A disk may ignore letter case."""
+        return any(within(absolute.lower(), folder.lower()) for folder in self._own_folders)
+
     def never_stored(self, path: bytes) -> bool:
-        return self._never.covers(path, False)
+        return self._never.covers(path.lstrip(b"/"), False)
 
     def repositories(self) -> dict[bytes, Repository]:
         """Those that scans have met, by folder. The workspace's own is at the empty path."""
         return ({b"": self.repository} if self.repository else {}) | self._nested
+
+    def tracked_now(self) -> Callable[[bytes], bool]:
+        """Tells whether the workspace's repository tracks a path at this moment, whatever becomes of it later."""
+        return copy.copy(self.repository).tracks if self.repository else lambda _: False
 
     def git_failures(self) -> list[str]:
         return [each.failure for each in (self.repository, *self._nested.values()) if each and each.failure]

@@ -15,7 +15,17 @@ from msgspec.structs import replace
 from dsh_recovery_core import RecoveryError
 from recover_context.config import MIB
 from recover_context.engine.model.changes import Change
-from recover_context.engine.model.files import Entry, Kind, Progress, display, is_folder, join, parents, split
+from recover_context.engine.model.files import (
+    Entry,
+    Kind,
+    Progress,
+    display,
+    is_folder,
+    is_outside,
+    join,
+    parents,
+    split,
+)
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.worktree.content import digest_of, read_chunks
 from recover_context.engine.worktree.disks import means_absent, native
@@ -146,7 +156,7 @@ class Writer:
         return stat is None or not _has_mode(stat, act.after.mode) or act.before == act.after
 
     def _at(self, path: bytes) -> bytes:
-        return native(self._root + path)
+        return native(path if is_outside(path) else self._root + path)
 
     def _temporary(self, path: bytes) -> bytes:
         """Where the new content of `path` is written first. Recovery after a crash works out the same name."""
@@ -317,7 +327,9 @@ def _writes_content(act: Change) -> bool:
 
 def _changes_only_mode(act: Change) -> bool:
     old, new = act.before, act.after
-    return bool(old and new and old.digest == new.digest and S_ISREG(old.mode) and S_ISREG(new.mode))
+    return bool(
+        old and new and (old.digest, old.mtime) == (new.digest, new.mtime) and S_ISREG(old.mode) and S_ISREG(new.mode)
+    )
 
 
 def _version(stat: os.stat_result | None) -> tuple[int, ...] | None:

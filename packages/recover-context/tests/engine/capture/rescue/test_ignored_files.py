@@ -5,12 +5,13 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from support.disasters import by_script
 from support.platform_limits import needing
 from support.real_programs import insert, rows, sqlite_server
 from support.rewind_bench import Bench, die, in_child, paths, reasons, tree_of
 
 from recover_context.engine import Lineage
-from recover_context.engine.capture import rescue
+from recover_context.engine.capture.rescue import ignored as rescue
 
 # Random bytes do not compress, so a stored copy shows in the store's files as it is.
 SECRET = os.urandom(200)
@@ -82,10 +83,10 @@ def test_what_an_edit_tool_overwrites_survives_a_crash_during_the_call(bench):
     assert env(bench) == SECRET
 
 
-def test_a_crash_during_a_command_loses_the_held_copy_and_the_preview_says_so(bench):
+def test_a_crash_during_a_script_loses_the_held_copy_and_the_preview_says_so(bench):
     def crash():
         bench.tracking.turn_started("s", 1)
-        bench.tracking.before_tool("s", 1, command="rm .env")
+        bench.tracking.before_tool("s", 1, command="sh cleanup.sh")
         bench.sh("rm .env")
         die()
 
@@ -101,8 +102,8 @@ def test_what_git_clean_removes_comes_back(bench):
     original = bench.tree()
     with bench.turn(1):
         bench.shell("git clean -qfdX")
-    assert reasons(bench.rewind(1).not_restorable) == {"dist/out.js": "ignored"}
-    assert bench.tree() == {path: state for path, state in original.items() if path != "dist/out.js"}
+    assert bench.rewind(1).not_restorable == []
+    assert bench.tree() == original
 
 
 def test_the_copy_that_is_rescued_is_the_latest_one(bench):
@@ -136,13 +137,14 @@ def test_a_rescued_database_obeys_the_rules_for_databases(bench):
     assert rows(bench.root / "app.db") == ["first"]
 
 
-def test_only_small_files_are_held_and_the_shallowest_come_first(bench):
+def test_only_small_files_are_held_in_memory_and_the_shallowest_come_first(bench, monkeypatch):
+    monkeypatch.setattr(rescue, "MAX_OPEN", 0)
     bench.write(".env.large", bytes(rescue.MAX_FILE + 1))
     for number in range(9):
         bench.write(f"config/deep/{number}", bytes([number]) * 1_000_000)
         os.utime(bench.root / f"config/deep/{number}", (1e9 + number,) * 2)
-    with bench.turn(1):
-        bench.shell("rm -r .env* config")
+    with bench.turn(1), bench.tool(command="sh cleanup.sh"):
+        bench.sh("rm -r .env* config")
     assert paths(bench.rewind(1).not_restorable) == [".env.large", "config/deep/0"]
     assert env(bench) == SECRET
 
@@ -154,11 +156,11 @@ def test_workspaces_share_the_memory_and_a_resting_one_gives_way(tmp_path, monke
         each.write("a.log", bytes(60_000))
         each.write("b.log", bytes(30_000))
     with first.turn(1), first.tool(), second.turn(1):
-        second.shell("rm a.log")
+        by_script(second, "a.log")
     assert paths(second.preview(1).not_restorable) == ["a.log"]
     second.write("a.log", bytes(60_000))
     with second.turn(2):
-        second.shell("rm a.log")
+        by_script(second, "a.log")
     assert paths(second.preview(2).changes) == ["a.log"]
     first.engine.close()
     second.engine.close()
@@ -233,8 +235,8 @@ def test_never_store_is_stored_in_no_case_and_so_never_replaced(bench):
 )
 def test_a_changed_dependency_folder_gets_one_line(bench, command, expected):
     bench.sh("mkdir -p .venv/lib/python3.11/site-packages/pip web/node_modules/left-pad")
-    with bench.turn(1):
-        bench.shell(command)
+    with bench.turn(1), bench.tool(command="sh install.sh"):
+        bench.sh(command)
     assert reasons(bench.preview(1).items()) == dict.fromkeys(expected, "out-of-step")
     assert bench.workspace.history.changed_in_turn(Lineage("s"), 1) == []
 
