@@ -7,6 +7,7 @@ from typing import Literal
 from dsh_recovery_core import Language, printable
 from recover_context.engine import Item, Plan, Point, Reason
 from recover_context.errors import words
+from recover_context.roles import Role, role_of
 
 Occasion = Literal["rewound", "reverted", "overwritten", "partly", "undone", "left", "left-unknown", "cut", "git"]
 
@@ -58,7 +59,12 @@ def taken_back(occasion: Literal["rewound", "reverted"], language: Language, pla
 
 
 def files(items: Iterable[Item]) -> list[str]:
-    return [item.path for item in items if not item.folder]
+    """A repository that comes back whole counts as one."""
+    return [
+        item.path
+        for item in items
+        if not item.folder or (item.unit and role_of(item.path.encode()) is Role.VERSION_CONTROL)
+    ]
 
 
 def fully_restored(plan: Plan) -> set[str]:

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 
 import click
@@ -81,7 +81,11 @@ def _relative_paths(workspaces: Workspaces, arguments: tuple[str, ...]) -> dict[
         given = Path(os.path.abspath(argument))
         places = {real_path(given.parent) / given.name, real_path(given)}  # link and target
         inside = [(each, place) for each, root in roots.items() for place in places if root in place.parents]
-        if not inside:
+        absolute = {os.fsencode(place.as_posix()) for place in places}  # as a rescue from outside a workspace has it
+        rescuers = [each for each in found if _has_rescued(each, absolute)]
+        for each in rescuers:
+            found[each] |= absolute
+        if not (inside or rescuers):
             raise Code.UNKNOWN_PATH.error(case="untracked", path=given)
         for each, place in inside:
             found[each].add(os.fsencode(place.relative_to(roots[each]).as_posix()))
@@ -89,6 +93,12 @@ def _relative_paths(workspaces: Workspaces, arguments: tuple[str, ...]) -> dict[
             if any(root.is_relative_to(place) for place in places) and root.is_dir():
                 found[each].update(os.listdir(os.fsencode(root)))
     return found
+
+
+def _has_rescued(workspace: Workspace, paths: set[bytes]) -> bool:
+    with suppress(RecoveryError):  # a store that cannot be read is reported when it is next asked
+        return any(map(workspace.forgetting.has_versions, paths))
+    return False
 
 
 def _show(report: Report) -> None:

@@ -110,7 +110,11 @@ def _why(item: Item, group: str, authors: Authors) -> Text | None:
     author = item.author
     if item.reason is Reason.UNSURE:  # the question says why
         return words("question.new") if item.action == "delete" else None
-    if group == "changes" and item.action == "merge" and (item.overwritten or item.reason is Reason.CONFLICT):
+    if (
+        group in ("changes", "outside")
+        and item.action == "merge"
+        and (item.overwritten or item.reason is Reason.CONFLICT)
+    ):
         return words("merged.overwritten" if item.overwritten else "merged.kept")
     if item.holders:
         return words("reason.in-use.by", holders=item.holders)

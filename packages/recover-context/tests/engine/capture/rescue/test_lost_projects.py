@@ -251,3 +251,15 @@ def test_with_a_nearly_full_disk_the_call_goes_on_and_the_loss_is_named(bench, o
         monkeypatch.setattr(space, "room", lambda _: LARGE)
         bench.shell("rm -rf .env data")
     assert (harm(bench).saved.paths, harm(bench).unsaved.paths) == ((".env",), ("data/train.bin",))
+
+
+def test_a_named_file_that_the_store_had_no_room_for_is_saved(bench, monkeypatch):
+    bench.write("asset.png", os.urandom(5000))
+    before = bench.tree()
+    with monkeypatch.context() as patch:
+        patch.setattr(space, "room", lambda _: 0)
+        bench.workspace.capture()
+    with bench.turn(1):
+        bench.shell("rm asset.png")
+    bench.rewind(1)
+    assert bench.tree() == before

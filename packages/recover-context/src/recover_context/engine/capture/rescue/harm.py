@@ -29,6 +29,8 @@ def harm_of(
         if _is_loss(each) and each.path not in moved and not any(map(is_version_control, each.path.split(b"/")))
         if not (each.cache or _is_replaceable(each) or (not _is_gone(each, store) and was_tracked(each.path)))
     ]
+    links = {each.path for each in changes if each.path in saved_tops and each.unindexed and not is_folder(each.before)}
+    tops = {top: each for top, each in tops.items() if top not in links}  # a worktree's `.git` holds no history
     if not (losses or tops or workspace):
         return None
     earlier = store.timeline.readable(after=since - _LOOK_BACK, until=since)
@@ -42,7 +44,7 @@ def harm_of(
         at=time.time(),
         changeset=store.timeline.last(),
         workspace=workspace,
-        repositories=tuple(map(display, sorted(saved_tops - own))),
+        repositories=tuple(map(display, sorted(saved_tops - own - links))),
         saved=_tally([each for each in losses if each.after is None and not _is_gone(each, store)]),
         unsaved=_tally(unsaved + [each for each in losses if _is_gone(each, store)]),
     )
@@ -61,7 +63,7 @@ def _is_new(change: Change) -> bool:
 def _is_loss(change: Change) -> bool:
     """Whether the change deleted something, or replaced content that may not be in the store."""
     before, after = change.before, change.after
-    if before is None:
+    if before is None or before.kind is Kind.SPECIAL:
         return False
     if split(change.path)[1] in repositories.NAMES:
         return after is None or (change.is_marker and before.kind is Kind.NEVER_ENTERED and change.named)

@@ -11,7 +11,6 @@ from msgspec import Struct
 from recover_context.engine.capture.git_authors import git_commands
 from recover_context.engine.capture.rescue import repositories
 from recover_context.engine.capture.rescue.repositories import Members
-from recover_context.engine.index import Index
 from recover_context.engine.model.calls import Target, Window
 from recover_context.engine.model.changes import Change
 from recover_context.engine.model.files import (
@@ -26,6 +25,7 @@ from recover_context.engine.model.files import (
     split,
     within,
 )
+from recover_context.engine.store import Store
 from recover_context.engine.worktree.rules import Rules
 from recover_context.engine.worktree.spelling import portable, real_path
 from recover_context.engine.worktree.unindexed import Ways, look, names_in, walk
@@ -39,7 +39,7 @@ _NOT_FILES = (b"/dev", b"/proc", b"/sys")
 class Named(Struct):
     """The state before the call. Paths are as in the timeline, so an absolute one is outside the workspace."""
 
-    indexed: dict[bytes, Entry] = {}  # files that the index lists without their content
+    indexed: dict[bytes, Entry] = {}  # files of the index whose content the store lacks
     unindexed: dict[bytes, Entry | None] = {}
     repositories: dict[bytes, Members] = {}
     only_watched: set[bytes] = set()  # those of `unindexed` that we never store or write
@@ -48,8 +48,9 @@ class Named(Struct):
 class Naming:
     """Make one for each call, just after a capture. Without `keeping`, no content is read."""
 
-    def __init__(self, window: Window, index: Index, rules: Rules, scratch: Container[bytes], keeping: bool) -> None:
-        self._window, self._place, self._index, self._rules = window, window.workspace, index, rules
+    def __init__(self, window: Window, store: Store, rules: Rules, scratch: Container[bytes], keeping: bool) -> None:
+        self._window, self._place, self._index, self._rules = window, window.workspace, store.index.load(), rules
+        self._left_out = store.blobs.left_out
         self._scratch, self._keeping = scratch, keeping
         self._found = Named()
 
@@ -95,7 +96,9 @@ class Naming:
             return self._visit_unindexed(path, absolute, deep, kind)
         entry = self._index.get(path) if path else None
         found = [*([(path, entry)] if entry else []), *(self._index.walk(path) if deletes else ())]
-        self._found.indexed.update((each, entry) for each, entry in found if entry.is_rescuable and self._keeping)
+        for each, entry in found if self._keeping else ():
+            if entry.is_rescuable or (entry.digest and self._left_out(entry.digest)):
+                self._found.indexed[each] = entry
         return [in_full(self._place, each) for each, entry in found if hides_children(entry)]
 
     def _visit_unindexed(self, path: bytes, absolute: bytes, deep: Target | None, kind: Kind) -> list[bytes]:

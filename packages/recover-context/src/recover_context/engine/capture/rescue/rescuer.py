@@ -49,7 +49,7 @@ class Rescuer:
         if keeping and window.kind == "shell":
             self._hold_repositories()
             self._files.refresh(index)
-        named, file = Naming(window, index, self._rules, self.scratch, keeping).find(), self._folder / window.id
+        named, file = Naming(window, self._store, self._rules, self.scratch, keeping).find(), self._folder / window.id
         files = list(self._worth_saving(named))
         if files or named.unindexed:
             self._calls[window.id] = Spool.write(file, named, files, self._config.barrier_timeout_ms / 3000)
@@ -154,7 +154,9 @@ class Rescuer:
             return
         # Storing it afterwards takes up to three times as much again.
         room, output = min(self._config.max_rescue_bytes, space.room(self._store.folder) // 4), _MAX_OUTPUT
-        for (is_output, size), files in sorted(((self._rank(each), each) for each in wanted), key=lambda each: each[0]):
+        for (is_output, _, size), files in sorted(
+            ((self._rank(each), each) for each in wanted), key=lambda each: each[0]
+        ):
             if size <= (min(room, output) if is_output else room):
                 room, output = room - size, output - size * is_output
                 copies = ((path, OnDisk(entry, in_full(self._place, path))) for path, entry in files.items())
@@ -170,10 +172,11 @@ class Rescuer:
             )
         return False
 
-    def _rank(self, files: _Files) -> tuple[bool, int]:
-        """The most valuable come first: work before output, and small before large."""
+    def _rank(self, files: _Files) -> tuple[bool, bool, int]:
+        """The most valuable come first: work before output, a repository before bulk data, and small before large."""
         role = self._store.index.load().role_of(next(iter(files))) if len(files) == 1 else None
-        return role in _OUTPUT, sum(entry.size for entry in files.values())
+        size = sum(entry.size for entry in files.values())
+        return role in _OUTPUT, len(files) == 1 and size > MIB, size
 
     def _lost_repositories(self, spools: list[Spool], in_a_shell: bool) -> dict[bytes, Members]:
         lost = {top: held.members() for top, held in self._repositories.items() if in_a_shell and held.is_harmed()}
@@ -195,7 +198,7 @@ class Rescuer:
 
     def _needs_storing(self, change: Change) -> bool:
         before = change.before
-        if before is None or change.is_marker or not (before.is_rescuable or (change.unindexed and before.digest)):
+        if before is None or change.is_marker or not (before.is_rescuable or before.digest):
             return False
         return not (before.digest and self._store.blobs.has(before.digest))
 
