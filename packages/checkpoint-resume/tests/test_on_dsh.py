@@ -135,7 +135,8 @@ def test_a_failure_overtakes_a_pass_however_it_was_run(dsh, project, how):
     session = dsh.create_session(project, preset=how if how in ("minimal", "ptc") else None)
     dsh.ask(session, script(run("test_good"), run("test_bad")))
     assert len(steps(dsh.home, session)) == 1
-    dsh.wait_for(lambda: "as: tests failed (" in offered(dsh).get(session, {}).get("summary", ""))
+    # The code around a call in `run_code` may write too, so that result is told with a caveat.
+    dsh.wait_for(lambda: "as: tests failed" in offered(dsh).get(session, {}).get("summary", ""))
     assert "tests passed" not in offered(dsh)[session]["summary"]
     failure = dsh.call("checkpoint-resume/details", sessionId=session)["lastFailure"]
     assert how == "background" or "FAILED (failures=1)" in failure["output"]
