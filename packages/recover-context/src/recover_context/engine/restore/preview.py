@@ -18,6 +18,7 @@ from recover_context.engine.model.plans import Draft, Notice, Plan
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.model.targets import NO_CHOICES, UNEXPLAINED_GIT, Answer, Choices, Rewind, Target
 from recover_context.engine.plan import decide
+from recover_context.engine.restore.installs import installs
 from recover_context.engine.restore.plan_ids import PlanId, short_hash
 from recover_context.engine.restore.present import PresentTree
 from recover_context.engine.restore.selection import select, with_git
@@ -166,12 +167,14 @@ def _draft(
         )
     ):
         raise Code.PLAN_CHANGED.error()
+    out_of_step = (os.fsencode(each.path) for each in draft.plan.items() if each.reason is Reason.OUT_OF_STEP)
+    needed = installs(draft.moves, out_of_step, present.get)
     warnings = [Notice(each.code, each.text) for each in trouble.of_snapshots(store, capturer)]
     moves = [
         replace(each, unindexed=True) if each.path in unindexed or is_outside(each.path) else each
         for each in draft.moves
     ]
-    return replace(draft, moves=moves, plan=replace(draft.plan, plan_id=str(fresh), warnings=warnings))
+    return replace(draft, moves=moves, plan=replace(draft.plan, plan_id=str(fresh), warnings=warnings, installs=needed))
 
 
 def _not_in_plan(name: str, known: Iterable[str]) -> RecoveryError:
