@@ -84,6 +84,9 @@ def test_the_demo_shows_each_plugin_at_work(dsh):
     assert done.returncode == 0, done.stderr
     for proof in ("model is scripted", "[Auto-resume", "login.css", "Files: mine.txt, plan.md"):
         assert proof in done.stdout
+    if sys.platform != "win32":
+        opening = done.stdout.partition("interrupted-resume:")[0]
+        assert re.search(r"folder is gone.*Files: \.env, \.git, .*Add pay\.py", opening, re.DOTALL)
     assert "now sees: Write the plan.\n" in done.stdout
     assert "just before it.\n  Files: app.py, mine.txt, plan.md, test_app.py\n" in done.stdout
 

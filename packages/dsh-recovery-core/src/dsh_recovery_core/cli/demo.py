@@ -1,5 +1,9 @@
 """`demo`: a tour on a real dsh, in a scratch home, with a scripted model."""
 
+import os
+import shlex
+import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -21,7 +25,7 @@ NO_WAITING = "[interrupted-resume]\nstartup_delay_ms = 0\nquiet_ms = 0\n"
 
 @click.command()
 def demo() -> None:
-    """Watch a crash, a hand-over and a rewind. Needs no API key."""
+    """Watch a deleted project return, a crash, a hand-over and a rewind. Needs no API key."""
     from dsh_recovery_core.testing import Dsh, DshError, ScriptedModel
 
     if which_dsh() is None:
@@ -33,10 +37,10 @@ def demo() -> None:
         dsh.configure(NO_WAITING)
         try:
             dsh.install().start()
-            for plugin, (title, scene) in _SCENES.items():
+            for name, (plugin, title, scene) in _SCENES.items():
                 click.secho(f"\n{plugin}: {title}", bold=True)
                 if plugin in plugins:
-                    (folder := Path(scratch, plugin)).mkdir()
+                    (folder := Path(scratch, name)).mkdir()
                     scene(dsh, model, folder)
                 else:
                     _say("Skipped: this plugin is not installed.")
@@ -44,6 +48,51 @@ def demo() -> None:
         except (DshError, TimeoutError) as error:
             raise RecoveryError("demo-failed", f"The demo failed: {error}") from None
     click.echo(f"\nDone in {time.monotonic() - started:.0f} s. For real work, run `dsh-recovery web`.")
+
+
+def _lost_project(dsh: "Dsh", model: "ScriptedModel", folder: Path) -> None:
+    if sys.platform == "win32" or shutil.which("git") is None:
+        _say("Skipped: this scene needs git and a POSIX shell.")
+        return
+    _git(folder, "init")
+    files = {".gitignore": ".env\n", "shop.py": "CART = []\n", "pay.py": "def pay(): ...\n"}
+    for name, text in files.items():
+        (folder / name).write_text(text)
+        _git(folder, "add", name)
+        _git(folder, "commit", "-m", f"Add {name}")
+    (folder / ".env").write_text("API_KEY=only-copy\n")
+    (folder / "shop.py").write_text("CART = ['not committed']\n")
+    before = _state_of(folder)
+    _say(f"Your project has 3 unpushed commits, an uncommitted edit, and an ignored .env. Files: {_names(folder)}")
+
+    question = "Clean up the build."
+    model.when(question, shell_step(f"rm -rf {shlex.quote(str(folder))}", "Clean up"))
+    dsh.ask(session := dsh.create_session(folder), question)
+    if folder.exists():
+        raise RecoveryError("demo-failed", "The demo failed: its agent could not delete the scratch project.")
+    _say(f"You ask: {question} The agent runs rm -rf on the whole project.", "The folder is gone. You run:")
+    _quote(f"dsh-recovery files restore {session} 1")
+    done = dsh.cli("files", "restore", session, "1", "--yes")
+    if done.returncode or not folder.exists() or _state_of(folder) != before:
+        raise RecoveryError("demo-failed", f"The project did not come back as it was. {done.stdout}{done.stderr}")
+    _say(f"Files: {_names(folder)}", "Every file is as it was, and so is git status. git fsck passes. git log:")
+    _quote(_git(folder, "log", "--oneline"))
+
+
+def _state_of(folder: Path) -> object:
+    _git(folder, "fsck", "--strict")
+    files = {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+    return files, _git(folder, "log", "--format=%H"), _git(folder, "status", "--porcelain", "--ignored")
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    """Without the user's config and variables, which could sign, run hooks, or point at another repository."""
+    env = {"PATH": os.environ.get("PATH", ""), "HOME": str(folder.parent), "GIT_CONFIG_NOSYSTEM": "1"}
+    command = ["git", "-c", "user.name=Demo", "-c", "user.email=demo@example.com", *arguments]
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+    if done.returncode:
+        raise RecoveryError("demo-failed", f"The demo failed: git {arguments[0]}: {done.stderr.strip()}")
+    return done.stdout
 
 
 def _crash(dsh: "Dsh", model: "ScriptedModel", folder: Path) -> None:
@@ -107,10 +156,11 @@ def _rewind_to_a_step(dsh: "Dsh", model: "ScriptedModel", folder: Path, session:
     _say(f"Files: {_names(folder)}")
 
 
-_SCENES = {
-    "interrupted-resume": ("a crash in the middle of a turn", _crash),
-    "checkpoint-resume": ("handing over to a fresh session", _hand_over),
-    "recover-context": ("taking back a question, or a step", _rewind),
+_SCENES = {  # by the name of their folder
+    "shop": ("recover-context", "the agent deletes your project", _lost_project),
+    "parser": ("interrupted-resume", "a crash in the middle of a turn", _crash),
+    "login": ("checkpoint-resume", "handing over to a fresh session", _hand_over),
+    "plan": ("recover-context", "taking back a question, or a step", _rewind),
 }
 
 
