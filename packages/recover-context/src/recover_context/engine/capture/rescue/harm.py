@@ -1,12 +1,13 @@
 """Sums up what one call destroyed."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
+from recover_context.engine.capture.git_authors import git_commands
 from recover_context.engine.capture.rescue import repositories
 from recover_context.engine.model.calls import Window
 from recover_context.engine.model.changes import Change, Changeset
-from recover_context.engine.model.files import Kind, display, is_folder, split
+from recover_context.engine.model.files import Kind, display, is_folder, is_outside, split
 from recover_context.engine.model.harm import SAMPLE, Harm, Tally
 from recover_context.engine.store import Store
 from recover_context.roles import Role, is_version_control, role_of
@@ -34,8 +35,10 @@ def harm_of(
     if not (losses or tops or workspace):
         return None
     earlier = store.timeline.readable(after=since - _LOOK_BACK, until=since)
-    own = {each.path for found in earlier if found.author.kind == "agent" for each in found.changes if _is_new(each)}
+    own = _made_by_the_agent(earlier)
     losses = [each for each in losses if each.path not in own]
+    if not (tops or workspace) and any(True for verb in ("stash", "commit") for _ in git_commands(call, verb)):
+        losses = [each for each in losses if each.before and each.before.kind >= Kind.IGNORED]  # git took the others
     unsaved = [each for top, each in tops.items() if top not in saved_tops | own]
     harm = Harm(
         session=call.session,
@@ -56,8 +59,14 @@ def _is_of(changeset: Changeset, call: Window) -> bool:
     return (call.session, call.turn) in ((author.session, author.turn), *author.during)
 
 
-def _is_new(change: Change) -> bool:
-    return change.before is None and not change.origins
+def _made_by_the_agent(changesets: Iterable[Changeset]) -> set[bytes]:
+    """A copy is the agent's own. A file of the user's that it only moved is not."""
+    own: set[bytes] = set()
+    for found in (each for each in changesets if each.author.kind == "agent"):
+        taken = {each.path for each in found.changes if each.after is None} - own
+        new = (each for each in found.changes if each.before is None)
+        own |= {each.path for each in new if taken.isdisjoint(each.origins) and not any(map(is_outside, each.origins))}
+    return own
 
 
 def _is_loss(change: Change) -> bool:
