@@ -28,6 +28,7 @@ async def keep_house(recovery: Recovery) -> None:
         for workspace, written in stores:
             with _tried_again_later(recovery):
                 await in_thread(workspace.tracking.settle)
+            with _tried_again_later(recovery):
                 if checked.get(workspace) != written and await catch_up(recovery, workspace):
                     checked[workspace] = written
         # gc normally runs when a turn ends, which never happens in an unused workspace.

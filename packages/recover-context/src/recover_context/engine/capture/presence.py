@@ -17,6 +17,8 @@ from recover_context.errors import Code
 def is_deleted(store: Store, root: bytes, running: Callable[[], list[Window]]) -> bool:
     """A deleted workspace is an empty tree. Raises if its drive is unmounted, or it went while no call was running."""
     db, exists = store.db, os.path.isdir(root)
+    if os.path.islink(root) and running():  # what lies behind a new link must not pass for the call's work
+        raise Code.WORKSPACE_MISSING.error(root=os.fsdecode(root))
     mount = db.meta("mount")
     is_unmounted = bool(mount) and not os.path.ismount(mount)
     if exists and not (is_unmounted and not os.listdir(root)):  # a mount point stays behind as an empty folder

@@ -263,3 +263,22 @@ def test_a_named_file_that_the_store_had_no_room_for_is_saved(bench, monkeypatch
         bench.shell("rm asset.png")
     bench.rewind(1)
     assert bench.tree() == before
+
+
+def test_a_plain_git_clean_saves_only_what_it_removes(bench, original):
+    bench.write(".vscode/settings.json", settings := os.urandom(200))
+    with bench.turn(1), bench.tool(command="git clean -fd"):
+        assert is_on_disk(bench, settings)
+        assert not is_on_disk(bench, (bench.root / "data/train.bin").read_bytes())
+
+
+def test_a_link_in_place_of_the_project_does_not_make_another_folder_the_agents(bench, original, scratch_home):
+    (scratch_home / "thesis").write_text("mine")
+    bench.tracking.turn_started("s", 1)
+    call = bench.tracking.before_tool("s", 1, command="sh swap.sh")
+    bench.sh(f"cd .. && rm -rf work && ln -s {scratch_home} work")
+    with refused("workspace-missing"):
+        bench.tracking.after_tool(call)
+    bench.restart()
+    bench.rewind(1)
+    assert os.listdir(scratch_home) == ["thesis"]

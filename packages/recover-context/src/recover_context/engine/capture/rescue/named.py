@@ -26,6 +26,7 @@ from recover_context.engine.model.files import (
     within,
 )
 from recover_context.engine.store import Store
+from recover_context.engine.worktree.git import run_git
 from recover_context.engine.worktree.rules import Rules
 from recover_context.engine.worktree.spelling import portable, real_path
 from recover_context.engine.worktree.unindexed import Ways, look, names_in, walk
@@ -33,6 +34,7 @@ from recover_context.roles import SKIPPED_FOLDERS, is_version_control
 
 MAX_PATHS = 50_000  # for one call. Past it, no more folders are entered.
 _MAX_NEW = 2_000  # in one new folder. A larger one is only named.
+_MAX_READ = 32 << 20  # bytes outside the workspace. Further files are saved too, but cannot be merged.
 _NOT_FILES = (b"/dev", b"/proc", b"/sys")
 
 
@@ -52,7 +54,7 @@ class Naming:
         self._window, self._place, self._index, self._rules = window, window.workspace, store.index.load(), rules
         self._left_out = store.blobs.left_out
         self._scratch, self._keeping = scratch, keeping
-        self._found = Named()
+        self._found, self._to_read = Named(), _MAX_READ
 
     def find(self) -> Named:
         if self._window.kind == "edit":
@@ -63,12 +65,17 @@ class Naming:
             for word in words
         )
         for target in self._window.targets:
-            if target.only_untracked and not cleans_ignored and within(target.path, self._place):
-                continue  # the store has those files
-            for path in _expanded(target):
+            is_narrow = target.only_untracked and not cleans_ignored and within(target.path, self._place)
+            for path in self._untracked(target) if is_narrow else _expanded(target):
                 for each in _destinations(path, target):
                     self._start(each, target)
         return self._found
+
+    def _untracked(self, target: Target) -> list[bytes]:
+        """What `git clean` removes if it spares the ignored. We may ignore more than git does."""
+        listing = run_git(self._place, "ls-files", "-z", "--others", "--exclude-standard", "--directory") or b""
+        found = (in_full(self._place, each.rstrip(b"/")) for each in listing.split(b"\0") if each.strip(b"./"))
+        return [path for path in found if any(map(target.matches, (path, *parents(path))))]
 
     def _start(self, absolute: bytes, target: Target | None) -> None:
         """A path with a link on its way is left out: `targets_of` gives its real spelling too."""
@@ -122,7 +129,8 @@ class Naming:
                 found.unindexed[path] = look(absolute)
                 found.only_watched.add(path)
             return []
-        entry = look(absolute, read=outside, kind=kind)
+        entry = look(absolute, read=outside and self._to_read > 0, kind=kind)
+        self._to_read -= entry.size if entry and entry.digest else 0
         if is_folder(entry) and (name in SKIPPED_FOLDERS or len(found.unindexed) >= MAX_PATHS):
             if name not in SKIPPED_FOLDERS or (outside and deep and deep.matches(absolute)):
                 found.unindexed[path] = Entry(Kind.UNSEEN)
@@ -159,7 +167,9 @@ def changes_since(named: Named, place: bytes, rules: Rules, scratch: set[bytes])
         absolute, is_watched = in_full(place, path), path in named.only_watched
         kind = Kind.MAX_FILES if before and before.kind is Kind.MAX_FILES else Kind.IGNORED
         read = is_outside(path) and not is_watched
-        after = look(absolute, read=read, kind=kind) if ways.lead_to(absolute) else None
+        after = look(absolute, kind=kind) if ways.lead_to(absolute) else None
+        if read and after and not same(before, after):
+            after = look(absolute, read=True)
         if same(before, after) or (after and hides_children(before)):
             continue
         named.unindexed[path] = after
