@@ -49,6 +49,13 @@ class Host:
         """A label, usually the command, for each running job of a root session and its subagents."""
         return await self._call("jobs", list[str], sessionId=session_id)
 
+    async def limits(self, session_id: str) -> tuple[str, bool]:
+        """The session's sandbox mode, and whether plan mode is on. dsh does not hold a plugin's tool to either."""
+        permission, _, plan_mode = await self._call(
+            "permissions", tuple[Permission, list[Preset], PlanMode], sessionId=session_id
+        )
+        return permission.sandbox or "read-only", plan_mode.now
+
     async def flush(self, session_id: str) -> None:
         """Bring the session's log on disk up to date, if this dsh has the session open."""
         await self._request("flush", {"sessionId": session_id})

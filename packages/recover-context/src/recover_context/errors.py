@@ -13,7 +13,9 @@ class Code(StrEnum):
     # The request
     BAD_CONFIG = "bad-config"
     BAD_REQUEST = "bad-request"
+    UNKNOWN_ATTEMPT = "unknown-attempt"
     UNKNOWN_PATH = "unknown-path"
+    UNKNOWN_POINT = "unknown-point"
     UNKNOWN_REWIND = "unknown-rewind"
     UNKNOWN_STEP = "unknown-step"
     UNKNOWN_TURN = "unknown-turn"
@@ -69,6 +71,7 @@ class Code(StrEnum):
 _HTTP_STATUS = {
     **dict.fromkeys([Code.BAD_CONFIG, Code.BAD_REQUEST], 400),
     **dict.fromkeys([Code.UNKNOWN_PATH, Code.UNKNOWN_REWIND, Code.UNKNOWN_STEP, Code.UNKNOWN_TURN], 404),
+    **dict.fromkeys([Code.UNKNOWN_ATTEMPT, Code.UNKNOWN_POINT], 404),
     **dict.fromkeys([Code.ROLLBACK_FAILED, Code.STORE_FAILED, Code.UNFINISHED], 500),
     **dict.fromkeys([Code.DISABLED, Code.RIVAL], 503),
 }

@@ -220,7 +220,7 @@ def test_verify_names_the_damage(source):
     [
         (["restore", "nobody", 1], 1, "no session"),
         (["restore", "s", 9], 1, "Its turns are 1 to 3"),
-        (["restore", "s", 0], 2, "TURN"),
+        (["restore", "s", 0], 2, "POINT"),
         (["diff", "s", 1, "--revert", "--scope", "everything"], 2, "no `scope`"),
         (["undo"], 1, "nothing to undo"),
         (["undo", "../x"], 1, "no rewind"),

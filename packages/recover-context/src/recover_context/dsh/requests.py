@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from dsh_recovery_core import Language
 from recover_context.engine import Answer, Choices, GitChoice, GitItem, Item, OnConflict, Plan, Point, Scope
@@ -35,15 +36,18 @@ class AboutTurn(About, frozen=True, kw_only=True):
     turn: TurnNumber
 
 
-class Request(AboutTurn, frozen=True, kw_only=True):
-    """A rewind or a revert, from any surface, to preview or to carry out."""
+class Request(About, frozen=True, kw_only=True):
+    """A rewind, a revert or a switch, from any surface, to preview or to carry out."""
 
+    turn: TurnNumber = 0  # `Resolved` fills it in for `at` or `to`
+    at: str | None = field(default=None, name="point")  # any point, as it is typed
+    to: int | str | None = None  # for a switch: an attempt's number, or its session id
     step: TurnNumber | None = None
     only: tuple[str, ...] = ()  # if given, just these files and folders are restored
     revert: bool = False
     scope: Scope = "agent"
     what: What = "both"
-    git: GitChoice = False
+    git: GitChoice | None = None  # by default `if-safe` for a switch, and otherwise false
     on_conflict: OnConflict = "refuse"
     include: frozenset[str] = frozenset()
     exclude: frozenset[str] = frozenset()
@@ -74,12 +78,25 @@ class Request(AboutTurn, frozen=True, kw_only=True):
             include=self.include,
             exclude=self.exclude,
             leftovers=self.leftovers,
-            git=self.git,
+            git=self.git if self.git is not None else self.to is not None and "if-safe",
             answers=self.answers,
         )
 
     def check(self) -> None:
         """Raise if two fields contradict each other, since either reading could change the wrong thing."""
+        if sum([self.turn > 0, self.at is not None, self.to is not None]) != 1 or (self.step and not self.turn):
+            raise Code.BAD_REQUEST.error(case="where")
+        not_in_a_switch = {
+            "scope": self.scope != "agent",
+            "what": self.what == "files",
+            "leftovers": bool(self.leftovers),
+            "text": self.text is not None,
+            "only": bool(self.only),
+            "revert": self.revert,
+        }
+        for name, given in not_in_a_switch.items():
+            if self.to is not None and given:
+                raise Code.BAD_REQUEST.error(case="switch", field=name)
         not_in_a_revert = {
             "scope": self.scope != "agent",
             "what": self.what == "conversation",
@@ -100,6 +117,16 @@ class Request(AboutTurn, frozen=True, kw_only=True):
                 raise Code.BAD_REQUEST.error(case=case)
 
 
+class Resolved(Request, frozen=True, kw_only=True):
+    """A checked request that gave `at` or `to`. For a switch, its point is where the two attempts parted."""
+
+    place: int | None = None
+
+    @property
+    def point(self) -> Point:
+        return replace(super().point, place=self.place)
+
+
 class AboutRewind(Struct, frozen=True, kw_only=True, rename="camel"):
     rewind_id: str
 
@@ -109,6 +136,10 @@ class UndoRequest(AboutRewind, frozen=True, kw_only=True, forbid_unknown_fields=
     plan_id: str | None = None
     force: bool = False
     request_id: RequestId | None = None
+
+    @property
+    def choices(self) -> Choices:
+        return Choices(on_conflict=self.on_conflict, git="if-safe")
 
 
 class Question(Struct, frozen=True):
@@ -148,6 +179,8 @@ class UndoPreview(Struct, frozen=True, kw_only=True, rename="camel"):
     staying_count: int
     conflicts: list[str]  # the first of them
     conflict_count: int
+    unsure: list[str]  # those of `conflicts` that may be the user's
+    switch_to: str | None  # the session that it goes back to, if it takes back the files of the later turns too
     running: bool
     queued: int
     jobs: list[str]

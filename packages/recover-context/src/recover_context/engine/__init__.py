@@ -9,8 +9,10 @@ from recover_context.engine.history.bisect import Bisection, Suspect, search
 from recover_context.engine.history.changes import FileChange, is_among
 from recover_context.engine.history.diff import Diff, Patch
 from recover_context.engine.history.outline import TurnOutline
+from recover_context.engine.history.places import Work
 from recover_context.engine.history.queries import LoggedTurn
 from recover_context.engine.history.trees import Tree, differences
+from recover_context.engine.history.versions import OwnChange
 from recover_context.engine.model.changes import Author, Via
 from recover_context.engine.model.files import Entry, Kind, Progress
 from recover_context.engine.model.harm import Harm
@@ -27,10 +29,11 @@ from recover_context.engine.model.targets import (
     Rewind,
     Scope,
     Snapshot,
+    Switch,
     Target,
     Undo,
 )
-from recover_context.engine.points import Point, spans
+from recover_context.engine.points import Named, Point, parse_point, spans
 from recover_context.engine.requirements import git_shortcoming, sqlite_shortcoming
 from recover_context.engine.restore.restoring import Restores
 from recover_context.engine.restore.suggestions import similar_path
@@ -59,10 +62,12 @@ __all__ = [
     "Kind",
     "Lineage",
     "LoggedTurn",
+    "Named",
     "Notice",
     "OnConflict",
     "Operation",
     "OperationKind",
+    "OwnChange",
     "Patch",
     "Plan",
     "Point",
@@ -75,17 +80,20 @@ __all__ = [
     "Scope",
     "Snapshot",
     "Suspect",
+    "Switch",
     "Target",
     "Tracking",
     "Tree",
     "TurnOutline",
     "Undo",
     "Via",
+    "Work",
     "Workspace",
     "Workspaces",
     "differences",
     "git_shortcoming",
     "is_among",
+    "parse_point",
     "real_path",
     "search",
     "similar_path",

@@ -1,24 +1,33 @@
-"""Points, such as `3`, `3.12` and `now`, and the places on the timeline that they name.
+"""Points, such as `3`, `3.12`, `green` and `now`, and the places on the timeline that they name.
 
-A new kind of point is added here: `Point.parse` reads it for every surface, and `Locator.start` finds its place.
+A new kind of point is added here: `parse_point` reads it for every surface, and `Locator.find` finds it.
 """
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import groupby
 
 from msgspec import Struct
 
-from dsh_recovery_core import Text
+from dsh_recovery_core import Text, printable, shorten
 from recover_context.engine.model.changes import Changeset
 from recover_context.engine.model.targets import Lineage, Switch
 from recover_context.engine.store import Store
+from recover_context.engine.store.marks import Mark
 from recover_context.engine.store.step_marks import StepMark
 from recover_context.engine.store.timeline import Timeline, TurnMark
 from recover_context.errors import Code, words
 
 _POINT = re.compile(r"0*([1-9]\d{0,8})(?:\.0*([1-9]\d{0,8}))?")
+_END = re.compile(r"0*([1-9]\d{0,8})\.end")
+_NAME = re.compile(r"[^\W\d_][\w-]{0,39}")
+_OTHER_POINTS = "now last green end"
+_WORDS_OF_REWIND = """
+    list show preview to revert undo redo mark remove switch preview-switch
+    files conversation everything git agent-git mine agent keep overwrite force yes
+"""
+RESERVED = frozenset(f"{_OTHER_POINTS} {_WORDS_OF_REWIND}".split())
 
 
 class Point(Struct, frozen=True):
@@ -26,6 +35,7 @@ class Point(Struct, frozen=True):
 
     turn: int
     step: int | None = None
+    place: int | None = None  # the last changeset before a point that was named. Its turn may be yet to come.
 
     @classmethod
     def parse(cls, text: str) -> "Point | None":
@@ -37,12 +47,48 @@ class Point(Struct, frozen=True):
         """`now` is the last capture. It can be read but not gone back to, so None stands for it."""
         return text.strip().lower() == "now"
 
+    @property
+    def order(self) -> tuple[int, int]:
+        return self.turn, self.step or 1
+
     def __str__(self) -> str:
         return f"{self.turn}.{self.step}" if self.step else str(self.turn)
 
     @property
     def words(self) -> Text:
         return words("point.step", turn=self.turn, step=self.step) if self.step else words("point.turn", turn=self.turn)
+
+
+class Named(Struct, frozen=True):
+    """A point that is given by its meaning: `last`, `green`, `end` (of `turn`, or of the last one), or a mark."""
+
+    word: str
+    turn: int | None = None
+
+
+def parse_point(text: str) -> Point | Named | None:
+    word = text.strip().lower()
+    if found := _END.fullmatch(word):
+        return Named("end", int(found[1]))
+    is_named = word in ("last", "green", "end") or (_NAME.fullmatch(word) and word not in RESERVED)
+    return Named(word) if is_named else Point.parse(word)
+
+
+def mark_name(text: str) -> str:
+    """Raises unless `text` can only ever be read as a mark."""
+    name = text.strip().lower()
+    if name in RESERVED:
+        raise Code.BAD_REQUEST.error(case="mark-reserved", name=name)
+    if not _NAME.fullmatch(name):
+        raise Code.BAD_REQUEST.error(case="mark-name", name=printable(shorten(text, 50)))
+    return name
+
+
+def mark_named(store: Store, name: str) -> Mark:
+    marks = {each.name: each for each in store.marks.all()}
+    if name not in marks:
+        raise Code.UNKNOWN_POINT.error(name=name, hint=words("hint.marks", names=sorted(marks)) if marks else "")
+    return marks[name]
 
 
 class Locator:
@@ -65,6 +111,10 @@ class Locator:
         if point is None:
             return self._store.timeline.last()
         timeline, turn = self._store.timeline, point.turn
+        if point.place is not None:
+            if point.place < timeline.horizon():
+                raise Code.SNAPSHOT_EXPIRED.error(hint="")
+            return point.place
         mark = turn_mark(timeline, self.lineage, turn)
         if point.step is None:
             return mark.started
@@ -76,6 +126,57 @@ class Locator:
             return max(mark.ended, steps[-1].started)
         following = timeline.turn(self.lineage.owner(turn + 1), turn + 1)
         return following.started if following else timeline.last()
+
+    def find(self, named: Named, last_turn: int, other_attempts: Collection[str] = ()) -> Point:
+        """The first point of the conversation that is not before `named`, with the place of `named` itself."""
+        if named.word == "last":
+            return Point(last_turn)
+        if named.word == "end":
+            return self._after_turn(named.turn or last_turn)
+        if named.word != "green":
+            return self._at_mark(mark_named(self._store, named.word), last_turn, other_attempts)
+        if step := next((step for step, passed in self.test_results() if passed), None):
+            return self.after_step(step)
+        raise Code.UNKNOWN_POINT.error(case="green")
+
+    def test_results(self) -> Iterator[tuple[Point, bool]]:
+        """The steps that ran tests, newest first, and whether those passed."""
+        for mark in reversed(reachable_turns(self._store.timeline, self.lineage)):
+            for each in reversed(self.steps(mark.turn)):
+                if each.tests_passed is not None and each.step <= self._last_steps.get(mark.turn, each.step):
+                    yield Point(mark.turn, each.step), each.tests_passed
+
+    def after_step(self, step: Point) -> Point:
+        """What the user saves after the step is not part of it."""
+        following = Point(step.turn, (step.step or 0) + 1)
+        start, end = self.start(step), self.start(following)
+        own = (each.id for each in self._store.timeline.readable(None, start, end) if self.made_at(each) == step)
+        return Point(following.turn, following.step, max(own, default=start))
+
+    def _after_turn(self, turn: int) -> Point:
+        timeline = self._store.timeline
+        mark = turn_mark(timeline, self.lineage, turn)
+        if turn in self._last_steps and self.steps(turn):
+            return Point(turn + 1, place=self.start(Point(turn, self._last_steps[turn] + 1)))
+        if mark.ended is not None:
+            return Point(turn + 1, place=mark.ended)
+        later = timeline.readable(None, mark.started)  # it is running, or a crash cut it
+        own = (each.id for each in later if (at := self.made_at(each)) and at.turn == turn)
+        return Point(turn + 1, place=max(own, default=mark.started))
+
+    def _at_mark(self, mark: Mark, last_turn: int, other_attempts: Collection[str]) -> Point:
+        timeline, before = self._store.timeline, mark.turn if mark.step else mark.turn - 1
+        is_cut_off = (mark.step - 1 if mark.step else math.inf) > self._last_steps.get(before, math.inf)
+        if before <= last_turn and self.lineage.owner(before) == mark.session and not is_cut_off:
+            point = Point(mark.turn, mark.step)
+        elif mark.session in other_attempts and before:
+            raise Code.UNKNOWN_POINT.error(case="attempt", name=mark.name)
+        else:
+            turns = (each.turn for each in reachable_turns(timeline, self.lineage) if each.started >= mark.place)
+            point = Point(next(turns, last_turn + 1))
+        first_change = next(filter(None, map(self.made_at, timeline.readable(None, mark.place))), point)
+        point = min(point, first_change, key=lambda each: each.order)  # the mark may have been made during a turn
+        return Point(point.turn, point.step, mark.place)
 
     def end(self, point: Point) -> float:
         """The last changeset that can be the work of `point`. A subagent may write long after its turn has ended."""

@@ -6,7 +6,9 @@ from pathlib import Path
 from recover_context.engine.access import Access
 from recover_context.engine.capture.capturer import Capturer, Shared
 from recover_context.engine.capture.tracking import Tracking
+from recover_context.engine.history.places import Places
 from recover_context.engine.history.queries import History
+from recover_context.engine.history.versions import Versions
 from recover_context.engine.model.files import Progress
 from recover_context.engine.model.harm import Harm
 from recover_context.engine.model.targets import Snapshot
@@ -33,6 +35,8 @@ class Workspace:
         self.previews = Previews(self.access)
         self.restores = Restores(self.access, shared.activity)
         self.history = History(self.access)
+        self.places = Places(self.access)
+        self.versions = Versions(self.access)
         self.upkeep = Upkeep(self.access, shared.config)
         self.forgetting = Forgetting(self.access)
 

@@ -110,7 +110,7 @@ def not_shown(patch: Patch) -> Text:
 
 
 @contextmanager
-def offering_chat_only(point: Point) -> Iterator[None]:
+def offering_chat_only(point: Point | str) -> Iterator[None]:
     """If the files cannot be rewound, add to the error that the conversation still can."""
     try:
         yield

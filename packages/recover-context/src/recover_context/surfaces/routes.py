@@ -1,5 +1,6 @@
 """The routes under /api/recover-context/."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
@@ -8,19 +9,31 @@ from msgspec.structs import asdict, replace
 
 from dsh_recovery_core import Recovery, Route
 from recover_context.config import NAME
-from recover_context.dsh.context import in_thread
+from recover_context.dsh.context import in_thread, workspaces_of
 from recover_context.dsh.operations import actions
 from recover_context.dsh.previewing import previews
 from recover_context.dsh.previewing.undo_preview import preview_undo
-from recover_context.dsh.reading import history
+from recover_context.dsh.reading import comparing, history, points
 from recover_context.dsh.reading.conversation import as_typed, read_conversation
-from recover_context.dsh.requests import AboutRewind, AboutTurn, Outcome, Preview, Request, StateRequest, UndoRequest
+from recover_context.dsh.requests import (
+    About,
+    AboutRewind,
+    AboutTurn,
+    Outcome,
+    Preview,
+    Request,
+    StateRequest,
+    UndoRequest,
+)
 from recover_context.engine import Diff
+from recover_context.errors import Code
 from recover_context.surfaces.bounds import bounded
 from recover_context.surfaces.slash import browser_languages
 from recover_context.surfaces.view import View, view_of
 from recover_context.surfaces.view.notes import left_undone, notes_on_undo
 from recover_context.surfaces.view.rows import Authors
+
+_PATHS_LISTED = 200
 
 
 class _ToLook(Request, frozen=True, kw_only=True):
@@ -53,11 +66,17 @@ def routes(recovery: Recovery) -> list[Route]:
         "diff": (_diff, _ToDiff),
         "history": (history.page, history.HistoryRequest),
         "history-diff": (history.diff, history.ChangeRequest),
+        "attempts": (partial(_when_current, comparing.attempts), About),
+        "compare": (partial(_when_current, comparing.compare), comparing.CompareRequest),
+        "marks": (partial(_when_current, points.marks), About),
+        "mark": (partial(_when_current, points.mark), points.MarkRequest),
+        "changed": (_changed, AboutRewind),
         "question": (_question, AboutTurn),
         "attachments": (_attachments, AboutTurn),
         "parents": (_parents, _AboutSessions),
         "rewind": (_rewind, _ToAct),
         "revert": (_revert, _ToAct),
+        "switch": (_switch, _ToAct),
         "undo": (_undo, UndoRequest),
     }
     return [Route(f"/api/{NAME}/{name}", partial(handler, recovery), body) for name, (handler, body) in table.items()]
@@ -104,6 +123,22 @@ async def _rewind(recovery: Recovery, request: Request) -> dict[str, object]:
 
 async def _revert(recovery: Recovery, request: Request) -> dict[str, object]:
     return await _rewind(recovery, replace(request, revert=True))
+
+
+async def _switch(recovery: Recovery, request: Request) -> dict[str, object]:
+    if request.to is None:
+        raise Code.BAD_REQUEST.error(case="to")
+    return await _rewind(recovery, request)
+
+
+async def _when_current(read: Callable[[Recovery, Any], object], recovery: Recovery, request: About) -> object:
+    await previews.up_to_date(recovery, request.session_id)
+    return await in_thread(read, recovery, request)
+
+
+def _changed(recovery: Recovery, request: AboutRewind) -> dict[str, object]:
+    paths = workspaces_of(recovery).of_operation(request.rewind_id).history.written_by(request.rewind_id)
+    return {"paths": paths[:_PATHS_LISTED], "count": len(paths)}
 
 
 async def _undo(recovery: Recovery, request: UndoRequest) -> dict[str, object]:

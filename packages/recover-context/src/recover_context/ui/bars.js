@@ -2,7 +2,7 @@
 
 import { nameOf } from './attachments.js'
 import { saveEdit, useReplacement } from './drafts.js'
-import { composerOf, h, React, stateOf, t, ui } from './dsh.js'
+import { call, composerOf, h, React, stateOf, t, ui } from './dsh.js'
 import { droppedBy, stopEditing, submit, useEdit } from './editing.js'
 import { RewindIcon } from './icon.js'
 import { useView } from './preview/answer.js'
@@ -50,20 +50,28 @@ const TrackingBar = ({ sessionId, tracking, reason }) => h(ClosableBar, {
 function OfferBar({ sessionId, offers }) {
   const shown = /** @type {Rewind.Way[]} */ (['redo', 'undo']).flatMap((way) => {
     const offer = offers[way]
-    return offer?.kind === 'rewind' || offer?.kind === 'revert' ? [{ way, offer }] : []
+    return offer && ['rewind', 'revert', 'switch'].includes(offer.kind) ? [{ way, offer }] : []
   })
   if (!shown.length) return null
   const [{ way, offer }, earlier] = shown
   const detail = describe(offer, way) + offer.leftUndone.join('') + (earlier ? t('undo.earlier') + describe(earlier.offer, 'undo') : '')
-  return h(ClosableBar, { name: way, sessionId, subject: offer.rewindId, icon: RewindIcon, detail },
+  const files = way === 'undo' && offer.what !== 'conversation' ? h(Changed, { key: offer.rewindId, rewindId: offer.rewindId }) : null
+  return h(ClosableBar, { name: way, sessionId, subject: offer.rewindId, icon: RewindIcon, detail: h(React.Fragment, null, detail, files) },
     shown.map((each) => h(ui.Button, { key: each.way, size: 'sm', onClick: () => undo(sessionId, each.offer, each.way) }, t(each === earlier ? 'undo.too' : each.way))))
+}
+
+/** The files that an operation wrote. The reply of `/rewind` lists them too, but stays in the session that was left. @param {{ rewindId: string }} props */
+function Changed({ rewindId }) {
+  const [text, setText] = React.useState('')
+  const load = () => call('changed', { rewindId }).then(({ paths, count }) => count ? listed(paths, count) : t('history.files', { n: 0 }), explain).then(setText)
+  return h('details', { onToggle: load }, h('summary', null, t('undo.changed')), h('div', { style: { maxHeight: '8em', overflow: 'auto' }, tabIndex: 0 }, text))
 }
 
 /** @param {Rewind.Offer} offer @param {Rewind.Way} way */
 function describe(offer, way) {
   const { kind, what, only } = offer
   if (only) return t(`${way}.${kind}.only`, { ...pointIn(offer), paths: listed(only.paths, only.count) })
-  return t(`${way}.${way === 'redo' || kind === 'revert' ? kind : what}`, pointIn(offer))
+  return t(`${way}.${way === 'redo' || kind !== 'rewind' ? kind : what}`, pointIn(offer))
 }
 
 /** @param {{ edit: Rewind.Edit, running: boolean }} props */

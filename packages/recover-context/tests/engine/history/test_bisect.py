@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -93,6 +94,7 @@ def test_copies_and_setup_never_reach_back_into_the_workspace(story):
 
 def test_ends_that_do_not_differ_and_exit_codes(story):
     story.ask("echo 1 > a", "echo skip > a", "echo bad > a")
+    story.bench.write("pyproject.toml", "")
     in_the_workspace = f"'bad' in open({str(story.bench.root / 'a')!r}).read()"
     assert "editable" in refusal("bisect", "last", *exiting_with(in_the_workspace))
     assert "does not fail" in refusal("bisect", "last", *exiting_with(0))
@@ -105,20 +107,70 @@ def test_ends_that_do_not_differ_and_exit_codes(story):
 
 @needing("POSIX")
 def test_a_missing_program_is_not_a_failing_test(story):
-    story.bench.sh("mkdir -p .venv/bin; echo '#!/bin/sh' | tee check .venv/bin/check; chmod +x check .venv/bin/check")
+    story.bench.sh("mkdir dist; echo '#!/bin/sh' | tee check dist/check; chmod +x check dist/check")
     story.ask("echo 1 > a", "rm check")
     for command in (["no-such-program"], ["sh", "-c", "no-such-program"]):
         said = refusal("bisect", "last", "--", *command)
         assert ("cannot be run" in said, "fails" in said, "editable" in said) == (True, False, False)
-    assert str(story.bench.root / ".venv/bin/check") in refusal("bisect", "last", ".venv/bin/check")
+    assert str(story.bench.root / "dist/check") in refusal("bisect", "last", "dist/check")
     assert bisect("./check")["firstBad"]["step"] == 2  # but the step that deleted it did break the command
 
 
-def test_an_npm_project_is_told_about_its_packages(story):
-    story.bench.sh("mkdir -p node_modules/p; echo {} > package.json")
-    story.ask("echo 1 > a")
-    said = refusal("bisect", "last", *exiting_with(1))
-    assert ("--copy node_modules" in said, "editable" in said) == (True, False)
+@needing("POSIX")
+@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+def test_an_npm_project_needs_no_advice(story, tmp_path):
+    bench = story.bench
+    (tmp_path / "dep").mkdir()
+    (tmp_path / "dep/package.json").write_text('{"name": "dep", "version": "1.0.0"}')
+    (tmp_path / "dep/index.js").write_text("module.exports = 2")
+    bench.write("package.json", '{"scripts": {"test": "node test.js"}}')
+    bench.write("test.js", "require('assert').equal(require('./a'), require('dep'))")
+    bench.sh(f"echo 'module.exports = 2' > a.js; npm install --offline --install-links --no-audit {tmp_path}/dep")
+    story.ask("echo 'module.exports = 3' > a.js", "echo 1 > b")
+    assert bisect("--", "npm", "--offline", "test")["firstBad"]["files"] == ["a.js"]
+
+
+# A build backend in the project itself lets a real editable install happen with no network.
+BACKEND = """
+import os, zipfile
+def build_editable(folder, *_, **__):
+    info = "calc-1.dist-info/"
+    with zipfile.ZipFile(f"{folder}/calc-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("calc.pth", os.path.abspath("src"))
+        wheel.writestr(info + "METADATA", "Metadata-Version: 2.1\\nName: calc\\nVersion: 1\\n")
+        wheel.writestr(info + "WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
+        wheel.writestr(info + "entry_points.txt", "[console_scripts]\\ncheck = calc:check\\n")
+        wheel.writestr(info + "RECORD", "")
+    return "calc-1-py3-none-any.whl"
+"""
+
+
+@needing("POSIX")
+@pytest.mark.skipif(not shutil.which("uv"), reason="needs uv")
+@pytest.mark.parametrize("program", [".venv/bin/check", "{root}/.venv/bin/check", "check"])
+def test_an_editable_install_needs_no_advice(story, monkeypatch, program):
+    bench = story.bench
+    bench.write("pyproject.toml", '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]')
+    bench.write("backend.py", BACKEND)
+    bench.write("src/calc.py", "from value import X\ndef check():\n    assert X == 1\n")
+    bench.write("src/value.py", "X = 1\n")
+    bench.sh(f"uv venv -q --python {sys.executable} && uv pip install -q --offline --no-cache --python .venv -e .")
+    monkeypatch.setenv("PATH", f"{bench.root}/.venv/bin{os.pathsep}{os.environ['PATH']}")
+    story.ask("echo 'X = 2' > src/value.py", "echo 1 > b")
+    before = bench.tree()
+    result = files("bisect", "last", "--", program.format(root=bench.root))
+    assert ("after step 1 of turn 1" in result.stdout, "editable" in result.stderr) == (True, False), result.output
+    assert bench.tree() == before
+
+
+@needing("git")
+@pytest.mark.parametrize("away", [("git stash", "git stash pop"), ("git switch -q old", "git switch -q -")])
+def test_work_that_was_set_aside_for_a_while_is_not_blamed_on_its_return(story, away):
+    story.bench.git_init()
+    story.bench.sh("echo 1 > a; git add a; git commit -qm a; git branch old")
+    story.ask("echo bad > a" + "; git commit -qam bad" * ("switch" in away[0]))
+    story.ask(*away)
+    assert bisect(*NOT_BAD)["firstBad"]["turn"] == 1
 
 
 @needing("POSIX")

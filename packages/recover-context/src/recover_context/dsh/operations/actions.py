@@ -1,4 +1,4 @@
-"""The three things that a user can ask for. Each takes the leases, writes an `Order`, and hands it to `rewind.py`."""
+"""The four things that a user can ask for. Each takes the leases, writes an `Order`, and hands it to `rewind.py`."""
 
 import dataclasses
 from collections.abc import Awaitable, Callable
@@ -15,22 +15,26 @@ from recover_context.dsh.operations.guards import check_free, journal_of, leased
 from recover_context.dsh.operations.repeats import once
 from recover_context.dsh.operations.rewind import Order, carry_out
 from recover_context.dsh.previewing.losses import running_jobs
-from recover_context.dsh.previewing.previews import changed_since, current, target_of
+from recover_context.dsh.previewing.previews import changed_since, current, is_working, resolved, target_of
 from recover_context.dsh.previewing.review import sample
+from recover_context.dsh.previewing.undo_preview import target_of_undo
+from recover_context.dsh.reading.attempts import belongings_of
 from recover_context.dsh.reading.conversation import Conversation
 from recover_context.dsh.reading.steps import turn_at
 from recover_context.dsh.recording.record import Fork, Record, notes_after, point_of, record_of, undoable
 from recover_context.dsh.requests import Outcome, Request, UndoRequest
-from recover_context.engine import Choices, Operation, Plan, Point, Progress, Undo, Workspace
+from recover_context.engine import Operation, Plan, Point, Progress, Switch, Workspace
 from recover_context.errors import Code
 
 
 async def go_back(recovery: Recovery, request: Request, progress: Progress | None = None) -> Outcome:
-    """Rewind, or revert."""
-    request.check()
-    workspace = await journal_of(recovery, request.session_id)
-    act = partial(_revert if request.revert else _rewind, recovery, request, progress)
-    return await _serve(recovery, workspace, request.request_id, act)
+    """Rewind, revert or switch."""
+
+    async def act() -> Outcome:
+        action = _revert if request.revert else _rewind if request.to is None else _switch
+        return await action(recovery, await resolved(recovery, request), progress)
+
+    return await _serve(recovery, await journal_of(recovery, request.session_id), request.request_id, act)
 
 
 async def undo(recovery: Recovery, request: UndoRequest, progress: Progress | None = None) -> Outcome:
@@ -114,6 +118,33 @@ async def _revert(recovery: Recovery, request: Request, progress: Progress | Non
         return await _run(recovery, order, conversation.session, language, request.request_id)
 
 
+async def _switch(recovery: Recovery, request: Request, progress: Progress | None) -> Outcome:
+    source, other = request.session_id, str(request.to)
+    async with leased(recovery, [source, other], "rewind", request.point, force=request.force) as workspace:
+        conversation = await current(recovery, source)
+        if conversation.session.archived:
+            raise Code.ARCHIVED.error()
+        if await is_working(recovery, await in_thread(recovery.sessions.get, other)):
+            raise Code.BUSY.error(case="attempt")
+        language = recovery.language(conversation.last_prompt)
+        belongings = belongings_of(await in_thread(workspace.restores.all), other)
+        target = None if request.what == "conversation" else (await target_of(recovery, conversation, request))[1]
+        order = Order(
+            workspace=workspace,
+            kind="switch",
+            session=source,
+            turn=request.turn,
+            record=Record(what=request.what, step=request.step, leaves=source, opens=other, brings_back=belongings),
+            target=target,
+            choices=request.choices,
+            plan_id=request.plan_id,
+            note=lambda plan: notes.left(language, notes.not_taken_back(plan) if target else ["."]),
+            progress=progress,
+        )
+        outcome = await _run(recovery, order, conversation.session, language, request.request_id)
+    return replace(outcome, new_session_id=other)
+
+
 async def _undo(recovery: Recovery, workspace: Workspace, request: UndoRequest, progress: Progress | None) -> Outcome:
     await catch_up(recovery, workspace)
     undone = await in_thread(undoable, workspace.restores, request.rewind_id)
@@ -124,7 +155,9 @@ async def _undo(recovery: Recovery, workspace: Workspace, request: UndoRequest, 
         language = recovery.language(conversation.last_prompt)
         later_turns = conversation.turns_since(undone.at)
         changed_files: Callable[[], list[str]] = list
-        if later_turns and record.needs_dsh:  # these turns are archived with their session, but their files stay
+        is_archiving = bool(later_turns) and record.needs_dsh
+        target = await in_thread(target_of_undo, recovery, undone, conversation.session, is_archiving)
+        if is_archiving and not isinstance(target, Switch):  # the files of those turns stay
             changed_files = await changed_since(recovery, conversation, Point(later_turns[0]))
 
         def note(plan: Plan) -> str:
@@ -139,8 +172,8 @@ async def _undo(recovery: Recovery, workspace: Workspace, request: UndoRequest, 
             turn=undone.turn,
             undoes=undone.id,
             record=record,
-            target=Undo(undone.id) if undone.changeset else None,
-            choices=Choices(on_conflict=request.on_conflict),
+            target=target,
+            choices=request.choices,
             plan_id=request.plan_id,
             note=note,
             progress=progress,

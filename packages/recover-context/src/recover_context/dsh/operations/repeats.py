@@ -57,7 +57,7 @@ def _answer_again(operation: Operation, *, undoable: bool) -> Outcome:
     return Outcome(
         rewind_id=operation.id,
         session_id=record.opens or operation.session,
-        new_session_id=record.opens if record.fork else None,
+        new_session_id=record.opens if record.fork or operation.kind == "switch" else None,
         changes=[],
         kept=[],
         not_restorable=[],

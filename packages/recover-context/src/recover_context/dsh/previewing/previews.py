@@ -15,11 +15,13 @@ from recover_context.dsh.previewing.losses import losses, running_jobs
 from recover_context.dsh.previewing.offers import Undoable
 from recover_context.dsh.previewing.relatives import relatives
 from recover_context.dsh.previewing.review import needs_review
+from recover_context.dsh.reading import points
+from recover_context.dsh.reading.attempts import switch_to
 from recover_context.dsh.reading.conversation import Conversation, read_conversation, root_session
 from recover_context.dsh.reading.steps import commands_of, turn_at
 from recover_context.dsh.recording.events import Captures
 from recover_context.dsh.recording.record import operations_of
-from recover_context.dsh.requests import NO_CHANGES, About, Objection, Preview, Question, Request, Verb
+from recover_context.dsh.requests import NO_CHANGES, About, Objection, Preview, Question, Request, Resolved, Verb
 from recover_context.engine import (
     Lineage,
     LoggedTurn,
@@ -29,6 +31,7 @@ from recover_context.engine import (
     Progress,
     Revert,
     Rewind,
+    Switch,
     Workspace,
     Workspaces,
 )
@@ -41,6 +44,7 @@ class SessionState(Struct, frozen=True):
     redo: Undoable | None
     successor: str | None  # the session that has taken this one's place
     changing: bool  # whether an operation on the session is under way
+    green: points.Green | None
 
 
 def state(recovery: Recovery, request: About) -> SessionState:
@@ -54,6 +58,7 @@ def state(recovery: Recovery, request: About) -> SessionState:
         redo=offers.redo_offer(saved, session),
         successor=offers.successor(operations, session),
         changing=offers.is_changing(operations, session),
+        green=points.green_offer(recovery, session),
     )
 
 
@@ -70,19 +75,22 @@ def _tracking(recovery: Recovery, session: Session) -> tuple[str, Notice | None]
 
 
 async def preview(recovery: Recovery, request: Request, progress: Progress | None = None) -> Preview:
-    request.check()
+    request = await resolved(recovery, request)
     conversation = await current(recovery, request.session_id)
     session, point = conversation.session, request.point
     running = await is_working(recovery, session)
     if request.what == "conversation":
-        await in_thread(started_at, recovery.sessions, conversation, point)
+        if request.to is None:
+            await in_thread(started_at, recovery.sessions, conversation, point)
         plan = NO_CHANGES
     else:
         workspace, target = await target_of(recovery, conversation, request)
         plan = await in_thread(workspace.previews.plan, target, request.choices, progress, working=running)
         plan = await in_thread(_for_a_person, recovery, plan)
+    if isinstance(request.to, str):  # the question is that attempt's, and this session keeps all that it has
+        conversation = await in_thread(read_conversation, recovery.sessions, request.to)
     known = _has(conversation, request.turn)
-    moving = known and request.moves_conversation
+    moving = known and request.moves_conversation and request.to is None
     cut_at = await in_thread(started_at, recovery.sessions, conversation, point) if moving else 0
     found = Preview(
         **asdict(plan),
@@ -111,9 +119,19 @@ def _for_a_person(recovery: Recovery, plan: Plan) -> Plan:
     )
 
 
-async def find_target(recovery: Recovery, request: Request) -> tuple[Workspace, Rewind | Revert]:
+async def resolved(recovery: Recovery, request: Request) -> Request:
+    """`request`, checked, and with a turn."""
+    if not isinstance(request, Resolved):
+        request.check()
+    if request.turn:
+        return request
+    await up_to_date(recovery, request.session_id)
+    return await in_thread(points.resolved, recovery, request)
+
+
+async def find_target(recovery: Recovery, request: Request) -> tuple[Workspace, Rewind | Revert | Switch]:
     """What the engine needs to give the diffs of a request."""
-    request.check()
+    request = await resolved(recovery, request)
     return await target_of(recovery, await current(recovery, request.session_id), request)
 
 
@@ -145,12 +163,16 @@ class CutTurns:
 
 
 async def current(recovery: Recovery, session_id: str) -> Conversation:
-    """The conversation, with its log and its captures up to date."""
+    await up_to_date(recovery, session_id)
+    return await in_thread(read_conversation, recovery.sessions, session_id)
+
+
+async def up_to_date(recovery: Recovery, session_id: str) -> None:
+    """Wait for the session's log and its captures."""
     if recovery.in_dsh:
         require_on(recovery)
         await recovery.host.flush(session_id)
         await recovery.caught_up(session_id)
-    return await in_thread(read_conversation, recovery.sessions, session_id)
 
 
 def restorable_turns(workspaces: Workspaces, conversation: Conversation) -> dict[int, LoggedTurn]:
@@ -160,17 +182,21 @@ def restorable_turns(workspaces: Workspaces, conversation: Conversation) -> dict
 
 async def target_of(
     recovery: Recovery, conversation: Conversation, request: Request
-) -> tuple[Workspace, Rewind | Revert]:
+) -> tuple[Workspace, Rewind | Revert | Switch]:
+    if isinstance(request.to, str):
+        workspace = await in_thread(tracked, workspaces_of(recovery), conversation.session)
+        return workspace, switch_to(await in_thread(workspace.restores.all), request.to)
     turn, step, only = request.turn, request.point.step, request.only
-    if step or not _has(conversation, turn - 1):  # an imported snapshot can show the files after the last turn
+    place = request.point.place
+    if step or not (place is not None or _has(conversation, turn - 1)):  # a snapshot may follow the last turn
         await in_thread(started_at, recovery.sessions, conversation, request.point)
     workspace = await in_thread(tracked, workspaces_of(recovery), conversation.session)
     if request.revert:
         return workspace, Revert(conversation.lineage, turn, step, only)
     last_turn = conversation.turns[-1].number if conversation.turns else 0
-    first = conversation.is_first_question(turn) and not (step or only)
+    first = conversation.is_first_question(turn) and not (step or only) and place is None
     spared = await _without_leftovers(recovery, workspace, conversation.session) if first else frozenset[str]()
-    return workspace, Rewind(conversation.lineage, turn, request.scope, first, spared, last_turn, step, only)
+    return workspace, Rewind(conversation.lineage, turn, request.scope, first, spared, last_turn, step, only, place)
 
 
 def started_at(sessions: Sessions, conversation: Conversation, point: Point) -> int:

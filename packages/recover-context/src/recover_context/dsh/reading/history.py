@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 
 from dsh_recovery_core import Recovery, RecoveryError, Session
 from recover_context.dsh.context import in_thread, require_on, workspaces_of
+from recover_context.dsh.reading.attempts import branches
 from recover_context.dsh.reading.conversation import lineage_of, root_session
 from recover_context.dsh.reading.steps import LoggedCall, TurnLog, turns_backwards
 from recover_context.dsh.recording.record import record_of
@@ -72,6 +73,7 @@ class Edit(_WithFiles, frozen=True, kw_only=True):
 class Attempt(_Row, frozen=True, kw_only=True):
     """Another session in which this turn went differently, from `step` on if that is set."""
 
+    number: int
     session_id: str
     step: int | None
     at: int  # when the two parted
@@ -214,19 +216,10 @@ def _turn(
 
 
 def _attempts(operations: Sequence[Operation], session_id: str) -> dict[int, list[Attempt]]:
-    """By turn, oldest first: the sessions that parted from this conversation in a rewind to that turn."""
-    rewinds = [(each, record) for each in operations if (record := record_of(each)).fork and record.opens]
+    """By the turn in which they part from this conversation, oldest first."""
     found: dict[int, list[Attempt]] = {}
-    shared_until, child, current = float("inf"), None, session_id
-    while True:
-        # A rewind that this conversation came from, and those from the same session that were undone.
-        parent = next(((each, record) for each, record in rewinds if record.opens == current), None)
-        others = [(each, record.opens or "") for each, record in rewinds if each.session == current]
-        others = [(each, other) for each, other in others if other != child]
-        for operation, other in others + ([(parent[0], parent[0].session)] if parent else []):
-            if operation.turn <= shared_until:  # past there, the same number is another question
-                attempt = Attempt(session_id=other, step=record_of(operation).step, at=int(operation.at * 1000))
-                found.setdefault(operation.turn, []).append(attempt)
-        if parent is None:
-            return {turn: sorted(attempts, key=lambda each: each.at) for turn, attempts in found.items()}
-        shared_until, child, current = min(shared_until, parent[0].turn), current, parent[0].session
+    for each in branches(operations, session_id):
+        if each.parted:
+            attempt = Attempt(number=each.number, session_id=each.session_id, step=each.parted.step, at=each.at)
+            found.setdefault(each.parted.turn, []).append(attempt)
+    return found

@@ -122,8 +122,9 @@ def newest_undoable(operations: Sequence[Operation], session_id: str) -> tuple[O
 
 def in_the_way(operations: Sequence[Operation], name: str) -> str | None:
     """The later rewind that has to be undone first, because it archived the session that this one opened."""
-    record = next(record_of(operation) for operation in operations if operation.id == name)
-    later = (tail for each, tail in in_force(operations) if record_of(each).leaves == record.opens and tail != name)
+    ids = [operation.id for operation in operations]
+    record, newer = record_of(operations[ids.index(name)]), ids[ids.index(name) + 1 :]
+    later = (tail for each, tail in in_force(operations) if record_of(each).leaves == record.opens and tail in newer)
     return next(later, None) if record.needs_dsh else None
 
 

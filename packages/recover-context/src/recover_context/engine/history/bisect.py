@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Container, Mapping
 from itertools import groupby
 from pathlib import Path
 
@@ -13,12 +13,14 @@ from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.history.changes import FileChange, file_changes, is_among
 from recover_context.engine.history.trees import split_writable, tree_after
 from recover_context.engine.model.changes import Changeset, by_path, not_reversed
-from recover_context.engine.model.files import Progress, display
+from recover_context.engine.model.files import Kind, Progress, display, parents
+from recover_context.engine.model.git import HEAD, GitChange, work_added, work_dropped
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.model.targets import Lineage
 from recover_context.engine.points import Locator, Point, reachable_turns
 from recover_context.engine.worktree.scratch import ScratchTree
 from recover_context.errors import Code
+from recover_context.roles import Role, role_of
 
 
 class Suspect(Struct, frozen=True):
@@ -34,11 +36,12 @@ class Bisection:
     """The suspects of one conversation, and a scratch tree that can show the files after any number of them."""
 
     def __init__(self, access: Access[Capturer], scratch: Path, copies: Collection[bytes]) -> None:
-        """The `copies` are taken from the workspace as they are now, and stay the same at every point."""
-        self._access, self._copies = access, copies
+        """The `copies`, and the installed packages, are taken as they are now, and stay the same at every point."""
+        self._access, self._copies = access, [*copies]
         self._tree = ScratchTree(scratch, stands_for=access.root)
         self._start, self._moved_at = 0, 0.0
         self.suspects: list[Suspect] = []
+        self.detours: set[int] = set()  # the numbers of suspects after which the work was set aside
         self.missing: dict[str, Reason] = {}  # what the scratch tree has lacked at some point
 
     def begin(self, lineage: Lineage, last_steps: Mapping[int, int], since: Point | None) -> Point:
@@ -49,7 +52,14 @@ class Bisection:
             since = since or Point(turns[0].turn if turns else 1)
             self._start = locator.start(since)
             found = _suspects(locator, list(store.timeline.changesets(self._start)))
+            in_git = {number: store.git.change(number) for number in store.git.changesets() if number > self._start}
+            unentered = store.index.load().of_kind(Kind.NEVER_ENTERED)
+            packages = [path for path in unentered if role_of(path, ignored=True) is Role.DEPENDENCIES]
+        self._copies += [path for path in packages if not self._is_copied(path)]
+        self._copies = [path for path in self._copies if not any(each in self._copies for each in parents(path))]
         self.suspects = [each for each in found if any(map(self._matters, each.files))]
+        away = _detours(in_git)
+        self.detours = {n for n, each in enumerate(self.suspects, 1) if any(each.last in span for span in away)}
         return since
 
     def copy_in(self) -> None:
@@ -81,13 +91,15 @@ class Bisection:
         return is_stored and not change.ignored and not self._is_copied(change.path)
 
 
-def search(count: int, passes: Callable[[int], bool | None]) -> range:
+def search(count: int, passes: Callable[[int], bool | None], detours: Container[int] = ()) -> range:
     """The indexes of the suspects that can be the first bad one: just one, unless `passes` skipped points with None.
 
     `passes(n)` tests the files after `n` suspects. It is known to be true for 0, and false for `count`.
+    A pass during a detour says nothing of the work, so those are tested only once nothing else is left.
     """
     good, bad, skipped = 0, count, set[int]()
     while untested := [n for n in range(good + 1, bad) if n not in skipped]:
+        untested = [n for n in untested if n not in detours] or untested
         middle = untested[len(untested) // 2]
         verdict = passes(middle)
         if verdict is None:
@@ -97,6 +109,16 @@ def search(count: int, passes: Callable[[int], bool | None]) -> range:
         else:
             bad = middle
     return range(good, bad)
+
+
+def _detours(changes: Mapping[int, GitChange]) -> list[range]:
+    """The changesets between a stash and its pop, or between leaving a branch and coming back to it."""
+    found, since = [], dict[bytes, int]()
+    for number, change in sorted(changes.items()):
+        left, reached = change.refs.get(HEAD, (b"", b""))
+        found += [range(since.pop(each), number) for each in (*work_dropped(change), reached) if each in since]
+        since |= dict.fromkeys(filter(None, [*work_added(change), left]), number)
+    return found
 
 
 def _suspects(locator: Locator, changesets: list[Changeset]) -> list[Suspect]:

@@ -17,7 +17,7 @@ from recover_context.engine.history.changes import FileChange, as_file, changed_
 from recover_context.engine.history.diff import Diff, Patch, diff, why_withheld
 from recover_context.engine.history.outline import TurnOutline, TurnState, outline
 from recover_context.engine.history.trees import Tree, split_writable, tree_after
-from recover_context.engine.model.changes import Changeset, Via
+from recover_context.engine.model.changes import Author, Changeset, Via
 from recover_context.engine.model.files import Entry, Progress, display, is_folder, parents
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.model.targets import Lineage
@@ -157,7 +157,17 @@ class History:
             if found.keys() != {first, last}:
                 raise Code.UNKNOWN_PATH.error(case="change", path=name)
             change = FileChange(found[first].path, as_file(found[first].before), as_file(found[last].after))
+        return self.diff_of(change, reveal=reveal)
+
+    def diff_of(self, change: FileChange, *, reveal: bool = False) -> Diff:
+        with self._access.reading() as store:
             return diff(change, store.blobs, store.blobs, asked=reveal, limited=True).as_diff()
+
+    def written_by(self, operation: str) -> list[str]:
+        """The files that an operation changed."""
+        with self._access.reading() as store:
+            moves = store.journal.moves(store.journal.get(operation).id)
+        return sorted(changed_paths([Changeset(0, Author("rewind"), moves)]))
 
     def tree(self, lineage: Lineage, point: Point | None) -> Tree:
         """The workspace at `point` or, with none, at the last capture."""

@@ -104,7 +104,7 @@ class Snapshot(Struct, frozen=True):
     complete: bool
 
 
-Target = Rewind | Revert | Undo | Snapshot
+Target = Rewind | Revert | Switch | Undo | Snapshot
 
 
 class Selection(Struct, frozen=True):

@@ -10,7 +10,6 @@ A failure or a crash while `writing` puts the files back, and returns the row to
 
 import secrets
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -22,10 +21,9 @@ from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.model.calls import Window
 from recover_context.engine.model.changes import Author, Change, Via, Whose
 from recover_context.engine.model.files import Progress, display, same
-from recover_context.engine.model.git import GitChange
-from recover_context.engine.model.plans import Plan
+from recover_context.engine.model.plans import Draft, Plan
 from recover_context.engine.model.reasons import Reason
-from recover_context.engine.model.targets import NO_CHOICES, Choices, Rewind, Snapshot, Target, Undo
+from recover_context.engine.model.targets import NO_CHOICES, Choices, Rewind, Snapshot, Switch, Target, Undo
 from recover_context.engine.restore import git as git_restoring
 from recover_context.engine.restore.preview import accepted
 from recover_context.engine.restore.rollback import roll_back_unfinished
@@ -35,6 +33,8 @@ from recover_context.engine.store.blobs import Blobs
 from recover_context.engine.store.journal import Journal, Operation, OperationKind, OperationState
 from recover_context.engine.worktree.writer import Writer
 from recover_context.errors import Code
+
+_NOTHING = Draft(plan=Plan("", [], [], [], [], []), moves=[], conflicts=[], in_use=[], offers=[])
 
 
 class Restores:
@@ -73,10 +73,11 @@ class Restores:
         progress: Progress | None = None,
         *,
         checked: bool = False,
+        by: Author | None = None,
     ) -> Plan:
         """Scan, plan, back up, write and commit. If this raises, the files are as they were.
 
-        `checked` says that `Previews.check` has just run, which spares a full scan.
+        `checked` says that `Previews.check` has just run, which spares a full scan. For `by`, see `run_as`.
         """
         with self._access.locked() as (store, capturer):
             operation = _begun(store.journal, name)
@@ -95,7 +96,7 @@ class Restores:
                 if draft.git:
                     git_restoring.write(store, capturer.rules.repositories(), draft.git, name)
                 written = [move for move in moves if move.path not in skipped]
-                self._commit(store, capturer, operation, written, draft.git, draft.answers)
+                self._commit(store, capturer, operation, replace(draft, moves=written), by)
             except BaseException as error:
                 roll_back_unfinished(store, capturer.root, writer)
                 if isinstance(error, RecoveryError) and error.code == Code.PLAN_CHANGED:
@@ -108,7 +109,7 @@ class Restores:
     def commit(self, name: str) -> None:
         """Commit an operation that changes no file."""
         with self._access.locked() as (store, capturer):
-            self._commit(store, capturer, _begun(store.journal, name), [], None, {})
+            self._commit(store, capturer, _begun(store.journal, name), _NOTHING)
 
     def update(self, name: str, payload: object) -> None:
         with self._access.locked() as (store, _):
@@ -134,7 +135,9 @@ class Restores:
         if isinstance(target, Snapshot):
             operation = self.begin("restore")
         elif isinstance(target, Undo):
-            operation = self.begin("undo", undoes=target.operation)
+            operation = self.begin("undo", session=self.get(target.operation).session, undoes=target.operation)
+        elif isinstance(target, Switch):
+            operation = self.begin("switch", session=target.to)
         else:
             kind: OperationKind = "rewind" if isinstance(target, Rewind) else "revert"
             operation = self.begin(kind, session=target.lineage.session, turn=target.turn)
@@ -143,6 +146,16 @@ class Restores:
         finally:
             with suppress(RecoveryError):  # the files are right either way, and the next start finishes the row
                 self.finish(operation.id)
+
+    def run_as(self, agent: Author, target: Target, plan_id: str) -> Plan:
+        """A restore that the agent makes itself. It is as safe as any, and is then only a change of the agent's."""
+        operation = self.begin("restore")
+        try:
+            return self.apply(operation.id, target, plan_id=plan_id, by=agent)
+        except BaseException:
+            with suppress(RecoveryError):
+                self.finish(operation.id)
+            raise
 
     # Reading the journal
 
@@ -176,21 +189,21 @@ class Restores:
             store.journal.save(operation, self._activity.owner)
 
     def _commit(
-        self,
-        store: Store,
-        capturer: Capturer,
-        operation: Operation,
-        moves: list[Change],
-        git: GitChange | None,
-        answers: Mapping[tuple[int, bytes], Whose],
+        self, store: Store, capturer: Capturer, operation: Operation, done: Draft, by: Author | None = None
     ) -> None:
-        journal, owner = store.journal, self._activity.owner
+        journal, owner, git = store.journal, self._activity.owner, done.git or done.git_settled
+        author = by or Author("rewind", operation.id, operation.session, operation.turn)
+        moves = [replace(each, reverses=(), named=True, whose=Whose.AGENT) for each in done.moves] if by else done.moves
         with store.transaction():
-            changeset = _add_to_timeline(store, capturer, operation, moves) if moves or git else 0
-            if git:
+            has_effect = moves or done.settled or git is not None
+            changeset = _add_to_timeline(store, capturer, author, moves, done.settled) if has_effect else 0
+            if git is not None:
                 store.git.add(changeset, git)
                 capturer.git.absorb()
-            store.timeline.store_answers(answers)
+            store.timeline.store_answers(done.answers)
+            if by:
+                journal.delete(operation.id)
+                return
             journal.set_moves(operation.id, moves)
             journal.save(replace(operation, state="committed", changeset=changeset), owner)
             if operation.undoes:
@@ -232,9 +245,11 @@ def _without(plan: Plan, skipped: dict[str, Reason]) -> Plan:
     return replace(plan, changes=[item for item in plan.changes if item.path not in skipped], kept=left + plan.kept)
 
 
-def _add_to_timeline(store: Store, capturer: Capturer, operation: Operation, moves: list[Change]) -> int:
+def _add_to_timeline(
+    store: Store, capturer: Capturer, author: Author, moves: list[Change], settled: list[Change]
+) -> int:
     """Record the moves, and after them any change that someone made to those paths in the meantime."""
-    changeset = store.timeline.append(Author("rewind", operation.id, operation.session, operation.turn), moves)
+    changeset = store.timeline.append(author, moves + settled)
     written = {move.path: move.after for move in moves}
     found = [replace(change, before=written.get(change.path, change.before)) for change in capturer.absorb(written)]
     if meanwhile := [change for change in found if not same(change.before, change.after)]:

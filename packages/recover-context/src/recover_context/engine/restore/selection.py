@@ -14,7 +14,7 @@ from recover_context.engine.upkeep import imported
 from recover_context.errors import Code
 
 
-def select(store: Store, target: Target | Switch) -> tuple[list[Changeset], Selection]:
+def select(store: Store, target: Target) -> tuple[list[Changeset], Selection]:
     timeline = store.timeline
     if isinstance(target, Snapshot):
         if target.store != store.db.meta("id"):

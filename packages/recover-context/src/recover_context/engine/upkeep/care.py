@@ -15,6 +15,7 @@ from recover_context.engine.store import ROOT_FILE, STORE_FILE, Store
 from recover_context.engine.store.database import skipping_damage
 from recover_context.engine.store.salvage import salvage
 from recover_context.engine.upkeep.gc import DAY, Collected, collect
+from recover_context.engine.upkeep.marked import marked_contents
 
 _WAIT_SECONDS = 2  # for the lock. Upkeep visits every store in turn, so a busy one must not hold up the others.
 
@@ -29,6 +30,8 @@ class Usage(Struct, frozen=True):
     timeline_bytes: int
     versions: int
     turns: int
+    marks: int
+    marked_bytes: int
 
 
 class Upkeep:
@@ -50,7 +53,8 @@ class Upkeep:
         collected = collect(store, self._config, force=True, keep_newest=exists)
         root_file = store.folder / ROOT_FILE
         is_old = time.time() - root_file.stat().st_mtime > self._config.retention_days * DAY
-        if not is_old or store.timeline.turns() or store.journal.all() or (exists and not store.forgotten.is_empty()):
+        has_history = store.timeline.turns() or store.journal.all() or store.marks.all()
+        if not is_old or has_history or (exists and not store.forgotten.is_empty()):
             return collected
         store.close()
         (store.folder / STORE_FILE).unlink()
@@ -97,7 +101,11 @@ class Upkeep:
         with self._access.reading() as store:
             blobs, timeline = store.blobs, store.timeline
             kept = sum(mark.started >= timeline.horizon() for mark in timeline.turns())
-            return Usage(blobs.total_size(), sum(timeline.sizes().values()), sum(blobs.listing().values()), kept)
+            sizes = blobs.sizes() if (marked := marked_contents(store)) else {}
+            marks = len(store.marks.all()), sum(sizes.get(digest, 0) for digest in marked)
+            return Usage(
+                blobs.total_size(), sum(timeline.sizes().values()), sum(blobs.listing().values()), kept, *marks
+            )
 
     def verify(self, progress: Progress | None = None) -> Verified:
         """Check the database, every row, and every blob against its hash. This changes nothing."""

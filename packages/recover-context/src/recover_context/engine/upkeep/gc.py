@@ -12,6 +12,7 @@ from recover_context.engine.model.changes import digests
 from recover_context.engine.store import Store
 from recover_context.engine.store.eviction import Inventory, choose, downloads
 from recover_context.engine.upkeep import imported, rescued
+from recover_context.engine.upkeep.marked import marked_contents
 from recover_context.engine.worktree.committed import as_committed
 from recover_context.engine.worktree.worth import Candidate, by_worth, is_bulk
 
@@ -71,7 +72,9 @@ def _sweep(store: Store, config: Config, now: float, keep_newest: bool) -> None:
     is_over = inventory.weight(inventory.named(horizon), horizon) > cap - overhead
     inventory, replaceable = _valued(store, inventory, large=min(MIB, cap // 3)) if is_over else (inventory, set())
     choice = choose(inventory, horizon, starts[0] if starts else timeline.last() - 1, cap - overhead, replaceable)
-    timeline.evict(choice.horizon, expiry, ageless_from)
+    # Past a mark, the changesets stay, since a restore goes through them. Their contents go as usual.
+    evicted = min([choice.horizon, *(each.place for each in store.marks.all())])
+    timeline.evict(evicted, expiry, 0 if store.marks.all() else ageless_from)
     store.step_marks.evict()
     store.harms.evict()
     ageless = {each.id for each in operations[-_AGELESS:] if keep_newest}
@@ -80,7 +83,7 @@ def _sweep(store: Store, config: Config, now: float, keep_newest: bool) -> None:
         if is_old and each.id not in pins:
             journal.delete(each.id)
     store.git.evict()
-    named = inventory.named(choice.horizon)
+    named = inventory.named(evicted)
     for digest in inventory.sizes.keys() - choice.keep:
         if digest not in named or blobs.has(digest):
             blobs.delete(digest)
@@ -90,6 +93,7 @@ def _sweep(store: Store, config: Config, now: float, keep_newest: bool) -> None:
         blobs.postpone(digest)
     blobs.repack()
     pinned = sum(inventory.sizes[digest] for digest in inventory.with_bases(inventory.pinned))
+    pinned += sum(size for number, size in inventory.changesets.items() if evicted < number <= choice.horizon)
     store.db.set_meta("pinned", pinned + journal.size(pins))
     store.db.set_meta("collected", now)
 
@@ -100,7 +104,7 @@ def _inventory(store: Store, pins: set[str], rescues: set[bytes]) -> Inventory:
         bases=store.blobs.bases(),
         present={entry.digest for _, entry in store.index.load().walk() if entry.digest},
         last_use={digest: each.id for each in store.timeline.readable() for digest in digests(each.changes)},
-        pinned=rescues | set(digests(list(store.journal.readable_moves(pins)))),
+        pinned=rescues | marked_contents(store) | set(digests(list(store.journal.readable_moves(pins)))),
         changesets=store.timeline.sizes(),
     )
 

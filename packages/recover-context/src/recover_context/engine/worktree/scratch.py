@@ -1,6 +1,7 @@
 """Writes an old tree into a folder that is ours to fill: an export, or the scratch tree of a bisection."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -13,6 +14,15 @@ from recover_context.errors import DamagedBlob
 
 Content = Callable[[bytes], Iterable[bytes]]
 _PERMISSIONS = 0o777  # no setuid bit: the copy may have another owner
+_MAX_SCRIPT = 1 << 20
+_WITH_PATHS = [
+    "bin/*",
+    *(
+        f"{packages}/{name}"
+        for packages in ("lib/*/site-packages", "Lib/site-packages")
+        for name in ("*.pth", "*.egg-link", "_*editable*.py", "*.dist-info/direct_url.json")
+    ),
+]
 
 
 class ScratchTree:
@@ -59,6 +69,18 @@ class ScratchTree:
                 if (inside := self._turned_inward(before := os.readlink(link))) != before:
                     link.unlink()
                     link.symlink_to(inside)
+        if self._stands_for and (target / "pyvenv.cfg").exists():
+            self._move_environment(target, self._stands_for)
+
+    def _move_environment(self, environment: Path, workspace: Path) -> None:
+        """A Python environment has absolute paths to itself and, if that is installed as editable, to the project."""
+        old = re.compile(re.escape(os.fsencode(workspace)) + rb"(?=[/\\\"'\s]|\Z)")
+        for file in (each for pattern in _WITH_PATHS for each in environment.glob(pattern)):
+            if file.resolve() == file and file.is_file() and file.stat().st_size < _MAX_SCRIPT:
+                text = file.read_bytes()
+                if b"\0" not in text and old.search(text):
+                    file.chmod(file.stat().st_mode | S_IRWXU)
+                    file.write_bytes(old.sub(lambda _: os.fsencode(self.root), text))
 
     def _at(self, path: bytes) -> Path:
         return self.root / os.fsdecode(path)

@@ -7,22 +7,23 @@ from pathlib import Path
 
 import click
 
-from dsh_recovery_core import Recovery
+from dsh_recovery_core import Recovery, printable
 from recover_context.dsh.context import tracked, workspaces_of
+from recover_context.dsh.reading import points
 from recover_context.dsh.reading.conversation import lineage_of, root_session
-from recover_context.dsh.reading.steps import turn_at
-from recover_context.engine import Lineage, Point, Tree
+from recover_context.engine import Lineage, Point, Tree, parse_point
 from recover_context.errors import Code
 from recover_context.surfaces.cli.progress import progress_bar
 
 
-def a_point(text: str) -> Point:
-    if (point := Point.parse(text)) is None:
-        raise click.BadParameter(f"{text!r} is not a point. Give a turn such as 3, or a step such as 3.12.")
-    return point
+def a_point(text: str) -> str:
+    """Only a session can say where it is."""
+    if parse_point(text) is None:
+        raise click.BadParameter(Code.UNKNOWN_POINT.error(name=printable(text), hint="").message)
+    return text.strip()
 
 
-def a_point_or_now(text: str) -> Point | None:
+def a_point_or_now(text: str) -> str | None:
     return None if Point.is_now(text) else a_point(text)
 
 
@@ -30,7 +31,7 @@ class Chosen:
     """The session that an argument names, with its workspace. The workspace's folder may be gone."""
 
     def __init__(self, recovery: Recovery, text: str) -> None:
-        self.sessions, self._workspaces = recovery.sessions, workspaces_of(recovery)
+        self.recovery, self.sessions, self._workspaces = recovery, recovery.sessions, workspaces_of(recovery)
         self.session = root_session(self.sessions, self.sessions.resolve(text).id)
         self.workspace = self._workspaces.journal_of(self.session.cwd)
 
@@ -47,12 +48,13 @@ class Chosen:
             return text
         return shown(workspace_path(self.workspace.root, text)) + "/" * text.endswith(("/", os.sep))
 
-    def tree(self, point: Point | None) -> Tree:
-        if point:
-            turn_at(self.sessions, self.session, point)
-        else:
+    def point(self, text: str) -> Point:
+        return points.find(self.recovery, self.session, text)
+
+    def tree(self, point: str | None) -> Tree:
+        if point is None:
             self.look_at_the_present()
-        return self.workspace.history.tree(self.lineage, point)
+        return self.workspace.history.tree(self.lineage, self.point(point) if point else None)
 
     def look_at_the_present(self) -> None:
         """Make a capture. If the folder is gone, `now` is its last capture."""

@@ -27,6 +27,7 @@ from recover_context.surfaces.cli.shared import opened
 
 _SKIP = 125  # as for `git bisect run`; from 128 on, an exit code stops the search
 _CANNOT_RUN = (126, 127)  # a shell's codes for a program that is not executable, or not found
+_PATH_VARIABLES = {"PATH", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV"}
 _TAIL_LINES, _TAIL_BYTES = 12, 4096
 _BLAME = {
     "user": "an edit of yours",
@@ -44,17 +45,16 @@ _BLAME = {
 @json_option
 @click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
 def bisect(
-    session: str, copies: tuple[str, ...], setup: str | None, good: Point | None, as_json: bool, command: Sequence[str]
+    session: str, copies: tuple[str, ...], setup: str | None, good: str | None, as_json: bool, command: Sequence[str]
 ) -> None:
     """Find the first step after which COMMAND fails.
 
-    It runs in a scratch copy of the workspace. Exit code 0 is a pass, 125 skips that point, and any other up to 127 is
-    a failure.
+    It runs in a scratch copy of the workspace and its installed packages. Exit code 0 is a pass, 125 skips that point,
+    and any other up to 127 is a failure.
     """
     chosen = Chosen(opened(), session)
     copied = _copies(chosen, copies)
-    if good:
-        turn_at(chosen.sessions, chosen.session, good)
+    start = chosen.point(good) if good else None
     chosen.look_at_the_present()
     # Ending us in any of these ways, as by closing the terminal, must also end the command and remove the copies.
     endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK") if hasattr(signal, name)]
@@ -63,7 +63,7 @@ def bisect(
     try:
         with tempfile.TemporaryDirectory(prefix="dsh-bisect-", ignore_cleanup_errors=True) as scratch:
             trials = _Trials(chosen, Path(scratch).resolve(), copied, command)
-            found = trials.search(good, setup)
+            found = trials.search(start, setup)
     finally:
         for each, handler in usual.items():
             signal.signal(each, handler)
@@ -93,6 +93,7 @@ class _Trials:
         self._chosen, self._command, self._output = chosen, command, scratch / "output"
         self._bisection = Bisection(chosen.workspace.access, tree, copies)
         self._cwd = tree / here.relative_to(root) if here.is_relative_to(root) else tree
+        self._tree, self._env = tree, {**os.environ, "PWD": str(self._cwd)}
         self._start = Point(1)
         self._last_code = self.runs = 0
 
@@ -105,6 +106,9 @@ class _Trials:
         say(f"Searching {count} change(s), in about {2 + math.ceil(math.log2(count))} runs.")
         self._move_to(count)
         bisection.copy_in()
+        self._command = [self._in_the_copy(word) for word in self._command]
+        for name in _PATH_VARIABLES & os.environ.keys():
+            self._env[name] = os.pathsep.join(map(self._in_the_copy, os.environ[name].split(os.pathsep)))
         if setup and (code := self._run(setup)):
             raise _failure(f"The setup command failed with exit code {code}.", self._tail())
         if self._passes(count) is not False:
@@ -117,7 +121,14 @@ class _Trials:
                 problem = f"The two ends do not differ: it does not pass before {self._start.words} either."
                 cures = advice.when_both_ends_fail(chosen.workspace.root, bisection.missing)
             raise _failure(problem, self._tail(), *cures)
-        return [bisection.suspects[index] for index in search(count, self._passes)]
+        return [bisection.suspects[index] for index in search(count, self._passes, bisection.detours)]
+
+    def _in_the_copy(self, word: str) -> str:
+        """A full path into the workspace would test the same files at every point."""
+        root = self._chosen.workspace.root
+        if Path(word).is_relative_to(root) and os.path.lexists(copy := self._tree / Path(word).relative_to(root)):
+            return str(copy)
+        return word
 
     def _passes(self, count: int) -> bool | None:
         suspects = self._bisection.suspects
@@ -148,7 +159,7 @@ class _Trials:
                     command,
                     shell=isinstance(command, str) or sys.platform == "win32",  # where `npm` is a batch file
                     cwd=self._cwd,
-                    env={**os.environ, "PWD": str(self._cwd)},
+                    env=self._env,
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,

@@ -16,8 +16,8 @@ Let the command install the copy, or put the copy first:
   dsh-recovery files bisect last -- uv run pytest
   dsh-recovery files bisect last -- env PYTHONPATH=src pytest"""
 _EDITABLE = f"""\
-If the project is installed in editable mode, the command runs the workspace's
-code and not the copy's.
+If the project is installed in editable mode in an environment outside it, the
+command runs the workspace's code and not the copy's.
 {_USE_THE_COPY}"""
 _MORE_CURES = """\
 If it needs ignored files, add --copy PATH or --setup COMMAND.
@@ -34,12 +34,8 @@ such as an ignored one."""
 
 def when_both_ends_fail(root: Path, missing: Collection[str]) -> list[str]:
     """`missing` is what the scratch tree lacks."""
-    packages = [name for name in missing if name.rpartition("/")[2] == "node_modules"]
-    copies = " ".join(f"--copy {shlex.quote(name)}" for name in packages)
-    advice = [f'The copy has no packages. Add {copies}, or --setup "npm ci".'] if packages else []
-    if not packages or any((root / name).exists() for name in _PYTHON_PROJECT):
-        advice.append(_EDITABLE)
-    return [*advice, _MORE_CURES, *_lacks(missing)]
+    is_python = any((root / name).exists() for name in _PYTHON_PROJECT)
+    return [*[_EDITABLE] * is_python, _MORE_CURES, *_lacks(missing)]
 
 
 def when_it_cannot_run(program: str, missing: Collection[str]) -> list[str]:
@@ -49,13 +45,14 @@ def when_it_cannot_run(program: str, missing: Collection[str]) -> list[str]:
 
 
 def may_import_the_workspace(root: Path, command: Sequence[str]) -> bool:
-    """Whether the command's Python environment links to the workspace, and nothing points it at the copy."""
+    """Whether the command's Python environment lies outside the workspace, links to it, and is not redirected."""
     words = " ".join(command)
     if "PYTHONPATH" in words or "uv run" in words or os.environ.get("PYTHONPATH"):
         return False
     program = shutil.which(command[0])
     environments = [os.environ.get("VIRTUAL_ENV"), program and Path(program).parent.parent]
-    return any(project.is_relative_to(root) for each in environments if each for project in _editable_in(Path(each)))
+    outside = [Path(each) for each in environments if each and not Path(each).resolve().is_relative_to(root)]
+    return any(project.is_relative_to(root) for each in outside for project in _editable_in(each))
 
 
 def _editable_in(environment: Path) -> Iterator[Path]:

@@ -44,7 +44,7 @@ def _target_options(command: Callable[..., None]) -> Callable[..., None]:
     scope = "`agent` takes back what the session did; `everything`, whoever did it."
     command = click.option("--revert", is_flag=True, help="Take back that turn or step alone.")(command)
     command = click.option("--scope", type=click.Choice(get_args(Scope)), default="agent", help=scope)(command)
-    return click.argument("session")(click.argument("point", type=a_point, metavar="TURN[.STEP]")(command))
+    return click.argument("session")(click.argument("point", type=a_point, metavar="POINT")(command))
 
 
 def _change_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -59,7 +59,7 @@ def _change_options(command: Callable[..., None]) -> Callable[..., None]:
 @_target_options
 @click.argument("paths", nargs=-1)
 @json_option
-def diff(session: str, point: Point, scope: Scope, revert: bool, paths: tuple[str, ...], as_json: bool) -> None:
+def diff(session: str, point: str, scope: Scope, revert: bool, paths: tuple[str, ...], as_json: bool) -> None:
     """Show what `restore` would do to PATHS, or to every file."""
     recovery = caught_up()
     chosen = Chosen(recovery, session)
@@ -95,7 +95,7 @@ def diff(session: str, point: Point, scope: Scope, revert: bool, paths: tuple[st
 @_change_options
 def restore(
     session: str,
-    point: Point,
+    point: str,
     paths: tuple[str, ...],
     whose: tuple[Whose, ...],
     yes: bool,
@@ -118,7 +118,7 @@ def restore(
                 request = replace(request, answers=(*request.answers, *asking.ask(recovery, request, preview)))
                 preview = _preview(recovery, request)  # an answer can reveal a conflict, or more changes
             doing = "Reverting" if request.revert else "Back to before"
-            click.echo(fitted(f"{doing} {point.words}: {preview.question.text or '(no question)'}"), err=True)
+            click.echo(fitted(f"{doing} {request.point.words}: {preview.question.text or '(no question)'}"), err=True)
             _show(preview, f"In {chosen.workspace.root}:", authors)
             if _changes_nothing(preview) and not as_json:
                 _offer_everything(preview.kept, revert=request.revert)
@@ -180,17 +180,17 @@ def _files_at(name: str, changed: list[str]) -> list[str]:
     return [each for each in changed if name == "." or each.startswith(f"{name}/")] or [name] * (name != ".")
 
 
-def _request(chosen: Chosen, point: Point, paths: tuple[str, ...] = (), **options: Any) -> Request:
+def _request(chosen: Chosen, point: str, paths: tuple[str, ...] = (), **options: Any) -> Request:
     wanted = chosen.paths(paths)
     only = () if b"" in wanted else tuple(map(shown, wanted))
-    request = Request(
-        session_id=chosen.session.id, turn=point.turn, step=point.step, only=only, what="files", **options
-    )
+    numbered = Point.parse(point)  # an imported snapshot can have a turn that the log lacks
+    options |= {"turn": numbered.turn, "step": numbered.step} if numbered else {"at": point}
+    request = Request(session_id=chosen.session.id, only=only, what="files", **options)
     try:
         request.check()
     except RecoveryError as error:
         raise click.UsageError(error.message) from None
-    return request
+    return anyio.run(previews.resolved, chosen.recovery, request)
 
 
 def _operation_id(workspaces: Workspaces, text: str | None, *, here: bool) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from dsh_recovery_core import Text, printable
+from recover_context.dsh.reading.points import following
 from recover_context.dsh.reading.steps import turn_at
 from recover_context.engine import Kind, Point, Reason, differences, is_among, similar_path
 from recover_context.errors import Code, words
@@ -21,11 +22,12 @@ _MAX_IGNORED_NAMED = 20
 
 @click.command()
 @click.argument("session")
-@click.argument("point", type=a_point, metavar="TURN[.STEP]")
+@click.argument("text", type=a_point, metavar="POINT")
 @click.argument("paths", nargs=-1)
-def show(session: str, point: Point, paths: tuple[str, ...]) -> None:
+def show(session: str, text: str, paths: tuple[str, ...]) -> None:
     """Print what the agent changed in a turn or a step, as a patch."""
     chosen = Chosen(opened(), session)
+    point = following(chosen.recovery, chosen.session, text)
     turn, wanted = turn_at(chosen.sessions, chosen.session, point), chosen.paths(paths)
     changes = chosen.workspace.history.made_in(chosen.lineage, turn.last_steps, point)
     click.secho(fitted(f"{str(point.words).capitalize()}: {turn.question or '(no question)'}"), bold=True, err=True)
@@ -45,12 +47,19 @@ def show(session: str, point: Point, paths: tuple[str, ...]) -> None:
 @click.argument("old", metavar="SESSION:POINT")
 @click.argument("new", metavar="SESSION:POINT")
 @click.argument("paths", nargs=-1)
-def compare(old: str, new: str, paths: tuple[str, ...]) -> None:
+@click.option("--stat", is_flag=True, help="List the files, with the lines that each gains and loses.")
+def compare(old: str, new: str, paths: tuple[str, ...], stat: bool) -> None:
     """Print the patch from one point to another, whoever made the changes."""
     (first, start), (second, end) = _session_and_point(old), _session_and_point(new)
     before, after, wanted = first.tree(start), second.tree(end), second.paths(paths)
     _require_known(wanted, [*before, *after], "at either point")
-    if not print_patches(second.workspace, differences(before, after), wanted, old=first.workspace):
+    if print_patches(second.workspace, differences(before, after), wanted, old=first.workspace, stat=stat):
+        return
+    if start is end is None and first.session.id != second.session.id and first.workspace.root == second.workspace.root:
+        ends = " ".join(f"{each.rpartition(':')[0]}:end" for each in (old, new))
+        say("`now` is the workspace as it is, which these sessions share. To compare what each of them left:")
+        click.echo(printable(f"  dsh-recovery files compare {ends}"), err=True)
+    else:
         say("There is no difference.")
 
 
@@ -58,7 +67,7 @@ def compare(old: str, new: str, paths: tuple[str, ...]) -> None:
 @click.argument("session")
 @click.argument("point", type=a_point_or_now)
 @click.argument("path")
-def cat(session: str, point: Point | None, path: str) -> None:
+def cat(session: str, point: str | None, path: str) -> None:
     """Print a file as it was at POINT: 3 is before turn 3, 3.12 before its step 12."""
     chosen = Chosen(opened(), session)
     [wanted], tree = chosen.paths([path]), chosen.tree(point)
@@ -84,7 +93,7 @@ def cat(session: str, point: Point | None, path: str) -> None:
 @click.argument("point", type=a_point_or_now)
 @click.argument("folder", type=click.Path(path_type=Path), metavar="DIR")
 @click.argument("paths", nargs=-1)
-def export(session: str, point: Point | None, folder: Path, paths: tuple[str, ...]) -> None:
+def export(session: str, point: str | None, folder: Path, paths: tuple[str, ...]) -> None:
     """Write the files as they were at POINT, or just PATHS, into a new or empty DIR."""
     if os.path.lexists(folder) and not (folder.is_dir() and not any(folder.iterdir())):
         raise Code.BAD_REQUEST.error(case="export", folder=folder)
@@ -105,10 +114,10 @@ def export(session: str, point: Point | None, folder: Path, paths: tuple[str, ..
     sys.exit(bool(result.failed))
 
 
-def _session_and_point(text: str) -> tuple[Chosen, Point | None]:
+def _session_and_point(text: str) -> tuple[Chosen, str | None]:
     session, _, point = text.rpartition(":")
     if not session:
-        raise click.BadParameter(f"{text!r} is not SESSION:POINT, such as last:3, last:3.12 or last:now.")
+        raise click.BadParameter(f"{text!r} is not SESSION:POINT, such as last:3, last:green or last:now.")
     parsed = a_point_or_now(point)
     return Chosen(opened(), session), parsed
 
@@ -119,5 +128,7 @@ def _require_known(wanted: Iterable[bytes], known: Collection[bytes], when: Text
         raise Code.UNKNOWN_PATH.error(case="file-or-folder", path=shown(unknown[0]), when=when, hint=hint)
 
 
-def _when(point: Point | None) -> Text:
-    return words("when.before", point=point.words) if point else words("when.now")
+def _when(text: str | None) -> Text:
+    if text is None:
+        return words("when.now")
+    return words("when.before", point=point.words) if (point := Point.parse(text)) else words("when.at", point=text)

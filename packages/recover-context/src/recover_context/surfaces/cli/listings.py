@@ -30,6 +30,8 @@ class UsageRow(_Row, frozen=True):
     timeline_bytes: int = 0
     versions: int = 0
     turns: int = 0
+    marks: int = 0
+    marked_bytes: int = 0  # the part of the content that marks keep
     problem: str | None = None
 
 

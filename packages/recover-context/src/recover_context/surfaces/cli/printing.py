@@ -18,17 +18,34 @@ _BEFORE_A_COMMAND = re.compile(r"(?<=By hand:) |(?<=:) (?=dsh-recovery )")
 
 
 def print_patches(
-    workspace: Workspace, changes: Iterable[FileChange], paths: Collection[bytes] = (), *, old: Workspace | None = None
+    workspace: Workspace,
+    changes: Iterable[FileChange],
+    paths: Collection[bytes] = (),
+    *,
+    old: Workspace | None = None,
+    stat: bool = False,
 ) -> int:
     """A pipe gets the exact bytes. What is left out is named on standard error. Returns the number of files."""
     chosen = [each for each in changes if is_among(each.path, paths)]
     listed = [each for each in chosen if not each.is_noise or each.path in paths]
     is_pipe = not sys.stdout.isatty()
-    for patch in workspace.history.patches(listed, paths, binary=is_pipe, old=old.history if old else None):
-        print_patch(patch, exact=is_pipe)
+    for patch in workspace.history.patches(
+        listed, paths, binary=is_pipe and not stat, old=old.history if old else None
+    ):
+        if stat:
+            click.echo(printable(f"{patch.change.action:<8}{_size_of(patch):>14}  {patch.change.name}"))
+        else:
+            print_patch(patch, exact=is_pipe)
     if noise := len(chosen) - len(listed):
         say(f"Not shown: {noise} ignored file(s), such as build output.")
     return len(chosen)
+
+
+def _size_of(patch: Patch) -> str:
+    diff = patch.as_diff()
+    hunks = diff.text.partition("\n@@")[2]
+    added, removed = (hunks.count(f"\n{sign}") for sign in "+-")
+    return diff.reason or f"+{added} -{removed}"
 
 
 def print_patch(patch: Patch, *, exact: bool) -> None:

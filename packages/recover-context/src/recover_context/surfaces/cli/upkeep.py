@@ -27,11 +27,12 @@ def usage(as_json: bool) -> None:
                 *map(size, (e.store_bytes, e.content_bytes, e.timeline_bytes)),
                 e.versions,
                 e.turns,
+                f"{e.marks} ({size(e.marked_bytes)})" if e.marks else "",
                 e.problem,
             )
             for e in found
         ]
-        headings = ("Workspace", "On disk", "Content", "Timeline", "Versions", "Turns", "")
+        headings = ("Workspace", "On disk", "Content", "Timeline", "Versions", "Turns", "Marks", "")
         print_table(headings, rows, empty="There are no snapshots.")
     sys.exit(any(each.problem for each in found))
 

@@ -1,30 +1,43 @@
 """`/rewind`."""
 
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from msgspec import structs
 
-from dsh_recovery_core import Command, Language, LiveSession, Recovery, RecoveryError, Text, printable, say, shorten
+from dsh_recovery_core import (
+    Command,
+    Language,
+    LiveSession,
+    Recovery,
+    RecoveryError,
+    Text,
+    local_time,
+    printable,
+    say,
+    shorten,
+)
 from recover_context.dsh.context import in_thread, require_on, workspaces_of
 from recover_context.dsh.operations import actions
 from recover_context.dsh.operations.repeats import since_a_crash
 from recover_context.dsh.previewing import previews
 from recover_context.dsh.previewing.undo_preview import preview_undo
+from recover_context.dsh.reading import comparing, points
+from recover_context.dsh.recording.record import point_of
 from recover_context.dsh.requests import About, Outcome, Preview, Request, UndoRequest
 from recover_context.engine import Point
 from recover_context.errors import Code, words
 from recover_context.surfaces.answering import answers_in, questions_in
 from recover_context.surfaces.lines import Layout, offering_chat_only
-from recover_context.surfaces.slash.parsing import USAGE, line_for, parse
+from recover_context.surfaces.slash.parsing import USAGE, line_for, parse, point_in
 from recover_context.surfaces.slash.show import show
 from recover_context.surfaces.view import View, view_of
 from recover_context.surfaces.view.notes import left_undone, notes_on_undo
 from recover_context.surfaces.view.rows import Authors
 
-_HINT = "[show|preview|revert] <turn>[.<step>] | undo | redo"
+_HINT = "[show|preview|revert] <turn>[.<step>]|last|green | switch [<attempt>] | mark <name> | undo | redo"
 _MAX_LINES = 30
 
 Lines = list[Text | str]
@@ -51,6 +64,15 @@ async def _answer(recovery: Recovery, text: str, session: LiveSession, sent_at: 
     return "\n".join(say(line, language or "en") for line in lines)
 
 
+def _attempt_lines(attempts: list[comparing.Attempt]) -> Lines:
+    lines: Lines = []
+    for each in attempts[-_MAX_LINES:]:
+        asked = printable(shorten(each.question, 80)) if each.question else words("slash.noQuestion")
+        time = local_time(each.at)[5:16]
+        lines.append(words("slash.attempt", title=each.title, time=time, result=each.result, question=asked))
+    return [*lines, words("slash.attempts")] if lines else []
+
+
 class _Reply:
     def __init__(
         self, recovery: Recovery, session_id: str, language: Language | None, verb: str, options: dict[str, Any]
@@ -65,8 +87,15 @@ class _Reply:
 
     async def lines(self, sent_at: int | None) -> Lines:
         looks = {"list": self._list, "show": self._show, "preview": self._preview, "preview-undo": self._preview_undo}
+        looks |= {"preview-switch": self._preview, "mark": self._mark}
+        if self._verb.endswith("switch") and "to" not in self._options and sent_at is None:
+            attempts = await self._attempts()
+            others = [each.number for each in attempts if not each.current]
+            if others[1:]:
+                return _attempt_lines(attempts)
+            self._options["to"] = others[0] if others else 0
         is_rewind = self._verb in ("to", "preview") and "revert" not in self._options
-        with offering_chat_only(self._point) if is_rewind else nullcontext():
+        with offering_chat_only(point_in(self._options)) if is_rewind else nullcontext():
             if self._verb in looks:
                 return await looks[self._verb]()
             return await (self._act() if sent_at is None else self._what_happened(sent_at))
@@ -85,19 +114,32 @@ class _Reply:
             found = logged.get(turn.number)
             files = words("history.files", n=found.changed) if found else words("slash.noSnapshot")
             lines.append(words("slash.turn", turn=turn.number, files=files, question=asked))
+        lines += _attempt_lines(await self._attempts())
+        with suppress(RecoveryError):  # `state` has said what is wrong with the store
+            if marks := await in_thread(points.marks, self._recovery, About(session_id=self._session_id)):
+                lines.append(words("slash.marks", names=[each.name for each in marks]))
+        if state.green:
+            lines.append(words("slash.offer.green", offer=state.green.text))
         if undo := state.undo:
             lines.append(words(f"slash.offer.{undo.kind}", point=Point(undo.turn, undo.step).words))
         return [*(lines or [words("history.empty")]), "", USAGE]
 
     async def _show(self) -> Lines:
         await self._recovery.host.flush(self._session_id)
-        return [await in_thread(show, self._recovery, self._session_id, self._point, self._layout.language)]
+        return [await in_thread(show, self._recovery, self._session_id, point_in(self._options), self._layout.language)]
+
+    async def _attempts(self) -> list[comparing.Attempt]:
+        await previews.up_to_date(self._recovery, self._session_id)
+        return await in_thread(comparing.attempts, self._recovery, About(session_id=self._session_id))
 
     async def _preview(self) -> Lines:
         request = await self._request()
         preview = await previews.preview(self._recovery, request)
-        key, question = f"slash.preview.{'revert' if request.revert else 'rewind'}", shorten(preview.question.text, 80)
-        heading = words(key, point=self._point.words, question=printable(question))
+        kind, question = (
+            "revert" if request.revert else "switch" if request.to else "rewind",
+            shorten(preview.question.text, 80),
+        )
+        heading = words(f"slash.preview.{kind}", point=self._point.words, question=printable(question))
         view = await in_thread(self._view, preview)
         return [heading, *self._layout.lines(view), *self._how_to_answer(view)]
 
@@ -106,6 +148,12 @@ class _Reply:
         return [*self._layout.notes(notes_on_undo(preview))] or [words("slash.preview.undo")]
 
     # Acting
+
+    async def _mark(self) -> Lines:
+        await previews.up_to_date(self._recovery, self._session_id)
+        point = self._options.pop("at", None)
+        request = points.MarkRequest(session_id=self._session_id, point=point, **self._options)
+        return [await in_thread(points.mark, self._recovery, request)]
 
     async def _act(self) -> Lines:
         is_undo = self._verb in ("undo", "redo")
@@ -143,6 +191,9 @@ class _Reply:
     async def _what_happened(self, sent_at: int) -> Lines:
         """The journal keeps no lists, only an account of what was left."""
         outcome = await since_a_crash(self._recovery, self._session_id, sent_at)
+        if not self._point.turn:  # it was named, and may mean another by now
+            workspace = await in_thread(workspaces_of(self._recovery).of_operation, outcome.rewind_id)
+            self._point = point_of(await in_thread(workspace.restores.get, outcome.rewind_id))
         left = left_undone(outcome.account, moved=bool(outcome.new_session_id))
         return [words("slash.crash.done"), *await in_thread(self._heading, outcome), *left]
 
@@ -159,6 +210,8 @@ class _Reply:
 
     async def _request(self) -> Request:
         request = Request(session_id=self._session_id, language=self._language, **self._options)
+        request = await previews.resolved(self._recovery, request)
+        self._point = request.point
         if not self._whose:
             return request
         asking = await self._view_of(structs.replace(request, on_conflict="refuse"))

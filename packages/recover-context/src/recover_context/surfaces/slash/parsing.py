@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dsh_recovery_core import RecoveryError, Text, printable, shorten
-from recover_context.engine import UNEXPLAINED_GIT, Point
+from recover_context.engine import UNEXPLAINED_GIT, Point, parse_point
 from recover_context.errors import Code, words
 
 _FORMS = """\
@@ -12,6 +12,8 @@ _FORMS = """\
 /rewind preview [revert] <point> [everything] [git] [mine|agent]
 /rewind <point> [files|conversation] [everything] [git] [mine|agent] [keep|overwrite] [force]
 /rewind revert <point> [git] [mine|agent] [keep|overwrite] [force]
+/rewind [preview] switch [<attempt>] [mine|agent] [keep|overwrite] [force]
+/rewind mark <name> [<point>|remove]
 /rewind preview undo
 /rewind undo|redo [yes] [keep|overwrite] [force]
 """
@@ -27,6 +29,7 @@ _OPTIONS: dict[str, tuple[str, object]] = {
     "force": ("force", True),
     "revert": ("revert", True),
     "yes": ("yes", True),
+    "remove": ("remove", True),
 }
 _TAKES = {
     "list": (),
@@ -34,6 +37,9 @@ _TAKES = {
     "preview": ("turn", "scope", "git", "include", "whose", "revert"),
     "to": ("turn", "what", "scope", "git", "include", "whose", "on_conflict", "force"),
     "revert": ("turn", "git", "include", "whose", "on_conflict", "force"),
+    "switch": ("to", "what", "git", "include", "whose", "on_conflict", "force"),
+    "preview-switch": ("to", "git", "include", "whose"),
+    "mark": ("turn", "remove"),
     "undo": ("on_conflict", "force", "yes"),
     "redo": ("on_conflict", "force", "yes"),
 }
@@ -44,29 +50,47 @@ def parse(text: str) -> tuple[str, dict[str, Any]]:
     typed = text.lower().split() or ["list"]
     if typed == ["preview", "undo"]:
         return "preview-undo", {}
+    if typed[:2] == ["preview", "switch"]:
+        typed[:2] = ["preview-switch"]
     verb = typed.pop(0) if typed[0] in _TAKES else "to"
     options: dict[str, Any] = {}
+    if verb == "mark":
+        if not typed:
+            raise _misuse(words("slash.noName"))
+        options["name"] = typed.pop(0)
     for word in typed:
         if word in ("mine", "agent") and "whose" in _TAKES[verb]:  # there may be one for each question
             options["whose"] = (*options.get("whose", ()), word)
             continue
-        point = Point.parse(word)
-        name, value = ("turn", point.turn) if point else _OPTIONS.get(word.removeprefix("--"), ("", None))
+        name, value = _meaning(word, is_attempt="to" in _TAKES[verb])
         if name not in _TAKES[verb] or name in options:
             raise _misuse(words("slash.misfit", word=printable(shorten(word, 40))))
-        options |= {name: value, "step": point.step} if point and point.step else {name: value}
-    if "turn" in _TAKES[verb] and not options.get("turn"):
+        options[name] = value
+    if "turn" in options:
+        point = Point.parse(text := options.pop("turn"))
+        options |= {"turn": point.turn, "step": point.step} if point and verb != "mark" else {"at": text}
+    elif "turn" in _TAKES[verb] and verb != "mark":
         raise _misuse(words("slash.noTurn"))
     if "include" in options:
         options["git"] = True
     return verb, options | ({"revert": True} if verb == "revert" else {})
 
 
+def _meaning(word: str, *, is_attempt: bool) -> tuple[str, object]:
+    if is_attempt and (number := Point.parse(word)) and not number.step:
+        return "to", number.turn
+    return ("turn", word) if parse_point(word) else _OPTIONS.get(word.removeprefix("--"), ("", None))
+
+
+def point_in(options: dict[str, Any]) -> str:
+    return options.get("at") or str(Point(options.get("turn", 0), options.get("step")))
+
+
 def line_for(options: dict[str, Any], answers: Sequence[str]) -> str:
     """The command that carries `options` out, with these answers."""
     given = [word for word, (name, value) in _OPTIONS.items() if name != "revert" and options.get(name) == value]
-    point = Point(options["turn"], options.get("step"))
-    return " ".join(["/rewind", *["revert"] * ("revert" in options), str(point), *given, *answers])
+    where = f"switch {options['to']}" if "to" in options else point_in(options)
+    return " ".join(["/rewind", *["revert"] * ("revert" in options), where, *given, *answers])
 
 
 def _misuse(problem: Text) -> RecoveryError:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from dsh_recovery_core import Language, Recovery, printable, shorten
 from recover_context.dsh.context import workspaces_of
-from recover_context.dsh.reading import history
+from recover_context.dsh.reading import history, points
 from recover_context.dsh.reading.conversation import root_session
 from recover_context.dsh.reading.steps import turn_at
 from recover_context.engine import Point
@@ -15,9 +15,10 @@ _MAX_FILES = 10
 _MAX_DIFF_LINES = 200
 
 
-def show(recovery: Recovery, session_id: str, point: Point, language: Language) -> str:
+def show(recovery: Recovery, session_id: str, text: str, language: Language) -> str:
     """A turn lists its steps, and a step its calls. Both end with their diff."""
     session = root_session(recovery.sessions, session_id)
+    point = points.following(recovery, session, text)
     log = turn_at(recovery.sessions, session, point)
     past, lineage = workspaces_of(recovery).journal_of(session.cwd).history, history.lineage(recovery, session)
     changes = [each for each in past.made_in(lineage, log.last_steps, point) if not each.is_noise]

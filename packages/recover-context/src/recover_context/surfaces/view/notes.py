@@ -27,10 +27,13 @@ def notes_on(subject: Plan | Outcome) -> list[Note]:
 
 
 def notes_on_undo(preview: UndoPreview) -> list[Note]:
+    clashes = [path for path in preview.conflicts if path not in preview.unsure]
     sentences = [
         (preview.later_turns, words("undo.laterTurns", n=preview.later_turns)),
+        (preview.switch_to, words("undo.laterFiles")),
         (preview.staying_count, words("undo.staying", paths=_listed(preview.staying, preview.staying_count))),
-        (preview.conflict_count, words("undo.conflict", paths=_listed(preview.conflicts, preview.conflict_count))),
+        (preview.unsure, words("undo.unsure", paths=_listed(preview.unsure, 0))),
+        (clashes, words("undo.conflict", paths=_listed(clashes, preview.conflict_count - len(preview.unsure)))),
         (preview.running, words("undo.running")),
     ]
     return [*(Note(text) for applies, text in sentences if applies), *_stops(preview), *_veto(preview)]
