@@ -111,6 +111,39 @@ def test_a_capture_and_the_command_after_it(disk):
         assert (bench.read("kept"), bench.read("mine")) == ("old", "my only copy")
 
 
+def make_project(bench):
+    bench.sh("git init -q --template=; echo a > a; echo .env > .gitignore; echo secret > .env; git add a")
+    bench.sh("git -c user.name=t -c user.email=t@example.com commit -qm unpushed")
+    return bench.tree()
+
+
+def test_a_rescue(disk):
+    """What a command names comes back, from the moment that the command is let go."""
+    with started(disk) as bench:
+        original = make_project(bench)
+        bench.tracking.turn_started("s", 1)
+
+    def work(bench):
+        bench.current = ("s", 1)
+        with bench.tool(command="rm -rf .git .env"):
+            bench.sh("rm -rf .git .env; sync .")
+
+    for bench, _ in cuts(disk, work):
+        if bench.tree() != original:
+            bench.rewind(1, scope="everything")
+        assert bench.tree() == original
+
+
+def test_bringing_back_a_rescued_repository(disk):
+    with started(disk) as bench:
+        original = make_project(bench)
+        with bench.turn(1):
+            bench.shell("rm -rf .git .env")
+        harmed = bench.tree()
+    for bench, ended in cuts(disk, lambda bench: bench.rewind(1), ("replace", "COMMIT")):
+        assert bench.tree() == (original if bench.workspace.restores.all() or ended else harmed)
+
+
 def test_a_continuations_ledger(disk):
     ledger, ended = LedgerFile(disk.path / "resume"), []
 

@@ -89,9 +89,10 @@ def test_a_file_that_cannot_be_read_holds_up_the_roll_back_of_no_other(bench, mo
     real, denied = writer.read_chunks, []
 
     def read(path, status):
-        if path.endswith(b"/c"):
+        name = b"/" + os.path.basename(path)
+        if name == b"/c":
             denied[:] = b"/c", unreadable
-        if path.endswith(tuple(denied)):
+        if name in denied:
             raise PermissionError(13, "The file is being used by another process")
         return real(path, status)
 
