@@ -129,9 +129,16 @@ def trials(session: nox.Session) -> None:
 
 @nox.session
 def rewinds(session: nox.Session) -> None:
-    """200 seeds of random work, each rewound and undone; `tests` runs a few."""
-    module = "packages/recover-context/tests/dsh/operations/test_dsh_random_work.py"
-    session.run("pytest", module, "--numprocesses=2", env={"DSH_RECOVERY_SEEDS": "200"})
+    """200 seeds of random work, with the user at work between commands and during them; `tests` runs a few."""
+    folder = "packages/recover-context/tests/dsh/operations"
+    modules = [f"{folder}/test_dsh_{name}.py" for name in ("random_work", "working_meanwhile")]
+    session.run("pytest", *modules, "--numprocesses=4", *session.posargs, env={"DSH_RECOVERY_SEEDS": "200"})
+
+
+@nox.session
+def ordinary_work(session: nox.Session) -> None:
+    """Count the turns of ordinary work on two real projects whose rewind asks a question. It downloads them."""
+    session.run(sys.executable, f"{INTEGRATION}/bench/ordinary_work.py")
 
 
 @nox.session

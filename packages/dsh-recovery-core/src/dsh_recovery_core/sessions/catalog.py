@@ -139,14 +139,21 @@ class Sessions:
         is_open = session.last_turn is not None and session.last_turn.is_open
         return bool(loaded and loaded.get(session.id)) or (is_open and self.is_held(session))
 
+    def processes(self, session: Session) -> list[Process]:
+        """The processes that the session or its subagents have started, and that still run."""
+        return [process for _, process in self._started_by(session, None)]
+
     def orphans(self, session: Session, *, among: Collection[Session] | None = None) -> list[Process]:
         """Processes that the session or its subagents started under a dsh that has since died."""
-        found = processes.started_for({session.id, *(child.id for child in self.subagents(session, among))})
+        found = self._started_by(session, among)
         if found and self.is_held(session):
             with _rows(session) as rows:
                 opened_at = next((row.time for row in rows if row.type == "session/end-seed"), 0)
             found = [(started_at, process) for started_at, process in found if started_at < opened_at]
         return [process for _, process in found]
+
+    def _started_by(self, session: Session, among: Collection[Session] | None) -> list[tuple[int, Process]]:
+        return processes.started_for({session.id, *(child.id for child in self.subagents(session, among))})
 
     def _listed(self, since: int = 0) -> Iterator[Session]:
         archived = self._archived()

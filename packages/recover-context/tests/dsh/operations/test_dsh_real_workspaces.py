@@ -39,6 +39,21 @@ def test_a_deletion_is_taken_back_beside_another_sessions_dev_server(chat):
     assert reply.index("unnamed") < reply.index("To take one back") < reply.index("test/a")
 
 
+def test_a_job_that_the_rewind_stops_holds_back_neither_its_log_nor_its_database(chat):
+    insert(chat.folder / "app.db", "first")
+    serve = "import sqlite3, time; db = sqlite3.connect('app.db'); log = open('server.log', 'a', buffering=1)\n"
+    chat.put(**{"server.py": serve + "while True: print(db.execute('SELECT 1 FROM t'), file=log); time.sleep(0.02)"})
+    code = "import sqlite3; db = sqlite3.connect('app.db'); db.execute('INSERT INTO t VALUES (1)'); db.commit()"
+    chat.ask(bash(f'{sys.executable} -c "{code}"'), bash(f"{sys.executable} server.py", run_in_background=True))
+    log = chat.folder / "server.log"
+    chat.dsh.wait_for(lambda: log.exists() and log.stat().st_size)
+    assert listed(chat.preview(1, what="files")["kept"], "reason") == {"app.db": "in-use", "server.log": "in-use"}
+    preview, size = chat.preview(1), log.stat().st_size
+    chat.dsh.wait_for(lambda: log.stat().st_size > size)
+    chat.rewind(1, planId=preview["planId"], include=["server.log"], onConflict="overwrite")
+    assert (rows(chat.folder / "app.db"), set(chat.tree())) == (["first"], {"app.db", "server.py"})
+
+
 def test_what_run_code_writes_is_taken_back(shared_dsh, workspace):
     chat = Chat(shared_dsh, workspace, shared_dsh.create_session(workspace, preset="ptc"))
     code = f"(await import('node:fs')).writeFileSync({json.dumps(str(workspace / 'made'))}, 'x')"

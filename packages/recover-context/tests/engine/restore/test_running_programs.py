@@ -110,3 +110,25 @@ def test_an_undo_asks_before_it_passes_over_a_file_in_use(bench):
         bench.undo()
     bench.undo()
     assert bench.read("log") == "new"
+
+
+def test_a_file_in_use_can_be_ticked_although_it_goes_on_changing(bench):
+    with bench.turn(1):
+        bench.shell("echo started > server.log")
+    with open(bench.root / "server.log", "a", buffering=1) as log:
+        preview = bench.preview(1)
+        assert reasons(preview.kept) == {"server.log": "in-use"}
+        print("more", file=log)
+        bench.workspace.restores.run(TARGET, Choices(include={"server.log"}), preview.plan_id)
+    assert bench.tree() == {}
+
+
+def test_a_stale_preview_names_the_file(bench):
+    bench.write("a.py", "old")
+    with bench.turn(1):
+        bench.edit("a.py", "new")
+    preview = bench.preview(1)
+    bench.write("a.py", "mine")
+    with refused("plan-changed") as refusal:
+        confirm(bench, preview.plan_id)
+    assert "a.py" in refusal.value.message

@@ -17,7 +17,7 @@ from recover_context.dsh.previewing.review import account_of
 from recover_context.dsh.recording.memory_journal import MemoryJournal
 from recover_context.dsh.recording.record import Journalled, Record, record_of
 from recover_context.dsh.requests import NO_CHANGES, Outcome
-from recover_context.engine import Choices, OperationKind, Plan, Progress, Restores, Target, Undo, Workspace
+from recover_context.engine import Choices, OperationKind, Plan, Progress, Restores, Rewind, Target, Undo, Workspace
 from recover_context.errors import STORE_TROUBLE, Code, words
 
 
@@ -62,6 +62,8 @@ async def carry_out(recovery: Recovery, order: Order, session: Session, *, worki
         if stopping:
             await recovery.host.archive(stopping)
             await recovery.caught_up(stopping)
+        if isinstance(target, Rewind):  # a process that has not stopped still holds its files
+            target = replace(target, stops=frozenset())
 
         # 4. Scan, plan again, back up and write (state `writing`), then commit (state `committed`).
         if target:

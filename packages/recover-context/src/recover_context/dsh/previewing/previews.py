@@ -196,7 +196,10 @@ async def target_of(
     last_turn = conversation.turns[-1].number if conversation.turns else 0
     first = conversation.is_first_question(turn) and not (step or only) and place is None
     spared = await _without_leftovers(recovery, workspace, conversation.session) if first else frozenset[str]()
-    return workspace, Rewind(conversation.lineage, turn, request.scope, first, spared, last_turn, step, only, place)
+    stopping = request.moves_conversation and recovery.in_dsh and await is_working(recovery, conversation.session)
+    running = await in_thread(recovery.sessions.processes, conversation.session) if stopping else []
+    target = Rewind(conversation.lineage, turn, request.scope, first, spared, last_turn, step, only, place)
+    return workspace, replace(target, stops=frozenset(process.pid for process in running))
 
 
 def started_at(sessions: Sessions, conversation: Conversation, point: Point) -> int:

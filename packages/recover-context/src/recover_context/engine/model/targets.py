@@ -51,6 +51,7 @@ class Rewind(Struct, frozen=True):
     step: int | None = None
     only: tuple[str, ...] = ()  # if given, just these files and folders go back
     place: int | None = None  # see `Point.place`
+    stops: frozenset[int] = frozenset()  # the processes that are ended before any file is written
 
     def takes_back(self, changeset: Changeset) -> bool:
         return self.lineage.made(changeset.author) and changeset.author.turn >= self.turn

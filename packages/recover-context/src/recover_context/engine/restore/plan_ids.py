@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
 from typing import Self
 
 from msgspec import Struct
@@ -38,14 +37,18 @@ class PlanId(Struct, frozen=True):
         """Whether the preview showed this row as in use."""
         return bool(self.in_use) and isinstance(row, bytes) and short_hash(row) in self.in_use
 
-    def is_stale(self, later: Iterable[Changeset], draft: Draft, selection: Selection, choices: Choices) -> bool:
-        """Whether something that would be written has changed since the preview. Anything else is free to change."""
-        if any(number > self.changeset and whose is Whose.SAID_AGENT for (number, _), whose in draft.answers.items()):
-            return True  # the answer was given before anyone could see that change
-        paths, later = {move.path for move in draft.moves + draft.conflicts}, list(later)
-        in_git = [each for each in later if draft.wants_git and each.git is not None and not each.git.repository]
+    def outdated_by(self, later: list[Changeset], draft: Draft, selection: Selection, choices: Choices) -> bytes | None:
+        """A path that would be written, and has changed since the preview. Anything else is free to change.
+
+        So is what the user has seen changing: a file in use, or the work of a session that was still running.
+        """
+        for (number, path), whose in draft.answers.items():
+            if number > self.changeset and whose is Whose.SAID_AGENT:
+                return path  # the answer was given before anyone could see that change
+        paths = {move.path for move in draft.moves + draft.conflicts if move.path not in self}
         if self.working:
             paths = {path for path in paths if display(path) in choices.include}
-            later = [each for each in later if not selection.takes_back(each)]
-            in_git = [each for each in in_git if not selection.concerns(each)]
-        return bool(in_git) or any(change.path in paths for changeset in later for change in changeset.changes)
+            later = [each for each in later if not selection.concerns(each)]
+        if draft.wants_git and any(each.git is not None and not each.git.repository for each in later):
+            return b".git"
+        return next((change.path for each in later for change in each.changes if change.path in paths), None)

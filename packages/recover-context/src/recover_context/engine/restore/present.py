@@ -37,9 +37,17 @@ from recover_context.roles import IGNORED_NAMES, is_version_control
 class PresentTree:
     """Implements `plan.Present`. Make one for each plan, just after a capture."""
 
-    def __init__(self, store: Store, root: bytes, rules: Rules, config: Config, unindexed: Collection[bytes]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        root: bytes,
+        rules: Rules,
+        config: Config,
+        unindexed: Collection[bytes],
+        ending: Collection[int],
+    ) -> None:
         """The disk is asked about the `unindexed` paths, the folders above them, and all of such a repository."""
-        self._config, self._ways = config, Ways()
+        self._config, self._ways, self._ending = config, Ways(), ending
         self._unindexed = {each for path in unindexed for each in (path, *parents(path))}
         self._seen: dict[bytes, Entry | None] = {}
         self._small_outside: dict[bytes, bytes] = {}  # paths by digest
@@ -163,7 +171,7 @@ class PresentTree:
             drive, _, path = path.partition(b"/")
             root = drive + b"/"
         if root not in self._open_files:
-            self._open_files[root] = OpenFiles(root, str(self._store.folder.parent / ACTIVITY_FILE))
+            self._open_files[root] = OpenFiles(root, str(self._store.folder.parent / ACTIVITY_FILE), self._ending)
         return self._open_files[root].users(path) if database else self._open_files[root].writers(path)
 
     def shared_inode(self, path: bytes) -> tuple[int, int] | None:

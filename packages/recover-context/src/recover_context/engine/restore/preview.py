@@ -153,20 +153,19 @@ def _draft(
     previewed = PlanId.parse(plan_id) if plan_id else None
     changesets, selection = select(store, target)
     unindexed = {change.path for each in changesets for change in each.changes if change.unindexed}
-    present = PresentTree(store, capturer.place, capturer.rules, capturer.config, unindexed)
+    ending = target.stops if isinstance(target, Rewind) else ()
+    present = PresentTree(store, capturer.place, capturer.rules, capturer.config, unindexed, ending)
     _check_known(selection.only, changesets, present)
     with store.transaction():  # merged files are stored
         draft = decide(changesets, replace(selection, was_in_use=previewed or ()), present, choices)
 
     fresh = PlanId(store.timeline.last(), _key(store, target), working, frozenset(map(short_hash, draft.in_use)))
-    if plan_id is not None and (
-        previewed is None
-        or previewed.target != fresh.target
-        or previewed.is_stale(
-            with_git(store, store.timeline.changesets(previewed.changeset)), draft, selection, choices
-        )
-    ):
-        raise Code.PLAN_CHANGED.error()
+    if plan_id is not None:
+        if previewed is None or previewed.target != fresh.target:
+            raise Code.PLAN_CHANGED.error()
+        later = with_git(store, store.timeline.changesets(previewed.changeset))
+        if path := previewed.outdated_by(later, draft, selection, choices):
+            raise Code.PLAN_CHANGED.error(case="path", path=display(path))
     out_of_step = (os.fsencode(each.path) for each in draft.plan.items() if each.reason is Reason.OUT_OF_STEP)
     needed = installs(draft.moves, out_of_step, present.get)
     warnings = [Notice(each.code, each.text) for each in trouble.of_snapshots(store, capturer)]
@@ -192,7 +191,7 @@ def _check_known(only: tuple[str, ...], changesets: list[Changeset], present: Pr
 
 def _key(store: Store, target: Target) -> str:
     if isinstance(target, Rewind):  # these fields change as sessions work, and do not say what to go back to
-        target = replace(target, busy=frozenset(), last_turn=0)
+        target = replace(target, busy=frozenset(), last_turn=0, stops=frozenset())
     return short_hash(json.encode([store.db.meta("id"), type(target).__name__, target]))
 
 

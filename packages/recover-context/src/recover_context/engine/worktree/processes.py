@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,16 +27,16 @@ def _is_for_writing(pid: int, descriptor: int, mode: str | None) -> bool:
 
 
 class _ListedFiles:
-    """One look at all processes. Each process is named as `pid (name)`."""
+    """One look at all processes but those that are `ending`. Each process is named as `pid (name)`."""
 
-    def __init__(self, root: bytes, ours: str = "") -> None:
+    def __init__(self, root: bytes, ours: str = "", ending: Collection[int] = ()) -> None:
         """A process that has the file `ours` open is one of our own. What that reads, it only holds for a rescue."""
         import psutil  # here, because only a preview or a restore needs it
 
         self._prefix = os.path.join(os.fsdecode(root), "")
         self._writing: dict[bytes, set[str]] = {}  # by path, and by each folder above it
         self._using: dict[bytes, set[str]] = {}  # the same, for any use: reading a file, or working in a folder
-        for pid in filter(self._may_be_here, psutil.pids()):
+        for pid in filter(self._may_be_here, set(psutil.pids()).difference(ending)):
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
                 opened = process.open_files()
@@ -85,7 +86,7 @@ if sys.platform == "win32":
         Windows does not say which process it is. Most readers count as writers, because they block a replacement.
         """
 
-        def __init__(self, root: bytes, ours: str = "") -> None:
+        def __init__(self, root: bytes, ours: str = "", ending: Collection[int] = ()) -> None:
             self._root = root + b"/"
 
         def writers(self, path: bytes) -> tuple[str, ...]:
