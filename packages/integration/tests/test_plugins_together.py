@@ -108,7 +108,7 @@ def test_only_what_nobody_dealt_with_is_continued(dsh, model, workspace):
         dsh.ask(fresh, f"Write {name}")
     fork = dsh.call("recover-context/rewind", sessionId=fresh, turn=3)["newSessionId"]
     summary = dsh.call("checkpoint-resume/resume", sessionId=fork)["summary"]
-    assert "edited kept.txt\nTask: Task handed\nThen asked: Write kept\n" in summary
+    assert "edited handed-1.txt, handed-2.txt, kept.txt\nTask: Task handed\nThen asked: Write kept\n" in summary
     assert dsh.run_tool(fork, "session_recovery", action="details")["sessionId"] == ids["handed"]
 
 
