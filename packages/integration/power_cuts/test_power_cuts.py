@@ -144,6 +144,24 @@ def test_bringing_back_a_rescued_repository(disk):
         assert bench.tree() == (original if bench.workspace.restores.all() or ended else harmed)
 
 
+def test_a_rescue_of_the_whole_project(disk):
+    """What a command names is on the disk before it runs, and stays there until the store has it."""
+    with started(disk) as bench:
+        bench.sh(f"git init -q --template=; {HISTORY} git gc -q; echo .env > .gitignore; echo KEY > .env")
+        bench.workspace.capture()
+        before = bench.tree()
+
+    def work(bench):
+        with bench.turn(1), bench.tool(command="cd .. && rm -rf work"):
+            bench.sh("cd .. && rm -rf work; sync -f .")
+
+    for bench, _ in cuts(disk, work, ("COMMIT", "fsync", "unlink")):
+        if not bench.tree():
+            bench.rewind(1, scope="everything")
+        assert bench.tree() == before
+        bench.sh("git fsck --no-dangling")
+
+
 def test_a_continuations_ledger(disk):
     ledger, ended = LedgerFile(disk.path / "resume"), []
 

@@ -71,7 +71,7 @@ class Layout:
         elif shown:
             title = words(key) if (key := f"lines.group.{group.kind}") in words else group.title
             yield words("lines.title", title=title, n=len(group.rows) + group.omitted)
-        yield from (self._row(row, acted=group.kind == "changes") for row in shown)
+        yield from (self._row(row, acted=group.kind in ("changes", "outside")) for row in shown)
         if hidden := len(group.rows) - len(shown) + group.omitted:
             yield words("lines.more", n=hidden)
         if with_hint:

@@ -97,7 +97,9 @@ function EditBar({ edit, running }) {
 
 /** @param {Rewind.View} view */
 function whatSendingDoes({ groups, needsReview }) {
-  const { rows = [], omitted = 0 } = groups.find(({ kind }) => kind === 'changes') ?? {}
+  const changing = groups.filter(({ kind }) => kind === 'outside' || kind === 'changes')
+  const rows = changing.flatMap((group) => group.rows)
+  const omitted = changing.reduce((sum, group) => sum + group.omitted, 0)
   const files = rows.length ? t('edit.files', { paths: listed(rows.slice(0, 3).map(({ path }) => path), rows.length + omitted) }) : ''
   return files + (needsReview ? t('edit.review') : '') || t('edit.noFiles')
 }

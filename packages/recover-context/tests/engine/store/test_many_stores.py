@@ -14,7 +14,7 @@ from dsh_recovery_core.testing import load_plugins
 from recover_context import plugin
 from recover_context.config import NAME
 from recover_context.dsh.context import workspaces_of
-from recover_context.dsh.recording import housekeeping
+from recover_context.dsh.operations import housekeeping
 from recover_context.engine import Undo
 
 

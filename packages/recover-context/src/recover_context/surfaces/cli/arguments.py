@@ -11,7 +11,7 @@ from dsh_recovery_core import Recovery, printable
 from recover_context.dsh.context import tracked, workspaces_of
 from recover_context.dsh.reading import points
 from recover_context.dsh.reading.conversation import lineage_of, root_session
-from recover_context.engine import Lineage, Point, Tree, parse_point
+from recover_context.engine import Lineage, Point, Tree, Workspace, parse_point, real_path
 from recover_context.errors import Code
 from recover_context.surfaces.cli.progress import progress_bar
 
@@ -32,7 +32,7 @@ class Chosen:
 
     def __init__(self, recovery: Recovery, text: str) -> None:
         self.recovery, self.sessions, self._workspaces = recovery, recovery.sessions, workspaces_of(recovery)
-        self.session = root_session(self.sessions, self.sessions.resolve(text).id)
+        self.session = root_session(self.sessions, self.sessions.resolve(text, current_folder()).id)
         self.workspace = self._workspaces.journal_of(self.session.cwd)
 
     @cached_property
@@ -40,13 +40,10 @@ class Chosen:
         return lineage_of(self.sessions, self.session)
 
     def paths(self, texts: Iterable[str]) -> list[bytes]:
-        return [workspace_path(self.workspace.root, text) for text in texts]
+        return [workspace_path(self.workspace, text) for text in texts]
 
     def plan_name(self, text: str) -> str:
-        """For the arguments whose relative paths always start at the workspace. A final slash is kept."""
-        if not os.path.isabs(text):
-            return text
-        return shown(workspace_path(self.workspace.root, text)) + "/" * text.endswith(("/", os.sep))
+        return plan_name(self.workspace, text)
 
     def point(self, text: str) -> Point:
         return points.find(self.recovery, self.session, text)
@@ -63,14 +60,31 @@ class Chosen:
                 tracked(self._workspaces, self.session).capture(progress)
 
 
-def workspace_path(root: Path, text: str) -> bytes:
+def current_folder() -> Path:
+    """The terminal may be in the very folder that the agent deleted. Then only the shell remembers its name."""
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        return real_path(os.environ.get("PWD") or os.sep)
+
+
+def plan_name(workspace: Workspace, text: str) -> str:
+    """For the arguments whose relative paths always start at the workspace. A final slash is kept."""
+    if not os.path.isabs(text):
+        return text
+    return shown(workspace_path(workspace, text)) + "/" * text.endswith(("/", os.sep))
+
+
+def workspace_path(workspace: Workspace, text: str) -> bytes:
     """A relative path starts at the current folder, if that is in the workspace. The workspace itself is empty."""
-    here = Path.cwd()
+    here, root = current_folder(), workspace.root
     typed = Path(os.path.abspath((here if here.is_relative_to(root) else root) / text))
     # A link that leads to the workspace is followed, but none inside it: history has the link itself.
     for start in reversed([typed, *typed.parents]):
         if (real := Path(os.path.realpath(start))).is_relative_to(root):
             return b"/".join(map(os.fsencode, (real / typed.relative_to(start)).relative_to(root).parts))
+    if workspace.forgetting.has_versions(rescued := os.fsencode((real_path(typed.parent) / typed.name).as_posix())):
+        return rescued
     raise Code.UNKNOWN_PATH.error(case="outside", path=typed, root=root)
 
 

@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any, get_args
 
 import anyio
@@ -18,19 +17,21 @@ from recover_context.dsh.previewing.undo_preview import preview_undo
 from recover_context.dsh.recording.record import in_force, record_of, undoable
 from recover_context.dsh.requests import Objection, Outcome, Preview, Request, UndoRequest
 from recover_context.engine import (
+    Choices,
     Item,
     OnConflict,
     Plan,
     Point,
     Reason,
     Scope,
+    Undo,
     Workspace,
     Workspaces,
 )
 from recover_context.errors import Code
 from recover_context.surfaces.answering import Whose, answers_in
-from recover_context.surfaces.cli import asking
-from recover_context.surfaces.cli.arguments import Chosen, a_point, shown
+from recover_context.surfaces.cli import asking, without_log
+from recover_context.surfaces.cli.arguments import Chosen, a_point, current_folder, plan_name, shown, workspace_path
 from recover_context.surfaces.cli.printing import fitted, print_lines, print_patch, say
 from recover_context.surfaces.cli.progress import interruptible_bar, progress_bar
 from recover_context.surfaces.cli.shared import caught_up
@@ -63,7 +64,8 @@ def diff(session: str, point: str, scope: Scope, revert: bool, paths: tuple[str,
     """Show what `restore` would do to PATHS, or to every file."""
     recovery = caught_up()
     chosen = Chosen(recovery, session)
-    request = _request(chosen, point, scope=scope, revert=revert)
+    request = _request(chosen.session.id, chosen.workspace, point, scope=scope, revert=revert)
+    request = anyio.run(previews.resolved, recovery, request)
     plan = _preview(recovery, request)
     workspace, target = anyio.run(previews.find_target, recovery, request)
     changed = notes.files(plan.changes + plan.conflicts)
@@ -104,9 +106,17 @@ def restore(
 ) -> None:
     """Return the files, or just PATHS, to before a turn or step of SESSION. The conversation stays."""
     recovery = caught_up()
+    if found := without_log.find(recovery, session):
+        request = _request(*found, point, paths, **options)
+        target, choices = without_log.target_of(request, found[1]), request.choices
+        if whose:
+            plan = without_log.plan_of(found[1], target, replace(choices, on_conflict="refuse"))
+            choices = replace(choices, answers=answers_in(whose, view_of(plan)))
+        _report(without_log.carry_out(recovery, *found, target, choices, None if yes else _ask_about), as_json)
+        return
     chosen = Chosen(recovery, session)
-    options |= {name: frozenset(map(chosen.plan_name, options[name])) for name in ("include", "exclude")}
-    request = _request(chosen, point, paths, **options)
+    request = _request(chosen.session.id, chosen.workspace, point, paths, **options)
+    request = anyio.run(previews.resolved, recovery, request)
     authors = Authors.seen_from(chosen.sessions, chosen.session.id)
     with offering_chat_only(point):
         if whose:
@@ -140,6 +150,10 @@ def undo(rewind_id: str | None, here: bool, yes: bool, as_json: bool, **options:
     recovery = caught_up()
     rewind_id = _operation_id(workspaces_of(recovery), rewind_id, here=here)
     workspace = workspaces_of(recovery).of_operation(rewind_id)
+    if session := without_log.undoes_alone(recovery, workspace.restores.get(rewind_id)):
+        choices, ask = Choices(on_conflict=options["on_conflict"]), None if yes else _ask_about
+        _report(without_log.carry_out(recovery, session, workspace, Undo(rewind_id), choices, ask), as_json)
+        return
     operation = undoable(workspace.restores, rewind_id)
     if not _is_here(workspace):
         say(f"This acts on another folder: {workspace.root}. --here keeps to the current one.")
@@ -180,17 +194,19 @@ def _files_at(name: str, changed: list[str]) -> list[str]:
     return [each for each in changed if name == "." or each.startswith(f"{name}/")] or [name] * (name != ".")
 
 
-def _request(chosen: Chosen, point: str, paths: tuple[str, ...] = (), **options: Any) -> Request:
-    wanted = chosen.paths(paths)
+def _request(session: str, workspace: Workspace, point: str, paths: tuple[str, ...] = (), **options: Any) -> Request:
+    for name in options.keys() & {"include", "exclude"}:
+        options[name] = frozenset(plan_name(workspace, text) for text in options[name])
+    wanted = [workspace_path(workspace, text) for text in paths]
     only = () if b"" in wanted else tuple(map(shown, wanted))
     numbered = Point.parse(point)  # an imported snapshot can have a turn that the log lacks
     options |= {"turn": numbered.turn, "step": numbered.step} if numbered else {"at": point}
-    request = Request(session_id=chosen.session.id, only=only, what="files", **options)
+    request = Request(session_id=session, only=only, what="files", **options)
     try:
         request.check()
     except RecoveryError as error:
         raise click.UsageError(error.message) from None
-    return anyio.run(previews.resolved, chosen.recovery, request)
+    return request
 
 
 def _operation_id(workspaces: Workspaces, text: str | None, *, here: bool) -> str:
@@ -211,7 +227,7 @@ def _operation_id(workspaces: Workspaces, text: str | None, *, here: bool) -> st
 
 
 def _is_here(workspace: Workspace) -> bool:
-    return Path.cwd().is_relative_to(workspace.root)
+    return current_folder().is_relative_to(workspace.root)
 
 
 def _show(plan: Plan, heading: str, authors: Authors | None = None, besides: Iterable[Note] = ()) -> None:
@@ -220,6 +236,11 @@ def _show(plan: Plan, heading: str, authors: Authors | None = None, besides: Ite
         raise asking.unanswered(plan)
     if plan.conflicts:
         raise Code.CONFLICT.error(case="terminal")
+
+
+def _ask_about(plan: Plan, workspace: Workspace) -> None:
+    _show(plan, f"In {workspace.root}:")
+    _confirm(None, force=False)
 
 
 def _confirm(veto: Objection | None, *, force: bool) -> None:

@@ -14,7 +14,7 @@ from recover_context.dsh.reading.steps import turns_backwards
 from recover_context.dsh.recording.record import record_of
 from recover_context.engine import Operation, Workspace, is_among
 from recover_context.errors import Code
-from recover_context.surfaces.cli.arguments import Chosen, workspace_path
+from recover_context.surfaces.cli.arguments import Chosen, current_folder, workspace_path
 
 
 class TurnRow(Struct, frozen=True, rename="camel"):
@@ -69,12 +69,12 @@ def read_log(recovery: Recovery, chosen: Chosen | None, paths: Sequence[str], *,
 
 def _holding(workspaces: list[Workspace], texts: Sequence[str]) -> list[tuple[Workspace, list[bytes]]]:
     """The workspaces that these paths can be in, each with the paths as it names them."""
-    here = [each for each in workspaces if Path.cwd().is_relative_to(each.root)]
+    here = [each for each in workspaces if current_folder().is_relative_to(each.root)]
     is_relative = any(not Path(text).is_absolute() for text in texts)
     found = []
     for workspace in here if here and is_relative else workspaces:
         with suppress(RecoveryError):
-            found.append((workspace, [workspace_path(workspace.root, text) for text in texts]))
+            found.append((workspace, [workspace_path(workspace, text) for text in texts]))
     if workspaces and not found:
         raise Code.UNKNOWN_PATH.error(case="outside-all", paths=list(texts))
     return found

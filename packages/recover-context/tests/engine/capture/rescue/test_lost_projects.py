@@ -273,12 +273,13 @@ def test_a_plain_git_clean_saves_only_what_it_removes(bench, original):
 
 
 def test_a_link_in_place_of_the_project_does_not_make_another_folder_the_agents(bench, original, scratch_home):
-    (scratch_home / "thesis").write_text("mine")
+    (papers := scratch_home / "papers").mkdir()
+    (papers / "thesis").write_text("mine")
     bench.tracking.turn_started("s", 1)
     call = bench.tracking.before_tool("s", 1, command="sh swap.sh")
-    bench.sh(f"cd .. && rm -rf work && ln -s {scratch_home} work")
+    bench.sh(f"cd .. && rm -rf work && ln -s {papers} work")
     with refused("workspace-missing"):
         bench.tracking.after_tool(call)
     bench.restart()
     bench.rewind(1)
-    assert os.listdir(scratch_home) == ["thesis"]
+    assert os.listdir(papers) == ["thesis"]

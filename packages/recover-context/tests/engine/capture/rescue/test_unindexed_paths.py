@@ -9,7 +9,7 @@ from support.rewind_bench import LINES, paths, reasons, tree_of
 
 from recover_context.engine import Lineage, Rewind
 from recover_context.engine.capture.rescue import named
-from recover_context.engine.worktree import scan
+from recover_context.engine.worktree import admission
 
 
 @pytest.fixture
@@ -141,7 +141,7 @@ def test_a_file_outside_can_be_forgotten(bench, api):
     "command", ["sed -i d node_modules/x/index.js", "rm node_modules/x/index.js", "rm -r .vscode build", "rm -r dump"]
 )
 def test_what_a_command_names_in_the_workspace_comes_back_wherever_it_lies(bench, monkeypatch, command):
-    monkeypatch.setattr(scan, "IGNORED_BUDGET", 5)
+    monkeypatch.setattr(admission, "IGNORED_BUDGET", 5)
     bench.write(".gitignore", "dump/\n")
     for path in ("node_modules/x/index.js", ".vscode/settings.json", "build/run.sh", *(f"dump/{n}" for n in range(9))):
         bench.write(path, path)
