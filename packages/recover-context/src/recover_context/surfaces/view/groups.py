@@ -1,5 +1,6 @@
 """The groups of a view. A new one is a row of `KINDS`, and its texts `group.<name>` and `group.<name>.hint`."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -40,6 +41,7 @@ KINDS = (
         takes=lambda item: item.reason is Reason.UNCERTAIN,
         left_as="uncertain",
     ),
+    Kind("outside", "changes", True, off="exclude", takes=lambda item: os.path.isabs(item.path)),
     Kind("changes", "changes", True, off="exclude"),
     Kind("leftovers", "leftovers", True, on="leftovers", takes=lambda item: item.ticked, counted_as="leftovers"),
     Kind("earlier", "leftovers", False, on="leftovers", counted_as="leftovers"),
