@@ -13,6 +13,7 @@ from dsh_recovery_core import (
     Recovery,
     Route,
     Session,
+    Tool,
     ToolCall,
     ToolResult,
     hookimpl,
@@ -24,7 +25,7 @@ from recover_context.dsh.previewing import previews
 from recover_context.dsh.reading import history
 from recover_context.dsh.reading.freshness import Freshness
 from recover_context.dsh.recording.events import Captures
-from recover_context.surfaces import health, routes, slash
+from recover_context.surfaces import health, routes, slash, tool
 
 if TYPE_CHECKING:
     import click
@@ -48,6 +49,11 @@ def recovery_routes(recovery: Recovery) -> list[Route]:
 @hookimpl
 async def recovery_commands(recovery: Recovery) -> list[Command]:
     return [] if await recovery.check_off() else [slash.command(recovery)]
+
+
+@hookimpl
+async def recovery_tools(recovery: Recovery) -> list[Tool]:
+    return [] if await recovery.check_off() else [tool.tool(recovery)]
 
 
 @hookimpl
