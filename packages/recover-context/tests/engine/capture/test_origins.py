@@ -130,3 +130,16 @@ def test_only_output_starts_ticked_among_the_files_of_earlier_conversations(benc
         pass
     found = bench.preview(1, first_question=True).leftovers
     assert {item.path: item.ticked for item in found} == {"dist/out.js": True, "feature.py": False, "run.log": True}
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["cat ../papers/a.pdf > a.pdf", "eval 'c''p' ../papers/a.pdf .", "sh import.sh ../papers"],
+)
+def test_what_a_command_made_from_outside_files_is_a_question_once_they_are_gone(bench, command):
+    bench.sh(f"{PAPERS}; echo 'cp $1/a.pdf .' > import.sh")
+    with bench.turn(1):
+        bench.shell(command)
+    assert bench.preview(1).conflicts == []
+    bench.sh("rm ../papers/*")
+    assert reasons(bench.preview(1).items())["a.pdf"] in ("unsure", "only-copy")

@@ -223,3 +223,35 @@ def test_a_revert_asks_too_and_scope_everything_does_not(bench):
     with refused("conflict"):
         bench.restore(Revert(Lineage("s"), 1))
     assert unsure(bench, scope="everything") == []
+
+
+@pytest.mark.parametrize(
+    "command", ["sed -i s/line/row/ a.py; pytest", "ruff format .; pytest", "pytest; sed -i s/line/row/ a.py"]
+)
+def test_a_file_that_is_saved_more_often_than_the_command_writes_it_is_a_question(bench, command):
+    bench.needs_watcher()
+    with bench.turn(1), bench.long_command(command, "sed -i s/line/row/ a.py; echo mine >> a.py"):
+        pass
+    assert unsure(bench) == ["a.py"]
+
+
+def test_a_command_may_write_a_file_as_often_as_it_says(bench):
+    twice = "echo one >> a.py; echo two >> a.py"
+    with bench.turn(1), bench.long_command(f"{twice}; pytest", twice):
+        pass
+    assert unsure(bench) == []
+
+
+def test_a_rename_is_the_users_at_both_ends(bench):
+    with bench.turn(1), bench.long_command("pytest"):
+        bench.sh("mv a.py renamed.py")
+    worked = bench.tree()
+    bench.rewind(1, on_conflict="keep")
+    assert bench.tree() == worked
+
+
+def test_a_new_file_that_only_got_another_mode_is_no_conflict(bench):
+    with bench.turn(1):
+        bench.edit("new.py")
+    bench.sh("chmod 600 new.py")  # as after a stash and a pop
+    assert paths(bench.rewind(1).changes) == ["new.py"]

@@ -5,6 +5,7 @@ agent's only if there is evidence for that. Otherwise it is unsure, and a person
 """
 
 from collections.abc import Mapping
+from math import inf
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -53,17 +54,19 @@ def attribute(
 
 
 def _writes(call: Window, change: Change, workspace: bytes, made: set[bytes], evidence: Evidence) -> bool:
-    """Whether the call says that it writes this path. `made` holds the folders that came with this capture."""
+    """Whether what the call says that it writes accounts for this change. `made` holds the new folders."""
     if call.kind == "edit":
         return True
     path = in_full(workspace, change.path)
     # After the first moments, a write may be that of whatever ran next, or the user's.
     is_late = bool(call.targets) and evidence.written_after(change.path, call.began + BRIEF_SECONDS)
-    return any(
-        target.matches(path) if target.how in ("write", "pack") else _covers(target, call, change, path, made)
+    times = [
+        target.times or inf
         for target in call.targets
         if not (target.early and is_late)
-    )
+        if (target.matches(path) if target.how in ("write", "pack") else _covers(target, call, change, path, made))
+    ]
+    return bool(times) and (is_brief(call) or evidence.saves.get(change.path, 0) <= sum(times))
 
 
 def _covers(target: Target, call: Window, change: Change, path: bytes, made: set[bytes]) -> bool:

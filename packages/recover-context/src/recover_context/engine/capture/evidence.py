@@ -16,9 +16,10 @@ _COARSE_TICK = 2  # on a disk that keeps no fractions of a second
 
 
 class Evidence:
-    def __init__(self, root: bytes, store: Store, earlier: Mapping[bytes, Folder]) -> None:
+    def __init__(self, root: bytes, store: Store, earlier: Mapping[bytes, Folder], saves: Mapping[bytes, int]) -> None:
         """`earlier` is the index as it was before this capture."""
         self._root, self._store, self._earlier = root, store, earlier
+        self.saves = saves  # how often each file was saved since the last capture, if a watcher has told
         self._index = store.index.load()
         self._stats: dict[bytes, os.stat_result | None] = {}
         self._stamps: dict[bytes, dict[bytes, tuple[bytes, bytes]]] = {}

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from recover_context.engine.capture.evidence import Evidence
 from recover_context.engine.model.calls import Target, Window
 from recover_context.engine.model.changes import Change
-from recover_context.engine.model.files import hides_children, in_full, is_folder, parents, split, within
+from recover_context.engine.model.files import hides_children, in_full, is_folder, is_outside, parents, split, within
 
 
 def with_origins(changes: list[Change], workspace: bytes, calls: list[Window], evidence: Evidence) -> list[Change]:
@@ -48,6 +48,8 @@ class _Origins:
         unpacking = [each for each in self._targets if each.how == "unpack"]
         if unpacked := bool(older and unpacking and reaching and not origins):
             sources += [source for each in unpacking for source in each.sources]
+        if not (change.before or origins or sources or is_outside(change.path)):
+            sources = [each for call in self._calls for each in call.mentioned]
         is_own = any(each.from_scratch and each.path == path for each in reaching)
         is_unexplained = older and not (origins or unpacked or is_own) and _lost_content(change)
         return replace(

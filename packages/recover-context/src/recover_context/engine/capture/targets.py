@@ -2,20 +2,28 @@
 
 import glob
 import os
+import re
 from collections.abc import Container
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from tempfile import gettempdir
+
+from msgspec import structs
 
 from dsh_recovery_core import Reading, Write
 from recover_context.engine.model.calls import Target
+from recover_context.engine.model.files import within
 from recover_context.engine.worktree.spelling import portable, real_path
 
 _MAX_SOURCES = 10_000  # for one pattern. Past it, the files that it brings are a question.
+_PATH = re.compile(r"""(?<![\w.:/~-])(?:~|\.\.)?/[^\s\0'"`;|&<>(),*]+""")
+_MAX_WORDS, _MAX_MENTIONED = 32, 4
 
 
 def targets_of(reading: Reading, cwd: bytes, scratch: Container[bytes]) -> tuple[Target, ...]:
     """A file of the agent's own `scratch` is not worth recording as a source."""
-    found = []
+    found: list[Target] = []
     for write in reading.writes:
         path = absolute(write.path, cwd)
         named = [each for source in write.sources for each in existing(source, cwd)]
@@ -24,21 +32,31 @@ def targets_of(reading: Reading, cwd: bytes, scratch: Container[bytes]) -> tuple
         spellings = {path, portable(os.path.normpath(os.path.join(os.fsdecode(cwd), os.path.expanduser(write.path))))}
         if not write.glob and write.how != "delete":
             spellings.add(portable(real_path(os.fsdecode(path))))
-        for each in sorted(spellings):
-            becomes = _becomes(each, write, sources)
-            found.append(
-                Target(
-                    each,
-                    write.how,
-                    write.glob,
-                    sources,
-                    write.early,
-                    becomes,
-                    write.only_untracked,
-                    bool(named and not sources),
-                )
-            )
+        target = Target(path, write.how, write.glob, sources, write.early, only_untracked=write.only_untracked)
+        target = structs.replace(target, from_scratch=bool(named and not sources), times=_times(write, reading))
+        found += (
+            structs.replace(target, path=each, becomes=_becomes(each, write, sources)) for each in sorted(spellings)
+        )
     return tuple(found)
+
+
+def _times(write: Write, reading: Reading) -> int | None:
+    """A formatter saves a file once. A package manager or a database may do so any number of times."""
+    parts = [part for part in reading.parts if any(each.path == write.path for each in part.writes)]
+    return len(parts) if write.how == "rewrite" or all(part.complete for part in parts) else None
+
+
+def mentioned(command: str, cwd: bytes, workspace: bytes, scratch: Container[bytes]) -> tuple[bytes, ...]:
+    """The first few files outside the workspace that occur anywhere in `command`. One file stands for a folder."""
+    found: dict[bytes, None] = {}
+    for word in islice(_PATH.finditer(command), _MAX_WORDS):
+        path = absolute(word[0], cwd)
+        if not (within(path, workspace) or within(workspace, path) or path == portable(real_path(gettempdir()))):
+            with suppress(OSError), os.scandir(path) as listing:
+                path = next((portable(os.fsdecode(each.path)) for each in listing if each.is_file()), path)
+            if os.path.isfile(path) and path not in scratch and not os.access(path, os.X_OK):
+                found[path] = None
+    return tuple(islice(found, _MAX_MENTIONED))
 
 
 def _becomes(path: bytes, write: Write, sources: tuple[bytes, ...]) -> bytes:

@@ -18,7 +18,7 @@ from recover_context.engine.capture.authors import author_of
 from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.capture.rescue import spool
 from recover_context.engine.capture.rescue.harm import harm_of
-from recover_context.engine.capture.targets import absolute, from_anywhere, targets_of
+from recover_context.engine.capture.targets import absolute, from_anywhere, mentioned, targets_of
 from recover_context.engine.model.calls import Window, WindowKind
 from recover_context.engine.model.changes import Change
 from recover_context.engine.model.files import Kind, join, within
@@ -216,7 +216,9 @@ class Tracking:
         call.stamp = _stamp(call.window.path)
         if call.window.kind == "shell":
             call.dependencies = fingerprints(capturer.root, store.index.load())
-            call.window = replace(call.window, targets=targets_of(call.window.reading, call.cwd, capturer.held.scratch))
+            window, scratch = call.window, capturer.held.scratch
+            read = mentioned(window.command, call.cwd, self._place, scratch)
+            call.window = replace(window, targets=targets_of(window.reading, call.cwd, scratch), mentioned=read)
         capturer.held.hold(call.window)
         call.since, call.names = store.timeline.last(), store.index.load().names(b"")
         call.tracked = capturer.rules.tracked_now()

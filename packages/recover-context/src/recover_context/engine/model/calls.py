@@ -21,6 +21,7 @@ class Target(Struct, frozen=True):
     becomes: bytes = b""  # the source that may become `path` itself, rather than go into it under its own name
     only_untracked: bool = False
     from_scratch: bool = False  # its only sources are the agent's own temporary files
+    times: int | None = None  # how often the command saves each such file, if that is known
 
     def matches(self, path: bytes) -> bool:
         return _matches(path.split(b"/"), self.path.split(b"/")) if self.glob else path == self.path
@@ -41,6 +42,7 @@ class Window(Struct, frozen=True):
     command: str = ""
     reading: Reading = Reading()
     targets: tuple[Target, ...] = ()
+    mentioned: tuple[bytes, ...] = ()  # files outside the workspace that occur in the command, which may read them
     began: float = 0
     ended: float = 0  # 0 while it runs
 

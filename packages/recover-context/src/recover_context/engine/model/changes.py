@@ -39,7 +39,7 @@ class Change(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
     cache: bool = False  # see `capture/caches.py`
     whose: Whose = Whose.UNRECORDED
     origins: tuple[bytes, ...] = ()  # the paths that it was moved or copied from; absolute if outside the workspace
-    sources: tuple[bytes, ...] = ()  # likewise, what it is an archive of, or was unpacked from
+    sources: tuple[bytes, ...] = ()  # likewise, what it is an archive of, or may have been made from
     unindexed: bool = False  # no scan looks there: it is outside the workspace, or in a folder that is not entered
 
     @property

@@ -111,6 +111,9 @@ def answers_to(asked: Iterable[Doubt], choices: Choices, ticks: Mapping[bytes, T
             is_agents = choices.on_conflict == "overwrite"
         if is_agents is not None:
             answers[doubt.key] = Whose.SAID_AGENT if is_agents else Whose.SAID_USER
+        if is_agents is False and doubt.change.origins:  # a rename is the user's at both ends
+            gone = (each for each in doubt.changeset.changes if each.path in doubt.change.origins and not each.after)
+            answers |= {(doubt.changeset.id, each.path): Whose.SAID_USER for each in gone}
     return answers, spent
 
 

@@ -185,7 +185,8 @@ def take_back(run: Change, state: Entry | None, merge: _Merge) -> Entry | Reason
     if after is None:
         return state if before and before.kind is state.kind is Kind.FOLDER else Reason.RECREATED_SINCE
     if before is None:
-        return None if after.kind is state.kind is Kind.FOLDER else Reason.CREATED_THEN_EDITED
+        only_its_mode = after.kind is state.kind and (state.kind is Kind.FOLDER or b"" != state.digest == after.digest)
+        return None if only_its_mode else Reason.CREATED_THEN_EDITED
     return _merge(before, after, state, merge)
 
 

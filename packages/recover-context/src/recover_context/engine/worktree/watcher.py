@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+from collections import Counter
 
 from recover_context.engine.model.files import join
 from recover_context.engine.worktree.disks import is_local
@@ -28,7 +29,11 @@ class Watcher:
         changes = flags.MODIFY | flags.ATTRIB | flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
         changes |= flags.CLOSE_WRITE  # the only event that a write through `mmap` causes
         self._mask = int(changes | self._self_gone | flags.ONLYDIR | flags.DONT_FOLLOW | flags.EXCL_UNLINK)
+        self._written, self._closed, self._moved_to = int(flags.MODIFY), int(flags.CLOSE_WRITE), int(flags.MOVED_TO)
         self._touched: set[bytes] = set()
+        self._being_written: set[bytes] = set()
+        self._saves = Counter[bytes]()
+        self.saves = Counter[bytes]()  # how often each file was saved between the last two calls of `drain`
         self._complete = True
         self.exhausted = False
 
@@ -44,7 +49,8 @@ class Watcher:
     def drain(self) -> set[bytes] | None:
         """The paths touched since the last call, or `None` if only a full scan can tell."""
         touched = self.peek()
-        self._touched, self._complete = set(), True
+        self._touched, self._complete, self._being_written = set(), True, set()
+        self.saves, self._saves = self._saves, Counter()
         return touched
 
     def peek(self) -> set[bytes] | None:
@@ -57,7 +63,15 @@ class Watcher:
                 self._folders.pop(descriptor, None)
             elif folder is not None and name:
                 self._touched.add(folder if name in RULE_NAMES or (folder and name == b"HEAD") else join(folder, name))
+                self._count(join(folder, name), mask)
         return self._touched if self._complete else None
+
+    def _count(self, path: bytes, mask: int) -> None:
+        if mask & self._written:
+            self._being_written.add(path)
+        elif mask & self._moved_to or (mask & self._closed and path in self._being_written):
+            self._being_written.discard(path)
+            self._saves[path] += 1
 
     def close(self) -> None:
         self._inotify.close()
