@@ -95,11 +95,12 @@ def test_odd_names_odd_bytes_and_changes_of_kind_come_back_exactly(chat, tmp_pat
     assert chat.tree() == after
 
 
-def test_a_write_outside_the_workspace_is_listed_and_left(chat, tmp_path):
-    chat.ask(write("../other/x.txt"))
-    assert listed(chat.preview(1)["notRestorable"], "reason") == {str(tmp_path / "other/x.txt"): "outside"}
-    assert "other/x.txt" in chat.rewind(1).notes()[0]
-    assert (tmp_path / "other/x.txt").exists()
+def test_a_write_in_dshs_home_is_listed_and_left(chat):
+    (file := chat.dsh.home / "by-the-agent.txt").write_text("old")
+    chat.ask(read(str(file)), write(str(file)))
+    assert listed(chat.preview(1)["notRestorable"], "reason") == {str(file): "outside"}
+    assert file.name in chat.rewind(1).notes()[0]
+    assert file.read_text() == "x"
 
 
 def test_a_relative_path_follows_the_working_directory(chat):

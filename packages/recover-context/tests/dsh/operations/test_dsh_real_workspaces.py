@@ -76,7 +76,7 @@ def test_what_a_command_leaves_running_is_never_the_users_and_a_rewind_stops_it(
 
 def test_the_preview_says_where_the_agent_went(chat, tmp_path):
     (elsewhere := tmp_path.resolve() / "elsewhere").mkdir()
-    chat.ask({"tool": "working_directory", "input": {"cd": str(elsewhere)}}, bash("touch made"))
+    chat.ask({"tool": "working_directory", "input": {"cd": str(elsewhere)}}, bash("echo 'touch made' | sh"))
     assert (elsewhere / "made").exists()
     assert listed(chat.preview(1)["notRestorable"], "reason") == {str(elsewhere): "ran-outside"}
 

@@ -167,7 +167,7 @@ def test_a_database_folder_that_was_copied_while_its_server_ran_starts_unticked(
 def test_a_folder_with_a_change_that_cannot_be_restored_is_not_touched(bench, data_folder, folder):
     bench.write(".gitignore", "state/\n")
     bench.write(f"{folder}/segment-1", "x" * 200)
-    bench.restart(track_size_cap=100)
+    bench.restart(track_size_cap=100, max_rescue_bytes=0)
     with bench.turn(1):
         bench.shell(f"rm {folder}/segment-1; echo compacted > {folder}/segment-2")
     worked = bench.tree()
@@ -177,7 +177,7 @@ def test_a_folder_with_a_change_that_cannot_be_restored_is_not_touched(bench, da
 
 def test_of_a_folder_that_is_wholly_gone_what_we_hold_comes_back(bench, data_folder):
     bench.write("pg/big", "x" * 200)
-    bench.restart(track_size_cap=100)
+    bench.restart(track_size_cap=100, max_rescue_bytes=0)
     with bench.turn(1):
         bench.shell("rm -r pg")
     assert reasons(bench.rewind(1).not_restorable) == {"pg/big": "too-large"}
