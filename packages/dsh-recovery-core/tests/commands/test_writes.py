@@ -55,6 +55,7 @@ pnpm prettier --write 'src/**/*.ts' => rewrite src/**/*.ts, ?
 prettier --check .; black --check .; eslint . => ?
 npm install left-pad => write package.json, write package-lock.json, ?
 npm --prefix web install => write web/package-lock.json, ?
+python -m pytest -q --junitxml=r.xml tests; gcc -O2 a.c -o app => write r.xml, write app, ?
 npm ci; npm test; npm i -g x; pip install x => ?
 cargo add serde => write Cargo.toml, write Cargo.lock, ?
 git checkout -- a; git checkout HEAD~1 b; git -C c restore . => rewrite a, rewrite b, rewrite c

@@ -262,3 +262,9 @@ def test_a_tool_that_the_barrier_let_go_is_not_restorable_and_the_model_is_told(
         fork = chat.rewind(2)
         assert listed(fork.outcome["notRestorable"], "reason")["."] == "capture-gap"
         assert (fork.texts(), "is not known" in fork.notes()[0]) == ({"a": "new\n"}, True)
+
+
+def test_a_conflict_in_the_slash_command_gives_the_lines_to_type(chat):
+    chat.ask(write("a", "agent")).put(a="mine")
+    typed = chat.dsh.run_command(chat.id, "/rewind 1 files")["text"].partition("To overwrite: ")[2]
+    assert (chat.dsh.run_command(chat.id, typed)["kind"], chat.tree()) == ("success", {})

@@ -1,4 +1,4 @@
-"""Formatters and package managers."""
+"""Formatters, package managers, and the reports and products of test runners and compilers."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -66,6 +66,10 @@ RULES = (
     *_formatter("rubocop, standardrb", "-a -A --autocorrect --autocorrect-all --fix", "-c"),
     *_formatter("cargo clippy", "--fix", "-p"),
     *_formatter("ktlint", "-F"),
+    Rule("pytest", outputs="--junitxml --junit-xml --html --log-file --report-log", open=True, slow=True),
+    Rule("jest, vitest, esbuild", outputs="--outputFile --outfile", open=True, slow=True),
+    Rule("cc, gcc, g++, clang, clang++, rustc", outputs="-o", open=True, slow=True),
+    Rule("go build, go test", style="go", outputs="-o -coverprofile", open=True, slow=True),
     Rule("yarn", when=count(0, 0), chdir=NODE_FOLDERS, files="yarn.lock", open=True, slow=True),
     *_node("npm", "package-lock.json"),
     *_node("pnpm", "pnpm-lock.yaml"),
