@@ -1,12 +1,19 @@
 """Every error code of recover-context. Codes are public: routes and the UI pass them on."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 
-from dsh_recovery_core import Catalogue, RecoveryError
+from dsh_recovery_core import Catalogue, RecoveryError, printable
 
 words = Catalogue(Path(__file__).parent)
 """Every text of recover-context, from `messages/`."""
+
+
+def listed(paths: Sequence[str], count: int) -> object:
+    """A parameter for a text: `paths`, and how many more of `count` there are."""
+    names = [words("workspace") if path == "." else printable(path) for path in paths]
+    return words("list.more", names=names, n=count - len(paths)) if count > len(paths) else names
 
 
 class Code(StrEnum):

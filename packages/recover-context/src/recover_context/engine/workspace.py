@@ -6,6 +6,7 @@ from pathlib import Path
 from recover_context.engine.access import Access
 from recover_context.engine.capture.capturer import Capturer, Shared
 from recover_context.engine.capture.tracking import Tracking
+from recover_context.engine.history.harms import Missing
 from recover_context.engine.history.places import Places
 from recover_context.engine.history.queries import History
 from recover_context.engine.history.versions import Versions
@@ -35,6 +36,7 @@ class Workspace:
         self.previews = Previews(self.access)
         self.restores = Restores(self.access, shared.activity)
         self.history = History(self.access)
+        self.missing = Missing(self.access)
         self.places = Places(self.access)
         self.versions = Versions(self.access)
         self.upkeep = Upkeep(self.access, shared.config)

@@ -1,12 +1,13 @@
-// The lines above the composer: what is not tracked, what can be undone or redone, and that a question is being edited.
+// The lines above the composer: what the agent destroyed, what is not tracked, what can be undone or redone, and that a question is being edited.
 
 import { nameOf } from './attachments.js'
 import { saveEdit, useReplacement } from './drafts.js'
-import { call, composerOf, h, React, stateOf, t, ui } from './dsh.js'
+import { call, composerOf, h, kit, NAME, React, stateOf, t, ui } from './dsh.js'
 import { droppedBy, stopEditing, submit, useEdit } from './editing.js'
 import { RewindIcon } from './icon.js'
 import { useView } from './preview/answer.js'
 import { remember, useRemembered } from './remembered.js'
+import { rewindTo } from './rewinding.js'
 import { undo } from './undoing.js'
 import { explain, listed, pointIn } from './format.js'
 
@@ -17,20 +18,21 @@ export function Bars({ sessionId, session }) {
   const edit = useEdit(sessionId)
   if (session.subagent) return null
   return h(React.Fragment, null,
+    h(Alarms, { sessionId, operation: `${state?.undo?.rewindId} ${state?.redo?.rewindId}` }),
     state?.reason && h(TrackingBar, { sessionId, ...state }),
     state && !edit && h(OfferBar, { sessionId, offers: state }),
     edit && h(EditBar, { edit, running: session.running }))
 }
 
-/** @param {{ name: string, icon: any, label: string, detail?: string, children: any }} props */
-const Bar = ({ name, icon, label, detail, children }) => h('div', { className: `rewind-bar rewind-bar-${name}`, role: 'status' },
+/** @param {{ name: string, icon: any, label: string, detail?: string, role?: string, children: any }} props */
+const Bar = ({ name, icon, label, detail, role = 'status', children }) => h('div', { className: `rewind-bar rewind-bar-${name}`, role },
   h('span', { className: 'rewind-bar-icon' }, h(icon)),
   h('span', { className: 'rewind-bar-text' }, h('b', null, label), ' ', detail),
   h('span', { className: 'rewind-bar-controls' }, children))
 
-/** A bar that the user can close. It comes back when its `subject` changes. @param {any} props */
-function ClosableBar({ sessionId, subject, children, ...bar }) {
-  const key = `closed.${bar.name}.${sessionId}`
+/** A bar that the user can close. It comes back when its `subject` changes. `among` tells bars of one name apart. @param {any} props */
+function ClosableBar({ sessionId, subject, among, children, ...bar }) {
+  const key = `closed.${bar.name}.${sessionId}${among ? `.${among}` : ''}`
   if (useRemembered(key) === subject) return null
   function close() {
     remember(key, subject)
@@ -38,6 +40,20 @@ function ClosableBar({ sessionId, subject, children, ...bar }) {
   }
   return h(Bar, bar, children,
     h('button', { type: 'button', className: 'rewind-icon-button', 'aria-label': t('bar.close'), onClick: close }, h(ui.IconCloseOutlineRegular)))
+}
+
+/** An `operation` may have brought back what was lost. @param {{ sessionId: string, operation: string }} props */
+function Alarms({ sessionId, operation }) {
+  const poll = React.useMemo(() => kit.poll(`${NAME}/alarms`, 2000, { sessionId }), [sessionId])
+  React.useEffect(() => { poll.refresh() }, [operation])
+  return poll.use().value?.alarms.map((/** @type {Rewind.Alarm} */ alarm) => h(AlarmBar, { key: alarm.id, sessionId, alarm })) ?? null
+}
+
+/** @param {{ sessionId: string, alarm: Rewind.Alarm }} props */
+function AlarmBar({ sessionId, alarm: { id, label, sentences, button } }) {
+  const onClick = () => button && rewindTo({ sessionId, turn: button.turn, step: button.step ?? undefined, revert: true, text: '', attachments: [] })
+  return h(ClosableBar, { name: 'alarm', role: 'alert', sessionId, among: id, subject: id, icon: ui.IconWarningOutlineRegular, label, detail: sentences.join('') },
+    button && h(ui.Button, { size: 'sm', variant: 'primary', onClick }, button.label))
 }
 
 /** @param {{ sessionId: string, tracking: string, reason: Rewind.Failure }} props */

@@ -92,6 +92,14 @@ declare namespace Rewind {
     undoable: boolean
   }
 
+  /** What a call destroyed. The button leads to a revert of its step. */
+  interface Alarm {
+    id: number
+    label: string
+    sentences: string[]
+    button: { label: string; turn: number; step: number | null } | null
+  }
+
   type Way = 'undo' | 'redo'
 
   /** An operation that can be undone or redone. */

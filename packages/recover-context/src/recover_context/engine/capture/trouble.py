@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from dsh_recovery_core import RecoveryError, printable, write_atomic
+from dsh_recovery_core import RecoveryError, write_atomic
 from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.index import Index
 from recover_context.engine.model.files import Entry, Kind, display, hides_children, join
@@ -16,7 +16,7 @@ from recover_context.engine.store import STORE_FILE, Store
 from recover_context.engine.store.space import room
 from recover_context.engine.worktree.git import failure_in
 from recover_context.engine.worktree.worth import places
-from recover_context.errors import Code, words
+from recover_context.errors import Code, listed, words
 
 _FAILURE_FILE = "failure.json"
 _MAX_PLACES = 3
@@ -57,8 +57,7 @@ def _holding(index: Index, digests: set[bytes], cap: int | None) -> list[bytes]:
 
 def _named(paths: Iterable[bytes]) -> object:
     found = places(paths)
-    names = [printable(display(place)) for place in found[:_MAX_PLACES]]
-    return words("list.more", names=names, n=len(found) - len(names)) if found[_MAX_PLACES:] else names
+    return listed(list(map(display, found[:_MAX_PLACES])), len(found))
 
 
 def probe(root: Path, folder: Path) -> list[RecoveryError]:

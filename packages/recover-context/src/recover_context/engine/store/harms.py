@@ -24,5 +24,10 @@ class Harms:
                 found.append(json.decode(data, type=Harm))
         return found
 
+    def restores_after(self, changeset: int) -> list[int]:
+        """The changesets that a rewind, revert or undo has made since."""
+        query = """SELECT id FROM steps WHERE id > ? AND instr(CAST(author AS TEXT), '{"kind":"rewind"') = 1"""
+        return [number for (number,) in self._db.run(query, changeset)]
+
     def evict(self) -> None:
         self._db.run("DELETE FROM harms WHERE step NOT IN (SELECT id FROM steps)")

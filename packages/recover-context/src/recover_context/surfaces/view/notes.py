@@ -1,14 +1,14 @@
 """The sentences around the files: what else an operation would stop or lose, and what it left undone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
 
-from dsh_recovery_core import Text, printable
+from dsh_recovery_core import Text
 from recover_context.dsh.requests import Account, Outcome, Preview, UndoPreview
 from recover_context.engine import Plan, Reason
-from recover_context.errors import words
+from recover_context.errors import listed, words
 
 
 class Note(Struct, frozen=True):
@@ -31,9 +31,9 @@ def notes_on_undo(preview: UndoPreview) -> list[Note]:
     sentences = [
         (preview.later_turns, words("undo.laterTurns", n=preview.later_turns)),
         (preview.switch_to, words("undo.laterFiles")),
-        (preview.staying_count, words("undo.staying", paths=_listed(preview.staying, preview.staying_count))),
-        (preview.unsure, words("undo.unsure", paths=_listed(preview.unsure, 0))),
-        (clashes, words("undo.conflict", paths=_listed(clashes, preview.conflict_count - len(preview.unsure)))),
+        (preview.staying_count, words("undo.staying", paths=listed(preview.staying, preview.staying_count))),
+        (preview.unsure, words("undo.unsure", paths=listed(preview.unsure, 0))),
+        (clashes, words("undo.conflict", paths=listed(clashes, preview.conflict_count - len(preview.unsure)))),
         (preview.running, words("undo.running")),
     ]
     return [*(Note(text) for applies, text in sentences if applies), *_stops(preview), *_veto(preview)]
@@ -44,7 +44,7 @@ def left_undone(account: Account | None, *, moved: bool) -> list[Text]:
     if account is None:
         return []
     samples = {f"done.uncertain{'.moved' * moved}": account.uncertain, "done.left": account.left}
-    found = [words(key, paths=_listed(each.paths, each.count)) for key, each in samples.items() if each.count]
+    found = [words(key, paths=listed(each.paths, each.count)) for key, each in samples.items() if each.count]
     if git := account.git:
         found.append(words("git.not-put-back" if git.partly else "git.was-left"))
         found += [words("git.because", reason=words(key)) for r in git.reasons if (key := f"git.reason.{r}") in words]
@@ -71,8 +71,3 @@ def _stops(preview: Preview | UndoPreview) -> list[Note]:
 def _veto(preview: Preview | UndoPreview) -> list[Note]:
     veto = preview.veto
     return [Note(words("error.vetoed", plugin=veto.plugin, reason=veto.reason), "veto")] if veto else []
-
-
-def _listed(paths: Sequence[str], count: int) -> object:
-    names = [words("workspace") if path == "." else printable(path) for path in paths]
-    return words("list.more", names=names, n=count - len(paths)) if count > len(paths) else names
