@@ -56,6 +56,10 @@ class Host:
         )
         return permission.sandbox or "read-only", plan_mode.now
 
+    async def reads_images(self, session_id: str) -> bool:
+        """Whether dsh would accept a prompt with an image, given the session's model."""
+        return await self._call("readsImages", bool, sessionId=session_id)
+
     async def flush(self, session_id: str) -> None:
         """Bring the session's log on disk up to date, if this dsh has the session open."""
         await self._request("flush", {"sessionId": session_id})

@@ -9,7 +9,9 @@ from recover_context.engine import Item, Plan, Point, Reason
 from recover_context.errors import words
 from recover_context.roles import Role, role_of
 
-Occasion = Literal["rewound", "reverted", "overwritten", "partly", "undone", "left", "left-unknown", "cut", "git"]
+Occasion = Literal[
+    "rewound", "reverted", "overwritten", "partly", "part", "undone", "left", "left-unknown", "cut", "git"
+]
 
 _MAX_PATHS = 40
 _MAX_TITLE_BYTES = 80  # dsh cuts a longer title, and would take the number with it
@@ -45,15 +47,17 @@ def with_installs(note: str, language: Language, plan: Plan) -> str:
     return "\n".join(filter(None, [note, advice and words("model.install", advice=advice).say(language)]))
 
 
-def taken_back(occasion: Literal["rewound", "reverted"], language: Language, plan: Plan, point: Point) -> str:
+def taken_back(occasion: Literal["rewound", "reverted", "part"], language: Language, plan: Plan, point: Point) -> str:
     """The note for files that went back while the conversation stayed."""
 
     def occasion_of(item: Item) -> Occasion:
+        if item.partial or occasion == "part":
+            return "part"
         if item.reason is Reason.CONFLICT:
             return "partly"
         return "overwritten" if item.overwritten and occasion == "reverted" else occasion
 
-    occasions: tuple[Occasion, ...] = (occasion, "overwritten", "partly")
+    occasions: tuple[Occasion, ...] = (occasion, "overwritten", "partly", "part")
     paths = {each: files(item for item in plan.changes if occasion_of(item) == each) for each in occasions}
     return "\n".join(filter(None, (sentence(each, language, paths[each], point.turn, point.step) for each in paths)))
 

@@ -6,7 +6,19 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from dsh_recovery_core import Language
-from recover_context.engine import Answer, Choices, GitChoice, GitItem, Item, OnConflict, Plan, Point, Scope
+from recover_context.engine import (
+    Answer,
+    Choices,
+    GitChoice,
+    GitItem,
+    Hunk,
+    Item,
+    OnConflict,
+    Piece,
+    Plan,
+    Point,
+    Scope,
+)
 from recover_context.errors import Code
 
 TurnNumber = Annotated[int, Meta(ge=1, lt=1 << 31)]
@@ -45,6 +57,7 @@ class Request(About, frozen=True, kw_only=True):
     step: TurnNumber | None = None
     only: tuple[str, ...] = ()  # if given, just these files and folders are restored
     revert: bool = False
+    change: Piece | None = None  # narrows a revert of `only` one file to a change that History lists
     scope: Scope = "agent"
     what: What = "both"
     git: GitChoice | None = None  # by default `if-safe` for a switch, and otherwise false
@@ -53,10 +66,12 @@ class Request(About, frozen=True, kw_only=True):
     exclude: frozenset[str] = frozenset()
     leftovers: frozenset[str] = frozenset()
     answers: tuple[Answer, ...] = ()
+    keep_hunks: tuple[Hunk, ...] = ()
     plan_id: str | None = None
     force: bool = False
     request_id: RequestId | None = None
     text: str | None = None
+    adds_images: bool = False  # the caller will ask with images, so a model that cannot read them is refused now
     keep_attachments: bool = True
     drop_attachments: frozenset[int] = frozenset()  # their positions among the question's attachments, from 0
     time_zone: TimeZone | None = None
@@ -80,6 +95,7 @@ class Request(About, frozen=True, kw_only=True):
             leftovers=self.leftovers,
             git=self.git if self.git is not None else self.to is not None and "if-safe",
             answers=self.answers,
+            keep_hunks=self.keep_hunks,
         )
 
     def check(self) -> None:
@@ -110,6 +126,7 @@ class Request(About, frozen=True, kw_only=True):
             "text": self.what == "files" and self.text is not None,
             "git": self.what == "conversation" and self.git is True,
             "only": self.only and self.moves_conversation,
+            "change": self.change and not (self.revert and len(self.only) == 1),
             "only-git": self.only and self.git is True,
         }
         for case, found in contradictions.items():

@@ -13,7 +13,7 @@ from recover_context.dsh.context import in_thread, workspaces_of
 from recover_context.dsh.operations import actions
 from recover_context.dsh.previewing import previews
 from recover_context.dsh.previewing.undo_preview import preview_undo
-from recover_context.dsh.reading import comparing, history, points
+from recover_context.dsh.reading import comparing, history, points, searching
 from recover_context.dsh.reading.conversation import as_typed, read_conversation
 from recover_context.dsh.requests import (
     About,
@@ -66,6 +66,8 @@ def routes(recovery: Recovery) -> list[Route]:
         "diff": (_diff, _ToDiff),
         "history": (history.page, history.HistoryRequest),
         "history-diff": (history.diff, history.ChangeRequest),
+        "history-search": (partial(_when_current, searching.search), searching.SearchRequest),
+        "first-failure": (partial(_when_current, searching.first_failure), About),
         "attempts": (partial(_when_current, comparing.attempts), About),
         "compare": (partial(_when_current, comparing.compare), comparing.CompareRequest),
         "marks": (partial(_when_current, points.marks), About),

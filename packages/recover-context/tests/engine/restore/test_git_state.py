@@ -107,10 +107,10 @@ def test_the_preview_names_each_change_and_its_commands_work(repo):
     text = "\n".join(plan_lines(preview))
     for words in (
         f"main: 2 commits taken back ({now[:7]} → {main[:7]})",
-        f"Branch old brought back (∅ → {old[:7]})",
+        f"Bring back branch old (∅ → {old[:7]})",
         f"    − {now[:7]} agent (t)",
         f"    + {old[:7]} old (t)",
-        "Branch new deleted",
+        "Delete branch new",
         "Back on branch main",
         "Stash restored: On main: upper",
         "--git",

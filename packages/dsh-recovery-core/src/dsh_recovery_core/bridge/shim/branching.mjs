@@ -56,6 +56,12 @@ export function branching(dsh) {
       return [current, presets.names.map((/** @type {string} */ name) => ({ ...presets.resolve(name), name })), planModeIn(events, cut)]
     },
 
+    async readsImages({ sessionId }) {
+      const { provider, model } = modelIn((await dsh.read(sessionId)).events) ?? dsh.ctx.get('agentDefaultModel').currentSelection()
+      const { inputModalities } = await dsh.ctx.get('llm').resolveModelInfo(provider, model)
+      return inputModalities?.includes('image') ?? true
+    },
+
     async createLike({ sourceId, sessionId, permission, planMode, salvaged }) {
       const { cwd, currentFolder, agentPreset, workspace, model, goal } = await settingsOf(sourceId, salvaged)
       const created = await (await dsh.get('sessionController')).create({ sessionId, cwd, agentPreset })
@@ -86,8 +92,10 @@ export function branching(dsh) {
         // Remove the inherited messages, except dsh's notices and those from `Host.note`.
         const own = agent.session.snapshotEvents().slice(agent.session.inheritedEventCount)
           .flatMap((/** @type {Shim.LogEvent} */ event) => event.data?.inserted ?? [])
+        const { atCut } = planModeIn(agent.session.snapshotEvents(), agent.session.inheritedEventCount)
         for (const { id, source } of waiting(agent)) {
-          const stays = id.startsWith(NOTE_PREFIX) || NOTICES.includes(source.kind) || own.some((/** @type {Shim.Message} */ message) => message.id === id)
+          const isOutdated = source.kind === 'plan-mode' && planMode !== atCut
+          const stays = id.startsWith(NOTE_PREFIX) || (NOTICES.includes(source.kind) && !isOutdated) || own.some((/** @type {Shim.Message} */ message) => message.id === id)
           if (!stays) agent.inbox.remove(id)
         }
         choose(agent, { permission, planMode, model })

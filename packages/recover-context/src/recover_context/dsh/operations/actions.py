@@ -65,6 +65,9 @@ async def _rewind(recovery: Recovery, request: Request, progress: Progress | Non
             earlier = await in_thread(workspace.restores.all)
             titled_in = request.language or recovery.reader_language or language
             fork = await in_thread(_fork, recovery.sessions, earlier, conversation, request, titled_in)
+            has_images = request.adds_images or any(each.get("type") == "image" for each in fork.attachments)
+            if has_images and recovery.in_dsh and not await recovery.host.reads_images(source):
+                raise Code.BAD_REQUEST.error(case="images")
             missed = notes_after(earlier, {source, *dict(conversation.lineage.ancestors)}, point, fork.cut_at)
             record = Record(what=request.what, step=point.step, leaves=source, fork=fork)
         if request.what == "conversation":
@@ -112,7 +115,7 @@ async def _revert(recovery: Recovery, request: Request, progress: Progress | Non
             target=target,
             choices=request.choices,
             plan_id=request.plan_id,
-            note=lambda plan: notes.taken_back("reverted", language, plan, point),
+            note=lambda plan: notes.taken_back("part" if request.change else "reverted", language, plan, point),
             progress=progress,
         )
         return await _run(recovery, order, conversation.session, language, request.request_id)
@@ -197,7 +200,8 @@ async def _run(
 
 def _on_files(request: Request, point: Point) -> Record:
     """The record of an operation that leaves the conversation as it is."""
-    return Record(step=point.step, only=sample(request.only) if request.only else None, opens=request.session_id)
+    only = sample(request.only) if request.only else None
+    return Record(step=point.step, only=only, piece=request.change is not None, opens=request.session_id)
 
 
 def _fork(

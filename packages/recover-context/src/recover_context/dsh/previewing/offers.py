@@ -22,6 +22,7 @@ class Undoable(Struct, frozen=True, rename="camel"):
     unasked: AboutTurn | None = None  # the rewound question, while nothing has been asked in its place
     step: int | None = None
     only: Sample | None = None  # the paths that it was limited to
+    piece: bool = False
 
 
 def undo_offer(operations: Sequence[Operation], session: Session) -> Undoable | None:
@@ -76,4 +77,5 @@ def _offer(first: Operation, last: Operation, session: Session) -> Undoable:
         unasked,
         record.step,
         record.only,
+        record.piece,
     )

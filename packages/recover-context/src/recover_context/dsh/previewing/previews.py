@@ -192,7 +192,7 @@ async def target_of(
         await in_thread(started_at, recovery.sessions, conversation, request.point)
     workspace = await in_thread(tracked, workspaces_of(recovery), conversation.session)
     if request.revert:
-        return workspace, Revert(conversation.lineage, turn, step, only)
+        return workspace, Revert(conversation.lineage, turn, step, only, request.change)
     last_turn = conversation.turns[-1].number if conversation.turns else 0
     first = conversation.is_first_question(turn) and not (step or only) and place is None
     spared = await _without_leftovers(recovery, workspace, conversation.session) if first else frozenset[str]()

@@ -15,7 +15,7 @@ from dsh_recovery_core import Recovery, RecoveryError, Session
 from recover_context.dsh.context import in_thread, require_on, workspaces_of
 from recover_context.dsh.reading.attempts import branches
 from recover_context.dsh.reading.conversation import lineage_of, root_session
-from recover_context.dsh.reading.steps import LoggedCall, TurnLog, turns_backwards
+from recover_context.dsh.reading.steps import LoggedCall, Steering, TurnLog, turns_backwards
 from recover_context.dsh.recording.record import record_of
 from recover_context.dsh.requests import About, TurnNumber
 from recover_context.engine import Diff, FileChange, Lineage, Operation, TurnOutline
@@ -29,6 +29,7 @@ ChangesetNumber = Annotated[int, Meta(ge=1, lt=1 << 62)]
 
 class HistoryRequest(About, frozen=True, kw_only=True):
     before: TurnNumber | None = None
+    limit: Annotated[int, Meta(ge=1, le=50_000)] = _FILES_A_LIST  # on the files of each list
 
 
 class ChangeRequest(About, frozen=True, kw_only=True):
@@ -88,6 +89,10 @@ class Turn(_WithFiles, frozen=True, kw_only=True):
     steps: list[Step]  # empty for a turn that was stored whole
     edits: list[Edit]
     attempts: list[Attempt]
+    steering: list[Steering]
+    unfinished: bool
+    tests: str | None  # the last result of its steps
+    whole: bool  # it was stored without its steps
 
 
 class Page(_Row, frozen=True, kw_only=True):
@@ -107,7 +112,7 @@ def read_page(recovery: Recovery, request: HistoryRequest) -> Page:
     logs: list[TurnLog] = []
     passed = deque[TurnLog](maxlen=_TURNS_A_PAGE)
     before = None
-    for turn in turns_backwards(recovery.sessions, session):
+    for turn in turns_backwards(recovery.sessions, session, results=True):
         if _fill_a_page(logs):
             before = logs[-1].number
             break
@@ -117,7 +122,7 @@ def read_page(recovery: Recovery, request: HistoryRequest) -> Page:
             passed.append(turn)
     while _fill_a_page(list(passed)[:-1]):  # the page above must reach down to this one
         passed.popleft()
-    turns = described(recovery, session, logs[::-1], _FILES_A_LIST)[::-1]
+    turns = described(recovery, session, logs[::-1], request.limit)[::-1]
     return Page(turns=turns, before=before, newer=passed[0].number + 1 if passed else None)
 
 
@@ -212,6 +217,10 @@ def _turn(
         steps=steps,
         edits=edits,
         attempts=attempts,
+        tests=next((each.tests for each in reversed(steps) if each.tests), None),
+        whole=not steps and log.ending is not None,
+        steering=log.steering,
+        unfinished=log.ending is None,
     )
 
 

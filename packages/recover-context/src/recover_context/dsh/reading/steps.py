@@ -1,6 +1,7 @@
 """The turns of a session with their steps and calls, from dsh's log. The store keeps no question or command."""
 
 import os
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
@@ -16,11 +17,20 @@ _EVENTS = ("turn/start", "turn/end", "step/start", "step/end", "tool/call", "use
 _PATH_ARGUMENTS = ("file_path", "path")
 _TELLING_ARGUMENTS = ("file_path", "command", "pattern", "query", "url", "description", "path")
 _MAX_TEXT = 300
+_BAD_EXIT = re.compile(r"\[(exit code: -?[1-9]|timed out after |killed by )[^\]]*\]\s*$")  # dsh's last line
 
 
-class LoggedCall(Struct, frozen=True):
+class LoggedCall(Struct, frozen=True, omit_defaults=True):
     tool: str
     summary: str  # its file, command or query
+    failed: bool = False
+
+
+class Steering(Struct, frozen=True, rename="camel"):
+    """A message that the user sent while the turn ran."""
+
+    after_step: int
+    text: str
 
 
 class LoggedStep(Struct):
@@ -37,6 +47,7 @@ class TurnLog(Struct):
     ending: str | None = None  # None while it runs
     inherited: bool = False
     steps: list[LoggedStep] = []
+    steering: list[Steering] = []
 
     @property
     def last_steps(self) -> dict[int, int]:
@@ -55,22 +66,30 @@ class TurnLog(Struct):
         return (self.step(step - 1).end_seq or 0) + 1
 
 
-def turns_backwards(sessions: Sessions, session: Session) -> Iterator[TurnLog]:
-    """Newest first. The log is read only as far as they are consumed."""
+def turns_backwards(sessions: Sessions, session: Session, *, results: bool = False) -> Iterator[TurnLog]:
+    """Newest first. The log is read only as far as they are consumed. `results`, the bulk of it, tell what failed."""
     turn, steps, inherited = TurnLog(), dict[int, LoggedStep](), False
-    for seq, at, kind, data in sessions.numbered_events(session, *_EVENTS):
+    said, failed = list[tuple[int, str]](), set[str]()
+    for seq, at, kind, data in sessions.numbered_events(session, *_EVENTS, *["tool/result"] * results):
         if kind == "turn/start":
             turn.number, turn.at, turn.inherited = data["turn"], at, inherited
             turn.steps = [steps[number] for number in sorted(steps)]
+            turn.question = said.pop()[1] if said else None  # the earliest
+            turn.steering = [Steering(_steps_ended(turn, sent), text) for sent, text in reversed(said)]
             yield turn
             turn, steps = TurnLog(), {}
+            said.clear()
         elif kind == "turn/end":
             turn, steps = TurnLog(ending=(data.get("reason") or {}).get("kind", "error")), {}
+            said.clear()
+        elif kind == "tool/result":
+            if _has_failed(message := data.get("message") or {}):
+                failed.add(f"{data.get('turn')} {data.get('step')} {message.get('toolCallId')}")
         elif kind == "session/end-seed":
             inherited = inherited or bool(data.get("inherited"))
         elif kind == "user/message":
-            if data["source"]["kind"] == "user":  # the earliest stays: later ones were sent while the turn ran
-                turn.question = shorten(" ".join(part.get("text", "") for part in data["content"]), _MAX_TEXT)
+            if data["source"]["kind"] == "user":
+                said.append((seq, shorten(" ".join(part.get("text", "") for part in data["content"]), _MAX_TEXT)))
         elif number := data.get("step"):
             step = steps.setdefault(number, LoggedStep(number))
             if kind == "step/start":
@@ -78,7 +97,18 @@ def turns_backwards(sessions: Sessions, session: Session) -> Iterator[TurnLog]:
             elif kind == "step/end":
                 step.end_seq = seq
             else:
-                step.calls.insert(0, LoggedCall(data["name"], _summary(data["arguments"], session.cwd or "")))
+                summary = _summary(data["arguments"], session.cwd or "")
+                has_failed = f"{data.get('turn')} {number} {data.get('callId')}" in failed
+                step.calls.insert(0, LoggedCall(data["name"], summary, has_failed))
+
+
+def _steps_ended(turn: TurnLog, seq: int) -> int:
+    return max((each.number for each in turn.steps if each.end_seq is not None and each.end_seq < seq), default=0)
+
+
+def _has_failed(result: dict[str, Any]) -> bool:
+    endings = (part.get("text", "")[-200:] for part in result.get("content", [])[-1:])
+    return bool(result.get("isError")) or any(map(_BAD_EXIT.search, endings))
 
 
 def turn_at(sessions: Sessions, session: Session, point: Point) -> TurnLog:

@@ -39,6 +39,7 @@ class Record(Struct, frozen=True, kw_only=True):
     what: What = "files"
     step: int | None = None  # of the operation's turn, unless it is about the whole turn
     only: Sample | None = None  # the paths that it was limited to
+    piece: bool = False  # it took back one change to that path, or one hunk
     leaves: str | None = None  # the session that is archived
     left_behind: dict[str, Any] | None = None  # its belongings; None if it was not this operation that archived it
     opens: str | None = None  # the session to go on in; None until the fork is made

@@ -6,7 +6,7 @@ import hashlib
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from stat import S_ISLNK, S_IXUSR
 from typing import Literal, NamedTuple
@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from recover_context.engine.history.changes import FileChange
-from recover_context.engine.model.files import Entry, is_outside
+from recover_context.engine.model.files import Entry, Kind, is_outside
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.store.blobs import Blobs
 
@@ -44,6 +44,7 @@ class Diff(Struct, frozen=True, omit_defaults=True):
     path: str
     text: str = ""
     reason: Literal["binary", "too-large", "not-stored", "hidden"] | None = None
+    hunks: tuple[str, ...] = ()
 
 
 class Patch(Struct, frozen=True):
@@ -53,6 +54,12 @@ class Patch(Struct, frozen=True):
     text: bytes = b""
     reason: Reason | None = None
     hidden: bool = False  # it has rescued content, which naming the file would show
+    hunks: tuple[str, ...] = ()  # an id for each, if there are several and each can be restored by itself
+
+    def split(self) -> "list[Patch]":
+        """One for each of `hunks`. The first has the header."""
+        header, *parts = re.split(rb"(?m)^(?=@@ )", self.text)
+        return [Patch(self.change, header * (not n) + part) for n, part in enumerate(parts)]
 
     def as_diff(self) -> Diff:
         name, text = self.change.name, self.text.decode(errors="replace")
@@ -62,7 +69,7 @@ class Patch(Struct, frozen=True):
             return Diff(name, reason="binary")
         if self.reason is Reason.TOO_LARGE:
             return Diff(name, reason="too-large")
-        return Diff(name, text, "not-stored" if self.reason else None)
+        return Diff(name, text, "not-stored" if self.reason else None, self.hunks)
 
 
 class _TooLarge(Exception):
@@ -100,8 +107,29 @@ def diff(
             versions = _version(old, change.before), _version(new, change.after)
             text = patch(change.path, *versions, binary=binary, rough=not limited)
             if not (limited and len(text) > _MAX_ON_A_PAGE):
-                return Patch(change, text)
+                return Patch(change, text, hunks=_hunk_ids(change, text))
     return Patch(change, reason=Reason.TOO_LARGE)
+
+
+def _hunk_ids(change: FileChange, text: bytes) -> tuple[str, ...]:
+    """An id names both versions, so it fits no hunk of a file that has changed since."""
+    old, new, count = change.before, change.after, text.count(b"\n@@ ")
+    if count < 2 or not (old and new and old.kind is new.kind is Kind.FILE) or is_outside(change.path):
+        return ()
+    versions = hashlib.sha256(old.digest + new.digest).hexdigest()[:16]
+    return tuple(f"{versions}-{number}" for number in range(1, count + 1))
+
+
+def with_hunks(before: bytes, after: bytes, applied: Sequence[bool]) -> bytes:
+    """`before`, with some hunks of its patch to `after`."""
+    a, b = io.BytesIO(before).readlines(), io.BytesIO(after).readlines()
+    lines, done = list[bytes](), 0
+    for hunk, is_applied in zip(_grouped(a, b, True), applied, strict=True):
+        if is_applied:
+            (_, a_start, _, b_start, _), (_, _, a_end, _, b_end) = hunk[0], hunk[-1]
+            lines += a[done:a_start] + b[b_start:b_end]
+            done = a_end
+    return b"".join(lines + a[done:])
 
 
 def _version(blobs: Blobs, entry: Entry | None) -> Version | None:

@@ -33,7 +33,7 @@ class Item(Struct, frozen=True, omit_defaults=True, rename="camel"):
     ticked: bool = False  # a leftover that is only build output or a log
     later_turn: int = 0  # for a conflict in a revert: the first later turn that changed it too
     overwritten: bool = False  # it was a conflict, and the other change gives way
-    partial: bool = False  # for a conflict: even if it is kept, the edits that do not clash go back
+    partial: bool = False  # for a conflict: even if it is kept, the edits that do not clash go back. Else: hunks stay.
     ignored_folder: str | None = None  # it is ignored output, and lists show one row for all of this folder
 
 

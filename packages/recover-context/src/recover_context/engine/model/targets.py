@@ -1,9 +1,9 @@
 """What a restore can be asked for: where to go back to, and the user's choices."""
 
 from collections.abc import Callable, Container, Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from recover_context.engine.model.changes import (
     Author,
@@ -60,6 +60,21 @@ class Rewind(Struct, frozen=True):
         return any(turn >= self.turn for turn in self.lineage.ran_during(author))
 
 
+class Piece(Struct, frozen=True, forbid_unknown_fields=True):
+    """A change to one file, by the changesets that hold its two versions. With `hunk`, only that hunk of its diff."""
+
+    first: Annotated[int, Meta(ge=1, lt=1 << 62)]
+    last: Annotated[int, Meta(ge=1, lt=1 << 62)]
+    hunk: str | None = None
+
+
+class Hunk(Struct, frozen=True, forbid_unknown_fields=True):
+    """Of the diff that a plan has for `path`."""
+
+    path: str
+    id: str
+
+
 class Revert(Struct, frozen=True):
     """Take back one turn, or one `step` of it, and keep the later ones."""
 
@@ -67,6 +82,7 @@ class Revert(Struct, frozen=True):
     turn: int
     step: int | None = None
     only: tuple[str, ...] = ()
+    piece: Piece | None = None  # just this goes back, of the one path in `only`
 
     def takes_back(self, changeset: Changeset) -> bool:
         return self.lineage.made(changeset.author) and changeset.author.turn == self.turn
@@ -148,6 +164,7 @@ class Choices(Struct, frozen=True, kw_only=True):
     leftovers: frozenset[str] = frozenset()
     git: GitChoice = False
     answers: tuple[Answer, ...] = ()
+    keep_hunks: tuple[Hunk, ...] = ()
 
 
 NO_CHOICES = Choices()

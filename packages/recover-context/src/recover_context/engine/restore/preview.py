@@ -16,8 +16,9 @@ from recover_context.engine.model.changes import Change, Changeset
 from recover_context.engine.model.files import Entry, Kind, Progress, display, is_outside, parents, tidy
 from recover_context.engine.model.plans import Draft, Notice, Plan
 from recover_context.engine.model.reasons import Reason
-from recover_context.engine.model.targets import NO_CHOICES, UNEXPLAINED_GIT, Answer, Choices, Rewind, Target
+from recover_context.engine.model.targets import NO_CHOICES, UNEXPLAINED_GIT, Answer, Choices, Revert, Rewind, Target
 from recover_context.engine.plan import decide
+from recover_context.engine.restore.hunks import keeping
 from recover_context.engine.restore.installs import installs
 from recover_context.engine.restore.plan_ids import PlanId, short_hash
 from recover_context.engine.restore.present import PresentTree
@@ -158,6 +159,9 @@ def _draft(
     _check_known(selection.only, changesets, present)
     with store.transaction():  # merged files are stored
         draft = decide(changesets, replace(selection, was_in_use=previewed or ()), present, choices)
+        draft = keeping(store.blobs, draft, choices.keep_hunks)
+    if isinstance(target, Revert) and target.piece and target.piece.hunk:  # the change's other hunks stay in force
+        draft = replace(draft, moves=[replace(each, reverses=()) for each in draft.moves])
 
     fresh = PlanId(store.timeline.last(), _key(store, target), working, frozenset(map(short_hash, draft.in_use)))
     if plan_id is not None:

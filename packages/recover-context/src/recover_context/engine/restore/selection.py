@@ -8,6 +8,7 @@ from recover_context.engine.model.changes import USER, Author, Change, Changeset
 from recover_context.engine.model.files import Kind
 from recover_context.engine.model.targets import Revert, Rewind, Selection, Snapshot, Switch, Target, Undo
 from recover_context.engine.points import Locator, Point, left_at, turn_mark
+from recover_context.engine.restore.hunks import select_piece
 from recover_context.engine.store import Store
 from recover_context.engine.store.timeline import Timeline, TurnMark
 from recover_context.engine.upkeep import imported
@@ -32,6 +33,9 @@ def select(store: Store, target: Target) -> tuple[list[Changeset], Selection]:
     if isinstance(target, Switch):
         selection = Selection(target.takes_back, may_have_made=target.may_have_made, switching=True)
         return with_git(store, timeline.changesets(left_at(store, target))), selection
+    if isinstance(target, Revert) and target.piece:
+        _check_not_expired(timeline, target.piece.first - 1)
+        return select_piece(store, target.only[0], target.piece)
     changesets, selection = _select_turns(store, target)
     if isinstance(target, Rewind) and target.first_question:
         spared = {target.lineage.session, *(session for session, _ in target.lineage.ancestors), *target.busy}

@@ -30,7 +30,7 @@ from recover_context.engine import (
 )
 from recover_context.errors import Code
 from recover_context.surfaces.answering import Whose, answers_in
-from recover_context.surfaces.cli import asking, without_log
+from recover_context.surfaces.cli import asking, picking, without_log
 from recover_context.surfaces.cli.arguments import Chosen, a_point, current_folder, plan_name, shown, workspace_path
 from recover_context.surfaces.cli.printing import fitted, print_lines, print_patch, say
 from recover_context.surfaces.cli.progress import interruptible_bar, progress_bar
@@ -87,6 +87,7 @@ def diff(session: str, point: str, scope: Scope, revert: bool, paths: tuple[str,
 @click.argument("paths", nargs=-1)
 @click.option("--include", multiple=True, metavar="PATH", help="Restore this file too, although it would be kept.")
 @click.option("--exclude", multiple=True, metavar="PATH", help="Leave this file as it is.")
+@click.option("--patch", "-p", is_flag=True, help="Choose the hunks that go back, one by one.")
 @click.option("--git", is_flag=True, help="Also put back git's branches, stash and index.")
 @click.option(
     "--whose",
@@ -100,11 +101,14 @@ def restore(
     point: str,
     paths: tuple[str, ...],
     whose: tuple[Whose, ...],
+    patch: bool,
     yes: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
     """Return the files, or just PATHS, to before a turn or step of SESSION. The conversation stays."""
+    if patch and yes:
+        raise click.UsageError("--patch asks about each hunk, so it cannot be combined with --yes.")
     recovery = caught_up()
     if found := without_log.find(recovery, session):
         request = _request(*found, point, paths, **options)
@@ -127,6 +131,9 @@ def restore(
             if preview.questions:
                 request = replace(request, answers=(*request.answers, *asking.ask(recovery, request, preview)))
                 preview = _preview(recovery, request)  # an answer can reveal a conflict, or more changes
+            if patch and preview.changes and not preview.conflicts:
+                request = picking.pick(recovery, request, preview)
+                preview = _preview(recovery, request)
             doing = "Reverting" if request.revert else "Back to before"
             click.echo(fitted(f"{doing} {request.point.words}: {preview.question.text or '(no question)'}"), err=True)
             _show(preview, f"In {chosen.workspace.root}:", authors)
@@ -134,7 +141,7 @@ def restore(
                 _offer_everything(preview.kept, revert=request.revert)
                 return
             _confirm(preview.veto, force=request.force)
-            request = replace(request, plan_id=preview.plan_id)
+            request = replace(request, plan_id=request.plan_id or preview.plan_id)
         outcome = _go_back(recovery, request)
     _report(outcome, as_json, authors, has_way_back=not _changes_nothing(outcome))
     if _changes_nothing(outcome) and not as_json:

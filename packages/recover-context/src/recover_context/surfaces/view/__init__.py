@@ -48,6 +48,8 @@ def view_of(subject: Plan | Outcome, authors: Authors | None = None) -> View:
             "git": int(puts_git_back),
             "notRestorable": shown.get("notRestorable", 0),
             "uncertain": 0,
+            "kept": 0,
+            "gitStays": int(any(not each.put_back for each in subject.git)),
         },
         request={
             "planId": subject.plan_id if isinstance(subject, Plan) else None,

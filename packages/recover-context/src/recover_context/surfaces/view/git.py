@@ -43,7 +43,7 @@ def git_view(items: list[GitItem], *, done: bool) -> GitView | None:
 
 
 def _row(item: GitItem, tense: str, *, is_first: bool) -> GitRow:
-    what = _what(item)
+    what = _what(item, tense)
     return GitRow(
         text=words("git.in", repository=item.repository, what=what) if item.repository else what,
         values=f"{_short(item.now) or '∅'} → {_short(item.to) or '∅'}" if _is_ref(item.ref) else "",
@@ -69,7 +69,7 @@ def _commits(item: GitItem) -> list[Text]:
     return [*found, words("git.more", n=more)] if more > 0 else found
 
 
-def _what(item: GitItem) -> Text:
+def _what(item: GitItem, tense: str) -> Text:
     if item.ref == "index":
         return words("git.index", n=item.files)
     if item.ref == "refs/stash":
@@ -83,7 +83,8 @@ def _what(item: GitItem) -> Text:
         return words("git.reopened" if item.to else "git.open", name=item.ref)
     kind, name = "tag" if item.ref.startswith("refs/tags/") else "branch", _short(item.ref)
     if not (item.now and item.to):
-        return words(f"git.{kind}.{'back' if item.to else 'deleted'}", name=name)
+        key = f"git.{kind}.{'back' if item.to else 'deleted'}"
+        return words(f"{key}.{tense}" if f"{key}.{tense}" in words else key, name=name)
     counts = {"git.taken": item.taken_back, "git.brought": item.brought_back}
     moves = [words(key, n=n) for key, n in counts.items() if n]
     return words(f"git.{kind}.moved", name=name, moves=moves or words("git.moved.back"))

@@ -15,6 +15,7 @@ from recover_context.surfaces.view.rows import Authors, Row, folders_above, rows
 
 Field = Literal["include", "exclude", "leftovers"]
 _MAX_COMMAND = 80
+_CROWDED = 12  # paths
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Group(Struct, frozen=True, kw_only=True, rename="camel"):
     left_as: str | None
     question: str | None  # the id of the `Question` that it asks; its rows then go into `answers`
     diff_note: Text | None  # says which side its diffs show
+    folded: bool  # in a crowded plan, what only stays starts as one line
 
     @property
     def is_question(self) -> bool:
@@ -96,6 +98,7 @@ def groups_of(subject: Plan | Outcome, omitted: dict[str, int], authors: Authors
             left_as=kind.left_as,
             question=question,
             diff_note=words(key) if (key := f"group.{kind.name}.diff") in words else None,
+            folded=kind.ticked is False and kind.name != "uncertain" and sum(map(len, lists.values())) > _CROWDED,
         )
 
     groups = [group(*each) for each in _questions(subject)] if isinstance(subject, Plan) else []

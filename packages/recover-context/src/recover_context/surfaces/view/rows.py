@@ -125,7 +125,7 @@ def _why(item: Item, group: str, authors: Authors) -> Text | None:
     if item.reason and not (item.reason is Reason.OTHER_AUTHOR and author):
         return words(f"reason.{item.reason}")
     if item.action == "merge":
-        return words("merged")
+        return words("hunk.some" if item.partial else "merged")
     if author is None:
         return None
     if author.kind != "agent":
