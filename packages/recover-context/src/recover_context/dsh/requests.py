@@ -12,6 +12,7 @@ from recover_context.engine import (
     GitChoice,
     GitItem,
     Hunk,
+    Install,
     Item,
     OnConflict,
     Piece,
@@ -223,6 +224,7 @@ class Account(Struct, frozen=True, kw_only=True):
     left: Sample  # not restored, although the user did not ask to keep them
     listed: dict[str, int]  # the length of each of the outcome's lists
     git: GitLeft | None = None  # set if any of git's state was not put back
+    installs: list[Install] = []
 
 
 class Outcome(Struct, frozen=True, kw_only=True, rename="camel"):

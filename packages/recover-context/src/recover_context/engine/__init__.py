@@ -16,7 +16,7 @@ from recover_context.engine.history.versions import OwnChange
 from recover_context.engine.model.changes import Author, Via
 from recover_context.engine.model.files import Entry, Kind, Progress
 from recover_context.engine.model.harm import Harm
-from recover_context.engine.model.plans import GitItem, Item, Notice, Plan, Question
+from recover_context.engine.model.plans import GitItem, Install, Item, Notice, Plan, Question
 from recover_context.engine.model.reasons import GitReason, Reason
 from recover_context.engine.model.targets import (
     UNEXPLAINED_GIT,
@@ -61,6 +61,7 @@ __all__ = [
     "Harm",
     "Hunk",
     "ImportedPoint",
+    "Install",
     "Item",
     "Kind",
     "Lineage",

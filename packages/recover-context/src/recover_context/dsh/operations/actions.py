@@ -192,7 +192,8 @@ async def _run(
     record = replace(order.record, request_id=request_id, announced=not recovery.in_dsh)
 
     def note(plan: Plan) -> str:
-        return notes.with_git(order.note(plan), language, plan, conversation_moves=record.needs_dsh)
+        told = notes.with_installs(order.note(plan), language, plan)
+        return notes.with_git(told, language, plan, conversation_moves=record.needs_dsh)
 
     outcome = await carry_out(recovery, dataclasses.replace(order, record=record, note=note), session, working=working)
     return outcome if record.leaves else replace(outcome, jobs=await running_jobs(recovery, session))

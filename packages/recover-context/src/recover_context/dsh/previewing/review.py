@@ -27,6 +27,7 @@ def account_of(plan: Plan) -> Account:
         left=sample([item.path for item in kept + lost if item.reason is not Reason.UNCERTAIN]),
         listed={"changes": len(plan.changes), "kept": len(plan.kept), "notRestorable": len(plan.not_restorable)},
         git=_git_left(plan.git),
+        installs=plan.installs[:_SAMPLE],
     )
 
 

@@ -39,7 +39,8 @@ class Missing:
                     histories.setdefault(change.path, []).append((each, change))
             found: dict[str, int] = {}
             for path, history in histories.items():
-                if standing := [each.id for each, change in not_reversed(history)[-1:] if change.after]:
+                brought = ((each, change) for each, change in not_reversed(history) if change.after)
+                if standing := [each.id for each, change in brought if set(change.reverses).difference(rewinds)]:
                     for name in (".", *map(display, (path, *parents(path)))):
                         found[name] = max(found.get(name, 0), *standing)
             self._restored = key, found

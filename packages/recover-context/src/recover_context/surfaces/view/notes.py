@@ -20,10 +20,12 @@ class Note(Struct, frozen=True):
 
 def notes_on(subject: Plan | Outcome) -> list[Note]:
     if isinstance(subject, Outcome):
-        return [Note(words("done.job", job=job)) for job in subject.jobs]
+        jobs = [Note(words("done.job", job=job)) for job in subject.jobs]
+        return [*jobs, *(Note(each.words) for each in (subject.account.installs if subject.account else []))]
     in_use = [Note(words("note.inUse"), "in-use")] * any(item.reason is Reason.IN_USE for item in subject.kept)
     warnings = [Note(each.message, "warning") for each in subject.warnings]
-    return [*in_use, *warnings, *(_on_session(subject) if isinstance(subject, Preview) else [])]
+    installs = [Note(each.words) for each in subject.installs]
+    return [*in_use, *warnings, *installs, *(_on_session(subject) if isinstance(subject, Preview) else [])]
 
 
 def notes_on_undo(preview: UndoPreview) -> list[Note]:
@@ -48,7 +50,7 @@ def left_undone(account: Account | None, *, moved: bool) -> list[Text]:
     if git := account.git:
         found.append(words("git.not-put-back" if git.partly else "git.was-left"))
         found += [words("git.because", reason=words(key)) for r in git.reasons if (key := f"git.reason.{r}") in words]
-    return found
+    return [*found, *(each.words for each in account.installs)]
 
 
 def _on_session(preview: Preview) -> Iterator[Note]:
