@@ -8,7 +8,7 @@ import shutil
 import pytest
 from support.faults import VISIBLE, strike
 from support.git_bench import HISTORY, git_state, litter
-from support.platform_limits import has
+from support.platform_limits import has, needs
 from support.rewind_bench import LINES, Bench, die, in_child, permissions_enforced, refused
 
 from recover_context.engine.model.targets import Choices, Lineage, Rewind
@@ -183,3 +183,13 @@ def test_a_store_that_the_kernel_will_not_grow_fails_cleanly(bench):
     assert not in_child(capture_without_room)
     bench.restore(before)
     assert (bench.tree(), bench.workspace.upkeep.verify().problems) == ({}, [])
+
+
+def test_a_folders_mode_is_rolled_back_too(bench):
+    needs("file modes")
+    bench.sh("mkdir -m 755 d; echo old > z")
+    with bench.turn(1):
+        bench.shell("chmod 700 d; echo new > z")
+    with refused("plan-changed"):
+        bench.workspace.restores.run(TARGET, progress=lambda phase, *_: phase == "write" and bench.write("z", "user"))
+    assert (bench.root / "d").stat().st_mode & 0o777 == 0o700

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 from support.git_bench import COMMIT, HISTORY, agent, everything, goes_back_and_forth, litter, use_git_with_reftable
-from support.platform_limits import needs
+from support.platform_limits import has, needs
 from support.rewind_bench import die, in_child, refused, tree_of
 
 from recover_context.engine.model.targets import Choices, Lineage, Rewind
@@ -46,25 +46,27 @@ def test_what_the_user_does_in_git_meanwhile_stays_and_the_rewind_is_refused(rep
 
 def test_no_git_can_write_while_we_do(repo, monkeypatch):
     before, codes, real = everything(repo), [], files.replace_files
-    agent(repo, COMMIT, "git branch new; git stash drop -q")
+    agent(repo, COMMIT, "git branch new; git stash drop -q; git config a.b c")
     commands = [
         "add a",
         "symbolic-ref HEAD refs/heads/old",
         "branch -f new old",
         "stash drop",
         "stash clear",
+        "config a.b d",
         "pack-refs --all",
     ]
     impatient = ["git", "-c", "core.packedRefsTimeout=0", "-c", "core.filesRefLockTimeout=0"]
 
     def meddle(*arguments):
+        assert (repo.root / ".git" / "index.lock").stat().st_nlink > 1 or not has("hard links")  # so it is never empty
         while commands:
             codes.append(subprocess.run([*impatient, *commands.pop().split()], cwd=repo.root).returncode)
         real(*arguments)
 
     monkeypatch.setattr(files, "replace_files", meddle)
     repo.rewind(1, git=True)
-    assert [bool(code) for code in codes] == [True] * 6
+    assert [bool(code) for code in codes] == [True] * 7
     assert everything(repo) == before
 
 

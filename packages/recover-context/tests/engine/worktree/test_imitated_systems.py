@@ -145,7 +145,8 @@ def test_a_folder_that_a_terminal_is_in_stays_and_the_rest_goes_back(bench, monk
         real(path)
 
     with bench.turn(1):
-        bench.shell("mkdir -p made/inner other; echo x > made/inner/a; echo x > b")
+        bench.edit("made/inner/a")  # an edit tool's folders may not be skipped for any other reason
+        bench.shell("mkdir other; echo x > b")
     monkeypatch.setattr(os, "rmdir", rmdir)
     assert reasons(bench.rewind(1).kept)["made/inner"] == "in-use"
     assert set(bench.tree()) == {"made", "made/inner"}

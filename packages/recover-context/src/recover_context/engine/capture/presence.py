@@ -20,7 +20,7 @@ def is_deleted(store: Store, root: bytes, running: Callable[[], list[Window]]) -
     if os.path.islink(root) and running():  # what lies behind a new link must not pass for the call's work
         raise Code.WORKSPACE_MISSING.error(root=os.fsdecode(root))
     mount = db.meta("mount")
-    is_unmounted = bool(mount) and not os.path.ismount(mount)
+    is_unmounted = bool(mount) and not os.path.ismount(os.fsdecode(mount))
     if exists and not (is_unmounted and not os.listdir(root)):  # a mount point stays behind as an empty folder
         if not mount or is_unmounted:
             db.set_meta("mount", _mount_of(root))
@@ -50,6 +50,7 @@ def make_again(store: Store, root: bytes, moves: list[Change]) -> list[Change]:
 
 
 def _mount_of(path: bytes) -> bytes:
-    while not os.path.ismount(path) and path != os.path.dirname(path):
+    # On Windows, `ismount` fails on bytes.
+    while not os.path.ismount(os.fsdecode(path)) and path != os.path.dirname(path):
         path = os.path.dirname(path)
     return path

@@ -73,7 +73,7 @@ def test_a_project_that_a_command_names_survives_a_crash_during_the_call(bench, 
 
 def test_an_unmounted_drive_is_not_a_deletion(bench, original, monkeypatch, tmp_path):
     mounted, real = {os.fsencode(bench.root)}, os.path.ismount
-    monkeypatch.setattr(os.path, "ismount", lambda path: path in mounted or real(path))
+    monkeypatch.setattr(os.path, "ismount", lambda path: os.fsencode(path) in mounted or real(path))
     with bench.turn(1):
         call = bench.tracking.before_tool("s", 1, command="umount .")
         bench.root.rename(tmp_path / "away")
