@@ -21,11 +21,10 @@ from dsh_recovery_core import (
 from recover_context.config import NAME, Config
 from recover_context.dsh.context import in_thread, workspaces_of
 from recover_context.dsh.operations import housekeeping
-from recover_context.dsh.previewing import alarms, previews
+from recover_context.dsh.previewing import previews
 from recover_context.dsh.reading import history
 from recover_context.dsh.reading.freshness import Freshness
 from recover_context.dsh.recording.events import Captures
-from recover_context.dsh.requests import About
 from recover_context.surfaces import health, routes, slash, tool
 
 if TYPE_CHECKING:
@@ -44,7 +43,7 @@ def recovery_rivals() -> list[str]:
 
 @hookimpl
 def recovery_routes(recovery: Recovery) -> list[Route]:
-    return [*routes.routes(recovery), Route(f"/api/{NAME}/alarms", partial(alarms.of_session, recovery), About)]
+    return routes.routes(recovery)
 
 
 @hookimpl

@@ -11,7 +11,7 @@ from dsh_recovery_core import Recovery, Route
 from recover_context.config import NAME
 from recover_context.dsh.context import in_thread, workspaces_of
 from recover_context.dsh.operations import actions
-from recover_context.dsh.previewing import previews
+from recover_context.dsh.previewing import alarms, previews
 from recover_context.dsh.previewing.undo_preview import preview_undo
 from recover_context.dsh.reading import comparing, history, points, searching
 from recover_context.dsh.reading.conversation import as_typed, read_conversation
@@ -60,6 +60,7 @@ class _AboutSessions(Struct, frozen=True, rename="camel"):
 def routes(recovery: Recovery) -> list[Route]:
     table: dict[str, tuple[Any, type]] = {
         "state": (_state, StateRequest),
+        "alarms": (alarms.of_session, About),
         "preview": (_preview, _ToLook),
         "view": (_view, _ToLook),
         "preview-undo": (_preview_undo, AboutRewind),
