@@ -56,3 +56,14 @@ def test_last_is_the_newest_session_that_worked_in_the_folder(dsh_home, workspac
     assert Sessions(dsh_home).resolve("last").id == "wanted"
     assert Sessions(dsh_home).resolve("LAST", tmp_path / "other").id == "elsewhere"
     assert str(tmp_path / "unused") in refusal(dsh_home, "last", tmp_path / "unused").message
+
+
+def test_last_goes_by_the_newest_turn_and_not_by_what_dsh_logs_as_it_stops(dsh_home, workspace):
+    for name, asked, stopped in (("earlier", 1, 9), ("wanted", 2, 8)):
+        rows = [
+            {"type": "session", "version": 4, "id": name, "createdAt": asked, "cwd": str(workspace)},
+            {"type": "turn/start", "seq": 0, "time": asked, "data": {"turn": 1}},
+            {"type": "agent/inbox/spliced", "seq": 1, "time": stopped, "data": {}},
+        ]
+        write_log(dsh_home, map(json.dumps, rows))
+    assert Sessions(dsh_home).resolve("last", workspace).id == "wanted"

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -59,12 +59,12 @@ class Sessions:
     def resolve(self, text: str, folder: str | os.PathLike[str] | None = None) -> Session:
         """The session that a person means: by its id, a unique start of its id, or `last`.
 
-        `last` is the most recently active root session of `folder`, which defaults to the current folder.
+        `last` is the root session that last began a turn, or was forked, in `folder`: by default, the current one.
         Raises `RecoveryError` with code `not-found` or `ambiguous-id`.
         """
         text = text.strip()
         if text.lower() == "last":
-            return naming.last_in(os.curdir if folder is None else folder, self.all())
+            return naming.last_in(os.curdir if folder is None else folder, self.all(), _asked_at)
         try:
             return self.get(text)
         except RecoveryError as error:
@@ -254,6 +254,13 @@ def _read(session: Session) -> Session:
     except (DamagedLog, OSError) as error:
         return replace(session, problem=f"its log is damaged: {error}")
     return replace(session, last_turn=turn, last_event_at=time or header.created_at, damaged=damaged)
+
+
+def _asked_at(session: Session) -> int:
+    """A log's last event is no guide: dsh also writes to idle sessions, as when it stops."""
+    with suppress(RecoveryError), _rows(session) as rows:
+        return max(session.created_at, next((row.time for row in rows if row.type == "turn/start"), 0))
+    return session.last_event_at
 
 
 @contextmanager

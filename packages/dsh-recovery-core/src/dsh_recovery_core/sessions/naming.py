@@ -1,7 +1,7 @@
 """The short ways in which a person can name a session. These take the sessions most recently active first."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from dsh_recovery_core.errors import RecoveryError
@@ -26,18 +26,21 @@ def starting_with(text: str, sessions: Sequence[Session]) -> Session:
     return found[0]
 
 
-def last_in(folder: str | os.PathLike[str], sessions: Sequence[Session]) -> Session:
+def last_in(folder: str | os.PathLike[str], sessions: Sequence[Session], asked_at: Callable[[Session], int]) -> Session:
     """The latest root session of `folder` or, if it has none, of the nearest folder above it that has one."""
     here = Path(folder).resolve()
-    # dsh makes an empty session whenever its new-session screen opens. Nobody means one of those.
-    used = [each for each in sessions if not each.is_subagent and (each.last_turn or each.parent_id)]
-    latest: dict[Path, Session] = {}
-    for session in sorted(used, key=lambda each: each.archived):  # an archived one only if there is no other
-        if session.cwd:
-            latest.setdefault(Path(session.cwd).resolve(), session)
-    for path in (here, *here.parents):
-        if path in latest:
-            return latest[path]
+    by_folder: dict[Path, list[Session]] = {}
+    for session in sessions:
+        # dsh makes an empty session whenever its new-session screen opens. Nobody means one of those.
+        if session.cwd and not session.is_subagent and (session.last_turn or session.parent_id):
+            by_folder.setdefault(Path(session.cwd).resolve(), []).append(session)
+    for found in filter(None, map(by_folder.get, (here, *here.parents))):
+        candidates = [each for each in found if not each.archived] or found
+        latest, moment = candidates[0], asked_at(candidates[0])
+        for session in candidates[1:]:
+            if session.last_event_at > moment and (other := asked_at(session)) > moment:
+                latest, moment = session, other
+        return latest
     raise RecoveryError("not-found", f"No session has worked in {here}, so `last` names none.", status=404)
 
 

@@ -174,7 +174,7 @@ def test_what_a_script_did_to_git_goes_back_only_if_it_is_claimed_as_the_agents(
     worked, plan = everything(repo), repo.rewind(1, git=True)
     assert {(item.reason, item.restorable, item.put_back) for item in plan.git} == {("unexplained", False, False)}
     assert (everything(repo), reasons(plan.kept)) == (worked, {"a": "uncertain"})
-    repo.rewind(1, git=True, include={".git", "a"})
+    repo.rewind(1, git=True, include={".git"})
     assert everything(repo) == before
 
 

@@ -45,6 +45,8 @@ def attribute(
         git = by_git.get(change.path)
         if author.kind == "agent" and git and git.author.kind != "agent" and not named:
             author = git.author
+            if evidence.written_after(change.path, git.moment):  # in case a person claims that move for the agent
+                change = replace(change, whose=Whose.UNSURE)
         elif author.kind == "agent":
             with_git = git is not None and not evidence.written_after(change.path, git.moment)
             is_sure = not change.older and (named or with_git or _is_plainly_the_calls(change, calls, evidence))

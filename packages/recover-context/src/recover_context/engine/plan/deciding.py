@@ -5,9 +5,11 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from recover_context.engine.model.changes import (
+    Author,
     Change,
     Changeset,
     PathHistory,
+    Via,
     Whose,
     by_path,
 )
@@ -17,6 +19,7 @@ from recover_context.engine.model.files import (
 )
 from recover_context.engine.model.plans import Draft
 from recover_context.engine.model.targets import (
+    UNEXPLAINED_GIT,
     Choices,
     Selection,
 )
@@ -35,6 +38,9 @@ from recover_context.engine.plan.verdicts import Verdict, judge
 
 def decide(changesets: Sequence[Changeset], selection: Selection, present: Present, choices: Choices) -> Draft:
     """The plan's id is left for the caller to fill in."""
+    if UNEXPLAINED_GIT in map(tidy, choices.include):
+        changesets = [_claimed(each, selection) for each in changesets]
+
     # Judge each path as if every unsure change were the agent's, and see where that has to be asked.
     lost = LostRepositories(changesets, selection, present)
     git_choices = replace(choices, git=False) if lost.replaces_git_part else choices
@@ -66,6 +72,14 @@ def decide(changesets: Sequence[Changeset], selection: Selection, present: Prese
     if selection.switching or selection.undoing:
         draft = replace(draft, settled=settled(histories, verdicts, selection, present))
     return draft if selection.only else git.added_to(draft)  # git's state goes back whole or not at all
+
+
+def _claimed(changeset: Changeset, selection: Selection) -> Changeset:
+    """To claim a change to git for the agent claims the files that came with it."""
+    if changeset.author.via != Via.UNEXPLAINED or changeset.git is not None:
+        return changeset
+    credited = (replace(changeset, author=Author("agent", Via.SHELL, *each)) for each in changeset.author.during)
+    return next(filter(selection.takes_back, credited), changeset)
 
 
 def _verdicts(
