@@ -172,8 +172,9 @@ class _Reply:
                 raise
             view = await self._view_of(request)
             if not (asked := questions_in(view)):
-                typed = {way: line_for(self._options, [*self._whose, way]) for way in ("keep", "overwrite")}
-                raise RecoveryError(error.code, words("slash.conflict", cause=error.text, **typed)) from None
+                keep, overwrite = (line_for(self._options, [*self._whose, way]) for way in ("keep", "overwrite"))
+                choice = words("slash.conflict", cause=error.text, keep=keep, overwrite=overwrite)
+                raise RecoveryError(error.code, choice) from None
             lines = [*(line for group in asked for line in self._layout.question(group)), *self._how_to_answer(view)]
             raise RecoveryError(error.code, words("slash.unsure", lines="\n".join(lines))) from None
 
