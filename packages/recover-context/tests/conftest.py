@@ -25,6 +25,10 @@ def recovery_veto(intent):
         return Veto(f"Not during a release. ({intent.operation} of turn {intent.turn}{step})")
 
 @hookimpl
+def recovery_tests_passed(call, result):
+    return result.exit_code == 0 if call.arguments.get("command") == "sh run-tests" else None
+
+@hookimpl
 def recovery_restored(recovery, operation):
     with open(recovery.home / "restored.jsonl", "a") as file:
         print(msgspec.json.encode(operation).decode(), file=file)

@@ -172,7 +172,8 @@ class Locator:
         elif mark.session in other_attempts and before:
             raise Code.UNKNOWN_POINT.error(case="attempt", name=mark.name)
         else:
-            turns = (each.turn for each in reachable_turns(timeline, self.lineage) if each.started >= mark.place)
+            known = reachable_turns(timeline, self.lineage)
+            turns = (each.turn for each in known if (each.started, each.at) >= (mark.place, mark.at))
             point = Point(next(turns, last_turn + 1))
         first_change = next(filter(None, map(self.made_at, timeline.readable(None, mark.place))), point)
         point = min(point, first_change, key=lambda each: each.order)  # the mark may have been made during a turn

@@ -1,4 +1,4 @@
-"""Strike a rewind and an undo at every step, on real dsh: conversation and files end up all old or all new."""
+"""Strike a rewind, an undo and a switch at every step, on real dsh: chat and files end up all old or all new."""
 
 import http.client
 import itertools
@@ -38,14 +38,16 @@ class Trial:
         dsh.rpc("workspace/pinSession", request={"sessionId": self.chat.id})
         self.worked = self.chat.tree()
         self.rewound = {**before, "excluded": self.worked["excluded"]}
-        self.asked = self.rewind_id = None
+        self.asked = self.rewind_id = self.fork_id = None
 
     def key(self, action):
-        return self.chat.id if action == "rewind" else self.rewind_id
+        return {"rewind": self.chat.id, "undo": self.rewind_id, "switch": self.fork_id}[action]
 
     def run(self, action):
         if action == "undo":
             return self.dsh.call("recover-context/undo", rewindId=self.rewind_id)
+        if action == "switch":
+            return self.dsh.call("recover-context/switch", sessionId=self.fork_id, to=self.chat.id)
         self.asked = question()
         return self.chat.rewind(1, text=self.asked, exclude=["excluded"])
 
@@ -71,12 +73,12 @@ class Trial:
         assert [text for text in texts if "SCRIPT[" in text] == [self.asked]
         assert sum("does not show: excluded." in text for text in texts) == 1, texts
         assert (chat.tree(), "(rewind " in dsh.sessions.title(fork)) == (self.rewound, True)
-        self.rewind_id = chat.call("state")["undo"]["rewindId"]
+        self.rewind_id, self.fork_id = chat.call("state")["undo"]["rewindId"], fork.id
         return True
 
     def ready_for(self, action):
-        if self.check() != (action == "undo"):
-            self.run("rewind" if action == "undo" else "undo")
+        if self.check() != (action != "rewind"):
+            self.run("undo" if action == "rewind" else "rewind")
             self.check()
 
 
@@ -146,7 +148,7 @@ def test_a_kill_at_every_step(dsh, trials, action, victim, record_property):
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("action", ["rewind", "undo"])
+@pytest.mark.parametrize("action", ["rewind", "undo", "switch"])
 def test_a_failure_at_every_step(dsh, trials, action, record_property):
     [trial] = trials(1)
     for point in itertools.count():

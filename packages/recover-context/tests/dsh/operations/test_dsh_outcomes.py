@@ -101,13 +101,13 @@ def test_an_undo_is_previewed_with_the_turns_that_it_would_archive(chat):
 
     assert not preview()["needsReview"]
     fork.ask(write("later"))
-    assert [preview()[key] for key in ("needsReview", "laterTurns", "staying")] == [True, 1, ["later"]]
+    assert [preview()[key] for key in ("needsReview", "laterTurns", "staying", "switchTo")] == [True, 1, [], chat.id]
     assert "1 turn was asked since" in chat.dsh.run_command(fork.id, "/rewind preview undo")["text"]
 
     said = chat.dsh.run_command(fork.id, "/rewind undo")["text"]
     assert ("1 turn was asked since" in said, "/rewind undo yes" in said, fork.stored.archived) == (True, True, False)
     chat.dsh.run_command(fork.id, "/rewind undo yes")
-    assert (fork.stored.archived, set(chat.texts())) == (True, {"a", "later"})
+    assert (fork.stored.archived, set(chat.texts())) == (True, {"a"})
 
 
 def test_plugins_see_the_target_and_hear_of_every_restore(chat):

@@ -108,6 +108,16 @@ def test_a_mark_outlives_age_and_size_until_it_is_removed(story, monkeypatch, be
     assert "no snapshot" in refusal("cat", "last", "2", "data")
 
 
+def test_a_mark_made_in_another_conversation_keeps_the_turns_before_it(story):
+    story.ask("echo 1 > a")
+    story.ask()
+    with story.bench.turn(1, "neighbour"):
+        pass
+    output("mark", "here")
+    story.ask("echo 2 > a")
+    assert output("show", "last", "here") == output("show", "last", "3") != ""
+
+
 def test_a_mark_at_a_step(story):
     story.ask("echo 1 > a", "echo 2 > a", "echo 3 > a")
     output("mark", "two", "--at", "last:1.3")

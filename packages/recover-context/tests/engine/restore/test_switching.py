@@ -156,6 +156,40 @@ def test_an_unsure_change_is_a_question(bench, attempts):
     assert sorted(bench.tree()) == ["a", "notes"]
 
 
+@needing("git")
+@pytest.mark.parametrize("harm", ["rm .env; echo new > .env.local", "echo x >> ../outside", "mv a b"])
+def test_what_was_rescued_or_moved_goes_both_ways(bench, attempts, harm):
+    def state():
+        files = {name: entry for name, entry in bench.tree().items() if not name.startswith(".git/")}
+        return files, bench.read("../outside")
+
+    bench.git_init()
+    bench.sh("echo '.env*' > .gitignore; echo key | tee .env a ../outside; git add .; git commit -qm start")
+    attempts.ask(harm)
+    harmed = state()
+    attempts.rewind(1)
+    attempts.ask("echo B > c")
+    sound = state()
+    plan = attempts.switch("s0")
+    assert state() == harmed, plan
+    plan = attempts.switch("s1")
+    assert state() == sound, plan
+
+
+@needing("git")
+def test_a_switch_brings_a_repository_back_and_never_deletes_one(bench, attempts):
+    bench.git_init()
+    bench.sh("echo 0 > a; git add a; git commit -qm start")
+    start = everything(bench)
+    attempts.ask("rm -rf .git")
+    attempts.rewind(1)
+    attempts.switch("s0")
+    assert everything(bench) == start
+    attempts.ask("rm -rf .git")
+    attempts.switch("s1")
+    assert everything(bench) == start
+
+
 def test_another_conversations_work_stays(bench, attempts):
     attempts.ask("echo A > a")
     attempts.rewind(1)
@@ -166,8 +200,7 @@ def test_another_conversations_work_stays(bench, attempts):
 
 
 @needing("git")
-@pytest.mark.parametrize("kind", ["kill", "denied"])
-def test_every_step_can_fail(tmp_path, kind):
+def test_a_kill_at_every_step(tmp_path):
     def state():
         return git_state(bench.root), {name: entry for name, entry in bench.tree().items() if name[:4] != ".git"}
 
@@ -183,7 +216,7 @@ def test_every_step_can_fail(tmp_path, kind):
     bench.restart()
     shutil.copytree(tmp_path / "live", tmp_path / "saved")
     for point in itertools.count():
-        struck = strike(bench, kind, point, lambda _: bench.restore(attempts.target("s0"), git=True), VISIBLE)
+        struck = strike(bench, "kill", point, lambda _: bench.restore(attempts.target("s0"), git=True), VISIBLE)
         bench.restart()
         for operation in bench.workspace.restores.unfinished():
             bench.workspace.restores.finish(operation.id)
