@@ -129,7 +129,13 @@ def test_what_needs_care_is_readable_on_a_phone_in_chinese(scene, scene_in):
     reply = scene.page.get_by_role("group", name="/rewind 的回复")
     expect(reply).to_contain_text(re.compile("将回退到第 1 轮之前：修改.*冲突: 改动了相同的行.*可能是.*产物", re.S))
     assert set(re.findall("[A-Za-z]{2,}", reply.inner_text())) == {"db", "meddler", "RELEASING", "force"}
-    for words, said in {"": "个文件：修改", "show 1": "修改 冲突", "preview 9": "没有第 9 轮", "x": "用法："}.items():
+    for words, said in {
+        "": "个文件：修改",
+        "show 1": "修改 冲突",
+        "preview 9": "没有第 9 轮",
+        "3x": "用法：",
+        "x": "不是一个位置",
+    }.items():
         assert said in scene.dsh.run_command(scene.session, f"/rewind {words}")["text"]
     scene.page.set_viewport_size({"width": 390, "height": 844})
 
