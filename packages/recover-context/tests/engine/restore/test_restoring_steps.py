@@ -1,5 +1,6 @@
 """Taking files back to a step, reverting one step, and restoring chosen paths."""
 
+import re
 import sqlite3
 import sys
 from contextlib import closing
@@ -111,8 +112,8 @@ def test_a_terminal_gets_a_preview_that_fits_and_whole_commands(story, capsys, m
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     main(["files", "restore", "last", "1", "--yes"], standalone_mode=False)
     lines = capsys.readouterr().out.splitlines()
-    assert max(map(len, lines)) <= 80
-    assert any(line.strip().startswith("git ") and line.endswith("b" * 40) for line in lines)
+    assert max(len(line) for line in lines if not line.startswith("    git ")) <= 80
+    assert any(re.fullmatch("    git update-ref -d refs/heads/b{40} [0-9a-f]{40}", line) for line in lines)
 
 
 def test_undo_says_when_it_leaves_the_current_folder(story, tmp_path):

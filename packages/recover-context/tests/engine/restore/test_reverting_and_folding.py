@@ -22,7 +22,8 @@ def test_overwriting_in_a_revert_gives_up_only_the_clashing_lines(bench):
 
     plan = bench.restore(revert, on_conflict="overwrite")
     assert bench.read("file") == lines("a", "three")
-    assert "clashed with later changes, which were overwritten there: file." in notes.reverted("en", plan, Point(2))
+    note = notes.taken_back("reverted", "en", plan, Point(2))
+    assert "clashed with later changes, which were overwritten there: file." in note
     bench.undo()
     assert bench.read("file") == lines("three", "three")
 
