@@ -225,6 +225,7 @@ class Account(Struct, frozen=True, kw_only=True):
     listed: dict[str, int]  # the length of each of the outcome's lists
     git: GitLeft | None = None  # set if any of git's state was not put back
     installs: list[Install] = []
+    unwatched: bool = False  # see `Plan`
 
 
 class Outcome(Struct, frozen=True, kw_only=True, rename="camel"):

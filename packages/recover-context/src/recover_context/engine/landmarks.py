@@ -5,6 +5,7 @@ from collections.abc import Collection
 SQLITE_HEADER = b"SQLite format 3\0"
 SIDE_FILES = (b"-wal", b"-shm", b"-journal", b".wal")
 """Suffixes of the files that belong to the database before them: SQLite's three, and DuckDB's."""
+DATABASE_SUFFIXES = (b".db", b".sqlite", b".sqlite3", b".duckdb", b".ddb", b".rdb")
 
 # A folder that holds all the names of one line is the data folder of a database.
 _DATABASE_FOLDERS = (

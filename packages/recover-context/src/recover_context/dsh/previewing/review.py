@@ -28,6 +28,7 @@ def account_of(plan: Plan) -> Account:
         listed={"changes": len(plan.changes), "kept": len(plan.kept), "notRestorable": len(plan.not_restorable)},
         git=_git_left(plan.git),
         installs=plan.installs[:_SAMPLE],
+        unwatched=plan.unwatched,
     )
 
 

@@ -12,13 +12,19 @@ from tempfile import gettempdir
 from msgspec import structs
 
 from dsh_recovery_core import Reading, Write
+from recover_context.engine.landmarks import SIDE_FILES
 from recover_context.engine.model.calls import Target
 from recover_context.engine.model.files import within
+from recover_context.engine.worktree.content import read_start
 from recover_context.engine.worktree.spelling import portable, real_path
 
 _MAX_SOURCES = 10_000  # for one pattern. Past it, the files that it brings are a question.
 _PATH = re.compile(r"""(?<![\w.:/~-])(?:~|\.\.)?/[^\s\0'"`;|&<>(),*]+""")
 _MAX_WORDS, _MAX_MENTIONED = 32, 4
+_WORD = re.compile(r"""(?:(?<!\w)[A-Za-z]:(?=[\\/]))?[^\s\0'"`;|&<>(),*=:?\[\]{}]+""")
+_QUOTED = re.compile(r"""(?=(['"])([^'"\0\n]{1,255})\1)""")  # looks ahead, since quotes nest
+_PROGRAMS = (b"#!", b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_MAX_LOOKS = 2000  # at the disk, for the words of one command
 
 
 def targets_of(reading: Reading, cwd: bytes, scratch: Container[bytes]) -> tuple[Target, ...]:
@@ -57,6 +63,25 @@ def mentioned(command: str, cwd: bytes, workspace: bytes, scratch: Container[byt
             if os.path.isfile(path) and path not in scratch and not os.access(path, os.X_OK):
                 found[path] = None
     return tuple(islice(found, _MAX_MENTIONED))
+
+
+def at_risk(command: str, reading: Reading, cwd: bytes) -> tuple[bytes, ...]:
+    """The files that occur as a word in a command which may write more than its reading says. Programs do not count."""
+    if reading.complete:
+        return ()
+    texts = (*_WORD.findall(command), *(text for _, text in _QUOTED.findall(command)))
+    # `sqlite:///app.db` is a relative path, and a backslash at the end escapes a quote.
+    words = dict.fromkeys(each.removeprefix("///").rstrip("\\") for each in texts)
+    folders = dict.fromkeys(map(os.fsdecode, (cwd, *(absolute(each, cwd) for each in reading.folders))))
+    paths = (os.path.join(folder, os.path.expanduser(word)) for word in words for folder in folders)
+    files = (portable(real_path(each)) for each in islice(paths, _MAX_LOOKS) if os.path.isfile(each))
+    whole = (file + suffix for file in dict.fromkeys(files) for suffix in (b"", *SIDE_FILES))
+    return tuple(each for each in whole if os.access(each, os.W_OK) and not _is_program(each))
+
+
+def _is_program(path: bytes) -> bool:
+    """Some disks call every file executable, so only its start can tell."""
+    return os.access(path, os.X_OK) and read_start(path, 4).startswith(_PROGRAMS)
 
 
 def _becomes(path: bytes, write: Write, sources: tuple[bytes, ...]) -> bytes:

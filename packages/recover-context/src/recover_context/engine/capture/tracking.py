@@ -18,7 +18,7 @@ from recover_context.engine.capture.authors import author_of
 from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.capture.rescue import spool
 from recover_context.engine.capture.rescue.harm import harm_of
-from recover_context.engine.capture.targets import absolute, from_anywhere, mentioned, targets_of
+from recover_context.engine.capture.targets import absolute, at_risk, from_anywhere, mentioned, targets_of
 from recover_context.engine.model.calls import Window, WindowKind
 from recover_context.engine.model.changes import Change
 from recover_context.engine.model.files import Kind, join, within
@@ -218,7 +218,11 @@ class Tracking:
             call.dependencies = fingerprints(capturer.root, store.index.load())
             window, scratch = call.window, capturer.held.scratch
             read = mentioned(window.command, call.cwd, self._place, scratch)
-            call.window = replace(window, targets=targets_of(window.reading, call.cwd, scratch), mentioned=read)
+            targets = targets_of(window.reading, call.cwd, scratch)
+            others = at_risk(window.command, window.reading, call.cwd)
+            call.window = replace(window, targets=targets, mentioned=read, at_risk=others)
+            if not window.reading.complete:
+                store.step_marks.script_ran(window.session, window.turn, call.step)
         capturer.held.hold(call.window)
         call.since, call.names = store.timeline.last(), store.index.load().names(b"")
         call.tracked = capturer.rules.tracked_now()

@@ -16,7 +16,7 @@ from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.history.changes import FileChange, as_file, changed_paths, file_changes, outdate_tests
 from recover_context.engine.history.diff import Diff, Patch, diff, why_withheld
 from recover_context.engine.history.outline import TurnOutline, TurnState, outline
-from recover_context.engine.history.trees import Tree, split_writable, tree_after
+from recover_context.engine.history.trees import Tree, outside_after, split_writable, tree_after
 from recover_context.engine.model.changes import Author, Changeset, Via
 from recover_context.engine.model.files import Entry, Progress, display, is_folder, parents
 from recover_context.engine.model.reasons import Reason
@@ -173,6 +173,12 @@ class History:
         """The workspace at `point` or, with none, at the last capture."""
         with self._access.reading() as store:
             return tree_after(store, Locator(store, lineage).start(point))
+
+    def outside(self, lineage: Lineage, point: Point | None, path: bytes) -> Tree:
+        """Like `tree`, for one path outside the workspace."""
+        with self._access.reading() as store:
+            entry = outside_after(store, Locator(store, lineage).start(point), path)
+        return {path: entry} if entry else {}
 
     def patches(
         self, changes: Iterable[FileChange], asked: Collection[bytes], *, binary: bool, old: "History | None" = None

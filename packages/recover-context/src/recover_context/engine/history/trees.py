@@ -28,6 +28,13 @@ def tree_after(store: Store, changeset: int) -> Tree:
     return {path: entry for path, entry in tree.items() if all(is_folder(tree.get(each)) for each in parents(path))}
 
 
+def outside_after(store: Store, changeset: int, path: bytes) -> Entry | None:
+    """A path outside the workspace is known only from the changes that calls made to it."""
+    history = [(each.id, c) for each in store.timeline.readable() for c in each.changes if c.path == path]
+    later = [change for number, change in history if number > changeset]
+    return later[0].before if later else history[-1][1].after if history else None
+
+
 def differences(old: Tree, new: Tree) -> list[FileChange]:
     sides = ((path, as_file(old.get(path)), as_file(new.get(path))) for path in sorted(old.keys() | new.keys()))
     found = (FileChange(*each) for each in sides if not same(*each[1:]))

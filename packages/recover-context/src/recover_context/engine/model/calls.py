@@ -43,6 +43,7 @@ class Window(Struct, frozen=True):
     reading: Reading = Reading()
     targets: tuple[Target, ...] = ()
     mentioned: tuple[bytes, ...] = ()  # files outside the workspace that occur in the command, which may read them
+    at_risk: tuple[bytes, ...] = ()  # any files that occur in it, unless all that it writes is known
     began: float = 0
     ended: float = 0  # 0 while it runs
 

@@ -115,6 +115,7 @@ class Plan(Struct, frozen=True, rename="camel"):
     git: list[GitItem] = []
     questions: list[Question] = []
     installs: list[Install] = []
+    unwatched: bool = False  # there is nothing to take back, but commands ran that may have acted where nobody looks
 
     def items(self) -> list[Item]:
         return [*self.changes, *self.kept, *self.conflicts, *self.not_restorable, *self.leftovers]

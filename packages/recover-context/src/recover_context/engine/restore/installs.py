@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from recover_context.engine.model.changes import Change
-from recover_context.engine.model.files import Entry, Kind, display, join, parents, split
+from recover_context.engine.model.files import Entry, Kind, display, is_outside, join, parents, split
 from recover_context.engine.model.plans import Install
 
-_UNKNOWN = (Kind.UNSEEN, Kind.UNREADABLE)
+_UNKNOWN = (Kind.UNSEEN, Kind.UNREADABLE, Kind.OUTSIDE)
 _NODE, _PYTHON = (b"node_modules",), (b".venv", b"venv")
 # For each kind of project: the folders that its packages go into, its manifest, and each file that says what to install
 # with its command. The first of those files that is there counts.
@@ -69,7 +69,8 @@ def installs(
                 continue
             if homes is _NODE and not changed_packages and not exists(join(folder, homes[0])):
                 continue  # nothing is installed. Other kinds may keep their packages outside the project.
-            way = [folder, *parents(folder), b""] if changed_packages else [folder]  # a monorepo has one lock file
+            above = [] if is_outside(path) else [*parents(folder), b""]  # a monorepo has one lock file
+            way = [folder, *above] if changed_packages else [folder]
             locks = [(each, lock) for each in way for lock in commands if lock != manifest]
             for each, lock in [*locks, *[(folder, manifest)] * changed_packages]:
                 if exists(join(each, lock)):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import takewhile
 
 from recover_context.config import Config
-from recover_context.engine.landmarks import SQLITE_HEADER
+from recover_context.engine.landmarks import SQLITE_HEADER, database_of
 from recover_context.engine.model.files import (
     Entry,
     Kind,
@@ -46,9 +46,10 @@ class PresentTree:
         unindexed: Collection[bytes],
         ending: Collection[int],
     ) -> None:
-        """The disk is asked about the `unindexed` paths, the folders above them, and all of such a repository."""
+        """The disk is asked about the `unindexed` paths, the folders above them, and all of such a repository
+        or database."""
         self._config, self._ways, self._ending = config, Ways(), ending
-        self._unindexed = {each for path in unindexed for each in (path, *parents(path))}
+        self._unindexed = {each for path in unindexed for each in (path, database_of(path), *parents(path))}
         self._seen: dict[bytes, Entry | None] = {}
         self._small_outside: dict[bytes, bytes] = {}  # paths by digest
         self._open_files: dict[bytes, OpenFiles] = {}
@@ -73,7 +74,7 @@ class PresentTree:
 
     def _asks_the_disk(self, path: bytes) -> bool:
         tops = (each for each in parents(path) if is_version_control(split(each)[1]))
-        return path in self._unindexed or not self._unindexed.isdisjoint(tops)
+        return not self._unindexed.isdisjoint((path, database_of(path), *tops))
 
     def _look(self, path: bytes, kind: Kind) -> Entry | None:
         absolute = in_full(self._root, path)

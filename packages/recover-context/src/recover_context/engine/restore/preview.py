@@ -177,7 +177,18 @@ def _draft(
         replace(each, unindexed=True) if each.path in unindexed or is_outside(each.path) else each
         for each in draft.moves
     ]
-    return replace(draft, moves=moves, plan=replace(draft.plan, plan_id=str(fresh), warnings=warnings, installs=needed))
+    is_empty = not (draft.plan.changes or draft.plan.conflicts or draft.git)
+    plan = replace(draft.plan, plan_id=str(fresh), warnings=warnings, installs=needed)
+    return replace(draft, moves=moves, plan=replace(plan, unwatched=is_empty and _undoes_a_script(store, target)))
+
+
+def _undoes_a_script(store: Store, target: Target) -> bool:
+    if not isinstance(target, Rewind | Revert) or target.only:
+        return False
+    ran = (each[1:] for each in store.step_marks.scripts(target.turn) if each[0] == target.lineage.owner(each[1]))
+    if isinstance(target, Revert):
+        return any(turn == target.turn and target.step in (None, step) for turn, step in ran)
+    return any(each >= (target.turn, target.step or 0) for each in ran)
 
 
 def _not_in_plan(name: str, known: Iterable[str]) -> RecoveryError:

@@ -58,6 +58,7 @@ store.db, from version 3
     meta        `mount` and `mode`: the workspace's mount point and its own mode. `deleted`: a call deleted it.
                 `rescued`: the bytes of rescued content.
     harms       A `Harm` (JSON) for each call that destroyed what git cannot reproduce, by its last changeset.
+    scripts     Each step that ran a command whose writes are not all known. Step 0 stands for an unknown one.
     marks       The points that the user has named: see `marks.Mark`.
     operations  An operation may be a `switch`. In its changeset, a change with equal sides and `reverses` is no marker.
 
@@ -110,6 +111,7 @@ CREATE TABLE step_marks (
 
 _STORE_3 = """
 CREATE TABLE harms (step INTEGER PRIMARY KEY, session TEXT NOT NULL, data BLOB NOT NULL);
+CREATE TABLE scripts (session TEXT, turn INTEGER, step INTEGER, PRIMARY KEY (session, turn, step)) WITHOUT ROWID;
 CREATE TABLE marks (
     name TEXT PRIMARY KEY, at REAL NOT NULL, place INTEGER NOT NULL, session TEXT NOT NULL, turn INTEGER NOT NULL,
     step INTEGER

@@ -40,6 +40,14 @@ class StepMarks:
             *(passed, session, turn, step),
         )
 
+    def script_ran(self, session: str, turn: int, step: int) -> None:
+        self._db.run("INSERT OR IGNORE INTO scripts VALUES (?, ?, ?)", session, turn, step)
+
+    def scripts(self, first_turn: int) -> list[tuple[str, int, int]]:
+        """The session, turn and step of each command whose writes are not all known."""
+        return self._db.run("SELECT session, turn, step FROM scripts WHERE turn >= ?", first_turn).fetchall()
+
     def evict(self) -> None:
         """Drop the marks of the turns that are gone."""
-        self._db.run("DELETE FROM step_marks WHERE (session, turn) NOT IN (SELECT session, turn FROM turns)")
+        for table in ("step_marks", "scripts"):
+            self._db.run(f"DELETE FROM {table} WHERE (session, turn) NOT IN (SELECT session, turn FROM turns)")

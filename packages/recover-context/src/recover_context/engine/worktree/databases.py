@@ -1,10 +1,10 @@
-"""Notices that a copy of an SQLite database is torn: the database was written while we were reading it."""
+"""Recognises a database, and notices that a copy is torn: the database was written while we were reading it."""
 
 import os
 from collections.abc import Mapping
 from contextlib import suppress
 
-from recover_context.engine.landmarks import SQLITE_HEADER, database_of
+from recover_context.engine.landmarks import DATABASE_SUFFIXES, SQLITE_HEADER, database_of
 from recover_context.engine.worktree.content import read_start
 from recover_context.engine.worktree.stamps import is_racy, stamp, stat_of
 
@@ -18,6 +18,12 @@ def could_be_sqlite(size: int) -> bool:
 
 def is_sqlite(path: bytes) -> bool:
     return read_start(path, len(SQLITE_HEADER)) == SQLITE_HEADER
+
+
+def is_database(path: bytes, size: int) -> bool:
+    """Whether an absolute path is a database in one file, or a side file of one."""
+    file = database_of(path)
+    return file.lower().endswith(DATABASE_SUFFIXES) or ((file != path or could_be_sqlite(size)) and is_sqlite(file))
 
 
 def torn(root: bytes, read: Mapping[bytes, os.stat_result], began_ns: int) -> set[bytes]:

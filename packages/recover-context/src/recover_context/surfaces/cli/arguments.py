@@ -13,6 +13,7 @@ from recover_context.dsh.reading import points
 from recover_context.dsh.reading.conversation import lineage_of, root_session
 from recover_context.engine import Lineage, Point, Tree, Workspace, parse_point, real_path
 from recover_context.errors import Code
+from recover_context.surfaces.cli.elsewhere import pointing_elsewhere
 from recover_context.surfaces.cli.progress import progress_bar
 
 
@@ -32,7 +33,8 @@ class Chosen:
 
     def __init__(self, recovery: Recovery, text: str) -> None:
         self.recovery, self.sessions, self._workspaces = recovery, recovery.sessions, workspaces_of(recovery)
-        self.session = root_session(self.sessions, self.sessions.resolve(text, current_folder()).id)
+        with pointing_elsewhere(recovery, text, current_folder()):
+            self.session = root_session(self.sessions, self.sessions.resolve(text, current_folder()).id)
         self.workspace = self._workspaces.journal_of(self.session.cwd)
 
     @cached_property
@@ -53,6 +55,12 @@ class Chosen:
             self.look_at_the_present()
         return self.workspace.history.tree(self.lineage, self.point(point) if point else None)
 
+    def tree_with(self, path: bytes, point: str | None) -> Tree:
+        """The tree that would hold `path`, which may lie outside the workspace."""
+        if not os.path.isabs(path):
+            return self.tree(point)
+        return self.workspace.history.outside(self.lineage, self.point(point) if point else None, path)
+
     def look_at_the_present(self) -> None:
         """Make a capture. If the folder is gone, `now` is its last capture."""
         if self.session.cwd is None or self.workspace.root.is_dir():
@@ -70,9 +78,9 @@ def current_folder() -> Path:
 
 def plan_name(workspace: Workspace, text: str) -> str:
     """For the arguments whose relative paths always start at the workspace. A final slash is kept."""
-    if not os.path.isabs(text):
+    if not os.path.isabs(text) and Path(os.path.normpath(text)).parts[:1] != ("..",):
         return text
-    return shown(workspace_path(workspace, text)) + "/" * text.endswith(("/", os.sep))
+    return shown(workspace_path(workspace, str(workspace.root / text))) + "/" * text.endswith(("/", os.sep))
 
 
 def workspace_path(workspace: Workspace, text: str) -> bytes:

@@ -137,10 +137,11 @@ def restore(
             doing = "Reverting" if request.revert else "Back to before"
             click.echo(fitted(f"{doing} {request.point.words}: {preview.question.text or '(no question)'}"), err=True)
             _show(preview, f"In {chosen.workspace.root}:", authors)
-            if _changes_nothing(preview) and not as_json:
+            if _changes_nothing(preview) and not (as_json or request.answers):  # an answer still has to be stored
                 _offer_everything(preview.kept, revert=request.revert)
                 return
-            _confirm(preview.veto, force=request.force)
+            if as_json or not _changes_nothing(preview):
+                _confirm(preview.veto, force=request.force)
             request = replace(request, plan_id=request.plan_id or preview.plan_id)
         outcome = _go_back(recovery, request)
     _report(outcome, as_json, authors, has_way_back=not _changes_nothing(outcome))

@@ -70,7 +70,8 @@ def compare(old: str, new: str, paths: tuple[str, ...], stat: bool) -> None:
 def cat(session: str, point: str | None, path: str) -> None:
     """Print a file as it was at POINT: 3 is before turn 3, 3.12 before its step 12."""
     chosen = Chosen(opened(), session)
-    [wanted], tree = chosen.paths([path]), chosen.tree(point)
+    [wanted] = chosen.paths([path])
+    tree = chosen.tree_with(wanted, point)
     entry, when = tree.get(wanted), _when(point)
     if not wanted or (entry and entry.kind is Kind.FOLDER):
         raise Code.UNKNOWN_PATH.error(case="folder", path=path)

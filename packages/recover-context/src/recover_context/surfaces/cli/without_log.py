@@ -15,6 +15,7 @@ from recover_context.dsh.recording.record import record_of
 from recover_context.dsh.requests import Outcome, Request
 from recover_context.engine import Choices, Lineage, Operation, Plan, Revert, Rewind, Target, Workspace
 from recover_context.surfaces.cli.arguments import current_folder
+from recover_context.surfaces.cli.elsewhere import pointing_elsewhere
 from recover_context.surfaces.cli.printing import say
 from recover_context.surfaces.cli.progress import interruptible_bar, progress_bar
 
@@ -29,7 +30,8 @@ def find(recovery: Recovery, text: str) -> tuple[str, Workspace] | None:
             raise
         found = _recorded(recovery, text.strip())
         if len(found) != 1:
-            raise
+            with pointing_elsewhere(recovery, text, current_folder()):
+                raise
         say(f"{error.message} Only our own record of session {found[0][0]} is used, and the model is not told.")
         return found[0]
     return None

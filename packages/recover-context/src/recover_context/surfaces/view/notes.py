@@ -21,11 +21,11 @@ class Note(Struct, frozen=True):
 def notes_on(subject: Plan | Outcome) -> list[Note]:
     if isinstance(subject, Outcome):
         jobs = [Note(words("done.job", job=job)) for job in subject.jobs]
-        return [*jobs, *(Note(each.words) for each in (subject.account.installs if subject.account else []))]
+        return [*jobs, *map(Note, _advice(subject.account) if subject.account else [])]
     in_use = [Note(words("note.inUse"), "in-use")] * any(item.reason is Reason.IN_USE for item in subject.kept)
     warnings = [Note(each.message, "warning") for each in subject.warnings]
-    installs = [Note(each.words) for each in subject.installs]
-    return [*in_use, *warnings, *installs, *(_on_session(subject) if isinstance(subject, Preview) else [])]
+    advice = map(Note, _advice(subject))
+    return [*in_use, *warnings, *advice, *(_on_session(subject) if isinstance(subject, Preview) else [])]
 
 
 def notes_on_undo(preview: UndoPreview) -> list[Note]:
@@ -50,7 +50,12 @@ def left_undone(account: Account | None, *, moved: bool) -> list[Text]:
     if git := account.git:
         found.append(words("git.not-put-back" if git.partly else "git.was-left"))
         found += [words("git.because", reason=words(key)) for r in git.reasons if (key := f"git.reason.{r}") in words]
-    return [*found, *(each.words for each in account.installs)]
+    return [*found, *_advice(account)]
+
+
+def _advice(subject: Plan | Account) -> list[Text]:
+    """About what no restore takes back."""
+    return [*(each.words for each in subject.installs), *[words("note.unwatched")] * subject.unwatched]
 
 
 def _on_session(preview: Preview) -> Iterator[Note]:

@@ -10,7 +10,7 @@ from support.disasters import LARGE, by_script, everything, is_on_disk, make_pro
 from support.real_programs import insert
 from support.rewind_bench import advance_clock, die, in_child, paths, reasons, refused, tree_of
 
-from recover_context.engine.capture.rescue import copies, repositories, rescuer
+from recover_context.engine.capture.rescue import copies, ignored, repositories, rescuer
 from recover_context.engine.store import space
 from recover_context.engine.worktree.processes import OpenFiles
 
@@ -227,7 +227,8 @@ def test_descriptors_are_opened_once_and_neither_inherited_nor_kept(bench, origi
     assert open_below(bench.root) == []
 
 
-def test_a_database_that_we_only_hold_is_not_in_use(bench, original):
+def test_a_database_that_we_only_hold_is_not_in_use(bench, original, monkeypatch):
+    monkeypatch.setattr(ignored, "MAX_DATABASES", 0)
     insert(bench.root / "data/app.db", "x" * LARGE)
     with bench.turn(1):
         bench.shell("touch x")

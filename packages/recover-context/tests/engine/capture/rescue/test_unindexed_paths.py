@@ -5,6 +5,7 @@ import os
 import pytest
 from support.disasters import by_script, is_on_disk
 from support.platform_limits import needing
+from support.real_programs import insert, rows
 from support.rewind_bench import LINES, paths, reasons, tree_of
 
 from recover_context.engine import Lineage, Rewind
@@ -164,3 +165,32 @@ def test_small_files_under_the_ignored_names_come_back_after_a_script(bench):
         by_script(bench, "build")
     bench.rewind(1)
     assert bench.tree() == before
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_a_database_outside_is_judged_by_the_side_files_that_it_really_has(bench, api, log):
+    insert(api / "app.db", "first")
+    if log:
+        (api / "app.db-wal").write_text("frames")
+    with bench.turn(1):
+        bench.shell("rm ../api/app.db")
+    assert list(reasons(bench.rewind(1).kept).values()) == ["live-copy"] * log
+    assert log or rows(api / "app.db") == ["first"]
+
+
+@pytest.mark.parametrize("folder", ["api", "work"])
+def test_the_dependencies_of_a_deleted_folder_are_named_with_their_install_command(bench, api, folder):
+    bench.write("yarn.lock" if folder == "api" else "a")
+    bench.sh(f"cd ../{folder}; mkdir -p node_modules/x __pycache__; echo 1 | tee package.json node_modules/x/index.js")
+    with bench.turn(1):
+        bench.shell(f"rm -rf ../{folder}")
+    plan, start = bench.rewind(1), f"{api.as_posix()}/" * (folder == "api")
+    assert reasons(plan.not_restorable) == {f"{start}node_modules": "out-of-step"}
+    assert [(each.path, each.command) for each in plan.installs] == [(f"{start}package.json", "npm install")]
+
+
+def test_a_plan_that_takes_nothing_back_says_whether_a_script_ran(bench):
+    for turn, command in enumerate(["sh make.sh", "sh deploy.sh", "rm -f absent"], 1):
+        with bench.turn(turn), bench.tool(command=command):
+            bench.sh("touch made" if turn == 1 else "true")
+    assert [bench.preview(turn).unwatched for turn in (1, 2, 3)] == [False, True, False]

@@ -31,16 +31,16 @@ class Copy(Protocol):
 
 class InMemory(Struct, frozen=True):
     entry: Entry
-    data: bytes
+    pieces: tuple[bytes, ...]
 
     @classmethod
     def of(cls, path: bytes, entry: Entry) -> "InMemory | None":
         with suppress(OSError):
-            return cls(entry, b"".join(OnDisk(entry, path).chunks()))
+            return cls(entry, tuple(OnDisk(entry, path).chunks()))
         return None
 
     def chunks(self) -> Iterator[bytes]:
-        yield self.data
+        yield from self.pieces
 
 
 class OnDisk(Struct, frozen=True):

@@ -26,15 +26,18 @@ from recover_context.engine.model.files import (
     within,
 )
 from recover_context.engine.store import Store
+from recover_context.engine.worktree.databases import is_database
 from recover_context.engine.worktree.git import run_git
 from recover_context.engine.worktree.rules import Rules
 from recover_context.engine.worktree.spelling import portable, real_path
 from recover_context.engine.worktree.unindexed import Ways, look, names_in, walk
-from recover_context.roles import SKIPPED_FOLDERS, is_version_control
+from recover_context.roles import SKIPPED_FOLDERS, Role, is_version_control, role_of
 
 MAX_PATHS = 50_000  # for one call. Past it, no more folders are entered.
+MAX_MENTIONED = 64 << 20  # bytes of the files that a command only mentions, databases aside. Most are only read.
 _MAX_NEW = 2_000  # in one new folder. A larger one is only named.
 _MAX_READ = 32 << 20  # bytes outside the workspace. Further files are saved too, but cannot be merged.
+OUTPUT = (Role.BUILD_OUTPUT, Role.LOG, Role.CACHE)
 _NOT_FILES = (b"/dev", b"/proc", b"/sys")
 
 
@@ -69,7 +72,22 @@ class Naming:
             for path in self._untracked(target) if is_narrow else _expanded(target):
                 for each in _destinations(path, target):
                     self._start(each, target)
+        for path in self._worth_a_copy(self._window.at_risk) if self._keeping else ():
+            self._start(path, None)
         return self._found
+
+    def _worth_a_copy(self, mentioned: tuple[bytes, ...]) -> Iterator[bytes]:
+        room = MAX_MENTIONED
+        for size, absolute in sorted((entry.size, each) for each in mentioned if (entry := look(each))):
+            path = absolute.removeprefix(self._place + b"/")
+            entry = self._index.get(path)
+            if (entry and entry.digest and not self._left_out(entry.digest)) or self._rules.is_private(absolute):
+                continue
+            if is_database(absolute, size):
+                yield absolute
+            elif size <= room and role_of(split(path)[1] if is_outside(path) else path, ignored=True) not in OUTPUT:
+                room -= size
+                yield absolute
 
     def _untracked(self, target: Target) -> list[bytes]:
         """What `git clean` removes if it spares the ignored. We may ignore more than git does."""
@@ -132,12 +150,17 @@ class Naming:
         entry = look(absolute, read=outside and self._to_read > 0, kind=kind)
         self._to_read -= entry.size if entry and entry.digest else 0
         if is_folder(entry) and (name in SKIPPED_FOLDERS or len(found.unindexed) >= MAX_PATHS):
-            if name not in SKIPPED_FOLDERS or (outside and deep and deep.matches(absolute)):
+            is_at_stake = deep and (deep.matches(absolute) or (deep.how == "delete" and _holds_packages(path)))
+            if name not in SKIPPED_FOLDERS or (outside and is_at_stake):
                 found.unindexed[path] = Entry(Kind.UNSEEN)
             return []
         if not within(self._place, absolute):  # the folders above the workspace come back with it
             found.unindexed[path] = entry
         return [absolute + b"/" + each for each in names_in(absolute)] if deep and is_folder(entry) else []
+
+
+def _holds_packages(folder: bytes) -> bool:
+    return role_of(split(folder)[1], ignored=True) is Role.DEPENDENCIES
 
 
 def _expanded(target: Target) -> list[bytes]:
@@ -176,6 +199,8 @@ def changes_since(named: Named, place: bytes, rules: Rules, scratch: set[bytes])
         if before is None and is_outside(path) and is_temporary(absolute):
             scratch.add(absolute)
             del named.unindexed[path]
+        elif is_outside(path) and hides_children(before) and _holds_packages(path):
+            changes.append(Change.marker(path, Kind.OUT_OF_STEP))
         elif is_watched:
             changes.append(Change.marker(path, Kind.OUTSIDE if is_outside(path) else Kind.NEVER_STORE))
         else:

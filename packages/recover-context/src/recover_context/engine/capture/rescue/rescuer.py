@@ -11,7 +11,7 @@ from recover_context.config import MIB, Config
 from recover_context.engine.capture.rescue import repositories, spool
 from recover_context.engine.capture.rescue.copies import Copy, OnDisk, can_hold_open
 from recover_context.engine.capture.rescue.ignored import HeldFiles
-from recover_context.engine.capture.rescue.named import Named, Naming, changes_since
+from recover_context.engine.capture.rescue.named import OUTPUT, Named, Naming, changes_since
 from recover_context.engine.capture.rescue.repositories import HeldRepository, Members
 from recover_context.engine.capture.rescue.spool import Spool
 from recover_context.engine.capture.rescue.storing import Storing
@@ -25,7 +25,6 @@ from recover_context.engine.worktree.unindexed import look
 from recover_context.roles import Role
 
 _MAX_OUTPUT = 32 * MIB  # of build output and logs, for one call: `rm -rf target` must not take long
-_OUTPUT = (Role.BUILD_OUTPUT, Role.LOG, Role.CACHE)
 
 _Files = dict[bytes, Entry]
 """One file, or all those of a repository. They are of use only together."""
@@ -176,7 +175,7 @@ class Rescuer:
         """The most valuable come first: work before output, a repository before bulk data, and small before large."""
         role = self._store.index.load().role_of(next(iter(files))) if len(files) == 1 else None
         size = sum(entry.size for entry in files.values())
-        return role in _OUTPUT, len(files) == 1 and size > MIB, size
+        return role in OUTPUT, len(files) == 1 and size > MIB, size
 
     def _lost_repositories(self, spools: list[Spool], in_a_shell: bool) -> dict[bytes, Members]:
         lost = {top: held.members() for top, held in self._repositories.items() if in_a_shell and held.is_harmed()}
