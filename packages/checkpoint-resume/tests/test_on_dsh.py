@@ -180,6 +180,7 @@ def test_a_hand_over_after_a_crash(dsh, project):
         "The previous session got as far as: "
         "edited login.html, login.css; tests failed (python3 -m unittest test_bad)\n"
         f"Task: {task}\nNext todo: Mend the test\n"
+        "That was at the hand-over. Files and test results may have changed since.\n"
         'For more, call session_recovery with action "details".\nThe user chose to continue from here.'
     )
     assert dsh.sessions.get(new).cwd == str(project)

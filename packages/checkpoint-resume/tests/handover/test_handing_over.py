@@ -15,8 +15,9 @@ from checkpoint_resume import plugin
 from checkpoint_resume.handover.summary import Story
 from checkpoint_resume.logs.work import Work
 from checkpoint_resume.store import Checkpoint
-from checkpoint_resume.surfaces.answers import Request, answer
+from checkpoint_resume.surfaces.answers import Request, answer, serve_terminal
 from dsh_recovery_core import Intent, Veto, hookimpl
+from dsh_recovery_core.testing import load_plugins
 
 TITLE = ("session/title", {"title": "Cart"})
 
@@ -114,10 +115,11 @@ def test_the_summary_has_the_last_real_task_and_its_open_todo(bench):
     assert bench.offered()["s"]["summary"] == (
         "上次会话执行到：修改了 a.py、b.py。\n任务：Mend the cart。\n后续要求：修复结账。"
         "\n下一项待办：the in_progress one。"
+        "\n以上是交接时的情况，文件和测试结果此后可能已有变化。"
         '\n详情请调用 session_recovery（action 为 "details"）。用户选择从此处继续。'
     )
     bench.turn("s", "Deploy it with token=abc123")
-    assert bench.offered()["s"]["summary"].splitlines()[1:-2] == [
+    assert bench.offered()["s"]["summary"].splitlines()[1:-3] == [
         "Task: Mend the cart",
         "Then asked: 修复结账 → Deploy it with token=***",
         "Next todo: the in_progress one",
@@ -280,3 +282,24 @@ def test_the_command_line(bench):
     assert [run("dismiss", typed).exception.code for typed in ("ab", "zz")] == ["ambiguous-id", "no-checkpoints"]
     assert run("dismiss", "ab1").exit_code == 0
     assert (bench.claimed("session-ab1"), list(bench.offered())) == ("dismiss", ["session-ab2", "s"])
+
+
+def test_the_command_line_lists_what_the_running_dsh_offers(bench, dsh_home):
+    """Only inside dsh does a plugin know that it is about to continue a session."""
+    bench.vetoed = {"s"}
+    terminal = load_plugins(dsh_home, {"checkpoint-resume": plugin}, clock=lambda: bench.now)["checkpoint-resume"]
+
+    def listed():
+        return json.loads(CliRunner().invoke(plugin.recovery_cli(terminal)[0], ["list", "--json"]).output)
+
+    async def with_dsh_up():
+        async with anyio.create_task_group() as group:
+            group.start_soon(serve_terminal, bench.recovery)
+            await anyio.sleep(0.3)
+            found = await anyio.to_thread.run_sync(listed)
+            group.cancel_scope.cancel()
+        return found
+
+    assert listed()["count"] == 1
+    found = anyio.run(with_dsh_up)
+    assert (found["count"], [each["code"] for each in found["withheld"]]) == (0, ["VETOED"])

@@ -53,6 +53,7 @@ def test_a_later_failure_takes_the_place_of_a_pass_and_a_goodbye_is_no_task(benc
     assert summary(bench) == (
         "The previous session got as far as: edited cart.py, prices.py, tax.py; tests failed (pytest -q)\n"
         "Task: Add discounts to the cart\n"
+        "That was at the hand-over. Files and test results may have changed since.\n"
         'For more, call session_recovery with action "details".\n'
         "The user chose to continue from here."
     )
@@ -209,7 +210,7 @@ def test_three_passes_are_told_once(bench):
         (("git status", 0, ""), True, BEFORE_EDITS),  # by hand, or by a rewind
         (("python check.py", 0, ""), False, "tests passed"),
         (("pytest -q && sed -i s/a/b/ a.py", 0, PASS[2]), False, BEFORE_EDITS),
-        (("git stash && pytest -q && git stash pop", 0, PASS[2]), None, BEFORE_EDITS),
+        (("git stash && pytest -q && git stash pop", 0, PASS[2]), None, "tests last passed before other commands ran"),
         (("pytest -q | grep -c ERROR", 0, "2"), False, "tests last passed before other commands ran"),
         (("pytest -q 2>&1 | tee /tmp/log", 0, PASS[2]), None, "tests passed"),
     ],
@@ -408,3 +409,64 @@ def test_resuming_from_a_terminal_waits_for_dsh_to_start(bench, monkeypatch):
     asked = json.loads(run("resume", "last", "--json").output)
     assert (asked["ok"], asked["newSessionId"], bench.notes(), bench.claimed("s")) == (True, None, [], "hand-over")
     assert "dsh is not running" in asked["nextStep"]
+
+
+def test_a_waiting_summary_says_when_it_was_true(bench):
+    bench.work("s", "Mend it", "a.py", PASS)
+    assert "\nThat was at the hand-over. Files and test results may have changed since.\n" in summary(bench)
+
+
+@pytest.mark.parametrize("how", ["removed", "rewound"])
+def test_work_that_is_no_longer_there_is_not_told_as_no_work(bench, how):
+    bench.work("s", "Mend it", "a.py", "b.py")
+    bench.changed = True if how == "rewound" else None
+    for name in ("a.py", "b.py") if how == "removed" else ():
+        (bench.workspace / name).unlink()
+    assert "as: worked on files that have since been removed or reverted: a.py, b.py\n" in summary(bench)
+
+
+def stashed(run):
+    return (f"git stash -q && {run[0]}; git stash pop -q", 0, run[2])
+
+
+@pytest.mark.parametrize(
+    ("actions", "words"),
+    [
+        ([FAIL, stashed(PASS)], "tests failed"),
+        ([FAIL, ("git stash push -u", 0, ""), PASS, ("git stash apply", 0, "")], "tests failed"),
+        ([FAIL, ("git switch main && pytest -q; git checkout -", 0, PASS[2])], "tests failed"),
+        ([PASS, stashed(FAIL)], "tests passed"),
+        ([FAIL, PASS, stashed(PASS)], "tests passed"),
+        ([FAIL, ("git stash", 0, ""), PASS], "tests passed"),
+        ([FAIL, ("git stash; git stash pop", 0, ""), PASS, ("git stash; git stash pop", 0, "")], "tests passed"),
+    ],
+)
+def test_a_run_while_the_work_was_put_aside_says_nothing_of_the_work(bench, actions, words):
+    bench.seen, bench.changed = ["a.py"], False
+    bench.work("s", "Mend it", "a.py", *actions)
+    assert summary(bench).splitlines()[0].endswith(f"as: edited a.py; {words} (pytest -q)")
+
+
+def test_a_session_that_ended_with_an_empty_reply_is_unfinished(bench):
+    for name, text in (("empty", " "), ("answered", "Done.")):
+        bench.work(name, "Add notes", "notes.md", ending=None)
+        reply = ("assistant/message", {"message": {"content": [{"type": "text", "text": text}]}})
+        bench.log(name, reply, ("turn/end", {"turn": 1, "reason": {"kind": "completed"}}))
+    assert [(name, each["ending"], each["unfinished"]) for name, each in bench.offered().items()] == [
+        ("empty", "empty", True)
+    ]
+
+
+@pytest.mark.parametrize(("where", "words"), [("middle", "is missing"), ("end", "may be missing")])
+def test_a_damaged_session_is_offered_as_such_and_its_summary_says_so(bench, where, words):
+    for number in range(3):
+        bench.work("s", f"Step {number}", f"{number}.py", ("ls", 0, ""))
+    bench.store.folder.joinpath("s.jsonl").unlink(missing_ok=True)
+    assert bench.offered() == {}
+    log = Path(bench.recovery.sessions.get("s").log)
+    data = log.read_bytes()
+    at = len(data) // 2
+    log.write_bytes(data[:at] + bytes(200) + data[at + 200 :] if where == "middle" else data + bytes(4096) + b"\n")
+    assert (bench.offered()["s"]["ending"], bench.offered()["s"]["unfinished"]) == ("damaged", True)
+    assert f"\nIts log is damaged, so part of the history {words}.\n" in summary(bench)
+    assert bench.offered() == {}

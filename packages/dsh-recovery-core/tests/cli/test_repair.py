@@ -66,3 +66,8 @@ def test_a_log_that_grew_while_the_user_thought_is_left_alone(log, monkeypatch):
     log.write_bytes(WHOLE[: -len(FRAMES[3])] + bytes(64))
     monkeypatch.setattr(click, "confirm", lambda *_, **__: log.write_bytes(WHOLE))
     assert ("has changed meanwhile" in repair().stderr, log.read_bytes()) == (True, WHOLE)
+
+
+def test_doctor_finds_damage_in_the_middle(log):
+    log.write_bytes(FRAMES[0] + bytes(40) + FRAMES[2] + FRAMES[3])
+    assert "The log of session s is damaged" in CliRunner().invoke(main, ["doctor"]).output

@@ -133,9 +133,11 @@ def _left_unfinished(recovery: Recovery, survey: Survey) -> list[str]:
     found = []
     for session in recovery.sessions.all():
         turn = session.last_turn
-        if not turn or turn.ending == "completed" or session.last_event_at < oldest or session.id in survey.counts:
+        if not turn or session.last_event_at < oldest or session.id in survey.counts:
             continue
         if session.is_subagent or session.archived or session.problem or session.id in survey.refused:
+            continue
+        if turn.ending == "completed" and recovery.instance(Sources).ending(session) in ("completed", "unknown"):
             continue
         claim, marker = recovery.handled(session), recovery.instance(Store).marker(session.id)
         is_marked = marker and not 0 < marker.completed_at < last_turn_started_at(recovery.sessions, session)

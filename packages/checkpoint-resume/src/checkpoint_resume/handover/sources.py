@@ -1,5 +1,6 @@
 """A source is a session that may be handed over. This gathers its present state, and says if that forbids it."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from checkpoint_resume.errors import Code
 from checkpoint_resume.handover.task import says_something
 from checkpoint_resume.logs.messages import requests
 from checkpoint_resume.store import Checkpoint, Store
-from dsh_recovery_core import Intent, Language, Recovery, RecoveryError, Session
+from dsh_recovery_core import Damage, Intent, Language, Recovery, RecoveryError, Session
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,9 @@ class Source:
     subagents: Sequence[Session]
     lost_subagents: Sequence[Session]  # those that a crash cut, and that nobody has dealt with
     title: str | None
-    ending: str  # `running`, `unknown`, `interrupted`, `stopped`, or dsh's own word for how the last turn ended
+    ending: str  # `running`, or what `Sources.ending` gives
     language: Language
+    damage: Damage | None = None
 
     @property
     def unfinished(self) -> bool:
@@ -39,7 +41,7 @@ class Source:
         """Whether it cannot be continued in place, so that a hand-over is the only way on."""
         turn = self.session.last_turn if self.session else None
         overflowed = turn is not None and turn.error_code == "CONTEXT_WINDOW_EXCEEDED"
-        return overflowed or bool(self.session and self.session.damaged)
+        return overflowed or self.damage is not None
 
 
 class _Heading(NamedTuple):
@@ -48,11 +50,17 @@ class _Heading(NamedTuple):
     asked_at: int = 0
 
 
+class _Condition(NamedTuple):
+    damage: Damage | None = None
+    is_reply_empty: bool = False
+
+
 class Sources:
     def __init__(self, recovery: Recovery) -> None:
         self._recovery = recovery
         # An open tab asks every few seconds. A `Session` is a new cache key whenever its log has a newer event.
         self._heading = lru_cache(maxsize=256)(self._read_heading)
+        self._condition = lru_cache(maxsize=1024)(self._read_condition)
 
     def find(self, session_id: str) -> Session | None:
         """The session, if it has a readable log. Blocks."""
@@ -63,6 +71,19 @@ class Sources:
                 raise
             return None
         return None if session.problem else session
+
+    def ending(self, session: Session, lost_subagent: bool = False) -> str:
+        """How a session that is not running ended, in dsh's own word unless we know better. Blocks."""
+        turn, condition = session.last_turn, self._condition_of(session)
+        if condition.damage:
+            return "damaged"
+        if turn is None or turn.inherited:
+            return "unknown"
+        if session.is_cut or (lost_subagent and turn.ending == "completed"):
+            return "interrupted"
+        if turn.ending == "completed" and condition.is_reply_empty:
+            return "empty"
+        return "stopped" if turn.ending == "aborted" else turn.ending
 
     def handed_to(self, session_id: str) -> list[tuple[str, int]]:
         """The session's source, then that one's source, and so on, each with the time of its hand-over. Blocks.
@@ -113,7 +134,7 @@ class Sources:
         checkpoints = self._recovery.instance(Store).checkpoints(session_id)
         session, heading, ending = self.find(session_id), _Heading(), "unknown"
         subagents = sessions.subagents(session, everyone) if session else []
-        lost = []
+        lost, damage = [], None
         if session:
             with suppress(RecoveryError):  # a log that is damaged further back can still be handed over
                 heading = self._heading(session)
@@ -121,9 +142,18 @@ class Sources:
                 ending = "running"
             else:
                 lost = [each for each in subagents if self._is_lost(each, heading.asked_at)]
-                ending = _ending(session, bool(lost))
+                ending, damage = self.ending(session, bool(lost)), self._condition_of(session).damage
         language = self._recovery.language(heading.last_prompt)
-        return Source(session_id, checkpoints, session, subagents, lost, heading.title, ending, language)
+        return Source(session_id, checkpoints, session, subagents, lost, heading.title, ending, language, damage)
+
+    def _condition_of(self, session: Session) -> _Condition:
+        with suppress(RecoveryError, OSError):
+            stat = os.stat(session.log)  # damage in the middle leaves the `Session` as it was
+            return self._condition(session, (stat.st_size, stat.st_mtime_ns))
+        return _Condition()
+
+    def _read_condition(self, session: Session, _stamp: tuple[int, int]) -> _Condition:
+        return _Condition(self._recovery.sessions.damage(session), self._recovery.sessions.is_reply_empty(session))
 
     def _read_heading(self, session: Session) -> _Heading:
         title, last = self._recovery.sessions.title(session), self._recovery.sessions.tail(session).last_prompt
@@ -139,12 +169,3 @@ class Sources:
             return False
         claim = self._recovery.handled(subagent)
         return claim is None or claim.action != "continue"
-
-
-def _ending(session: Session, lost_subagent: bool) -> str:
-    turn = session.last_turn
-    if turn is None or turn.inherited:
-        return "unknown"
-    if session.is_cut or (lost_subagent and turn.ending == "completed"):
-        return "interrupted"
-    return "stopped" if turn.ending == "aborted" else turn.ending

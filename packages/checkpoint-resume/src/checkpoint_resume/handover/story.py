@@ -53,8 +53,10 @@ class Stories:
             for each in cut
             for call in await to_thread.run_sync(self._unfinished_of, each, source.id, session.cwd)
         ]
-        files = await self._files(works, work, source.folder)
-        return Story(source.checkpoints, source.language, files, tests, work, requests, todo, unfinished)
+        files, gone = await self._files(works, work, source.folder)
+        return Story(
+            source.checkpoints, source.language, files, tests, work, requests, todo, unfinished, gone, source.damage
+        )
 
     async def to_hand_over(self, session_id: str, *, look: bool = True) -> tuple[Source, Story]:
         """The story of a session that has something worth handing over."""
@@ -63,11 +65,7 @@ class Stories:
             raise Code.NO_CHECKPOINTS.error("subagent")
         story = await self.of(source, look=look)
         if story.is_empty and not source.is_stuck:
-            damage = (
-                await to_thread.run_sync(self._recovery.sessions.damage, source.session) if source.session else None
-            )
-            if not damage:
-                raise Code.NO_CHECKPOINTS.error()
+            raise Code.NO_CHECKPOINTS.error()
         return source, story
 
     async def _dated(self, work: Work, run: TestRun, sessions: Sequence[Session], look: bool) -> TestRun:
@@ -76,8 +74,11 @@ class Stories:
                 return work.dated(run, changed)
         return work.dated(run, None)
 
-    async def _files(self, works: dict[Session, Work], whole: Work, folder: str | None) -> list[str]:
-        """Those that are still there. The edit tools' files come last, since a crowded summary names the last."""
+    async def _files(self, works: dict[Session, Work], whole: Work, folder: str | None) -> tuple[list[str], list[str]]:
+        """Those whose change is still there, and the others.
+
+        The edit tools' files come last, since a crowded summary names the last.
+        """
         seen: dict[str, None] = {}
         edited = set() if any(work.edits for work in works.values()) else set(whole.files)
         for session, work in reversed(works.items()):
@@ -87,7 +88,8 @@ class Stories:
             edited.update(path for path in work.files if not knows or path in watched or os.path.isabs(path))
             seen |= watched
         files = [*(path for path in seen if path not in edited), *(path for path in whole.files if path in edited)]
-        return await to_thread.run_sync(_existing, files, folder)
+        there = dict.fromkeys(await to_thread.run_sync(_existing, files, folder))
+        return list(there), [path for path in dict.fromkeys([*seen, *whole.files]) if path not in there]
 
     def _works(self, source: Source) -> dict[Session, Work]:
         """Of the session, and then of each earlier one up to its hand-over, each with its subagents."""

@@ -9,13 +9,14 @@ from checkpoint_resume.config import words as catalogue
 from checkpoint_resume.logs.work import TestRun, Work
 from checkpoint_resume.masking import excerpt
 from checkpoint_resume.store import EDIT_BURST, TEST_PASS, Checkpoint
-from dsh_recovery_core import Language, shorten
+from dsh_recovery_core import Damage, Language, shorten
 
 MAX_SUMMARY = 500
 CHECKPOINTS_TOLD = 3
 _MAX_BRIEFING = 300  # interrupted-resume cuts a longer line at its end, which would lose the test result
 _MAX_FILES_NAMED = 40
 _MAX_REQUESTS_NAMED = 20
+_MIN_TEXT = 2  # characters for each unit of a part's weight
 _THEN = " → "
 
 Wording = Callable[..., str]
@@ -44,16 +45,18 @@ class Story:
     requests: Sequence[str] = ()  # the task, and then what the user added to it
     todo: str | None = None
     unfinished: Sequence[Unfinished] = ()
+    gone: Sequence[str] = ()  # files that it changed, and that have since been removed or reverted
+    damage: Damage | None = None
 
     @property
     def is_empty(self) -> bool:
-        return not (self.checkpoints or self.files or self.tests or self.work.edits)
+        return not (self.checkpoints or self.files or self.gone or self.tests or self.work.edits)
 
     @property
     def summary(self) -> str:
         """At most `MAX_SUMMARY` characters, with the opening and closing whole."""
         words = _wording(self.language)
-        parts = self._trail(words) or [_Part(words("nothing"), lambda _: "")]
+        parts = self._trail(words) or [_Part(words("nothing_known" if self.damage else "nothing"), lambda _: "")]
         parts += [_Part(words("task"), partial(shorten, _line(task)), 3) for task in self.requests[:1]]
         if later := [_line(each) for each in self.requests[1:][-_MAX_REQUESTS_NAMED:]]:
             parts.append(_Part(words("later"), partial(_name_requests, later, len(self.requests) - 1), 2))
@@ -62,8 +65,13 @@ class Story:
             parts.append(_Part(words("unfinished"), partial(shorten, words("between").join(calls)), 2))
         if self.todo:
             parts.append(_Part(words("todo"), partial(shorten, _line(self.todo))))
-        opening, closing = words("opening"), words("details") + words("closing")
-        return opening + _fit(parts, MAX_SUMMARY - len(opening + closing)) + closing
+        gap = words("gap_at_end" if self.damage.is_at_end else "gap") if self.damage else ""
+        # The summary may wait for days, and dsh sends the first request without waiting for a plugin to correct it.
+        opening, closing = words("opening"), gap + words("dated") + words("details") + words("closing")
+        room = MAX_SUMMARY - len(opening + closing)
+        while sum(len(part.label) + _MIN_TEXT * part.weight for part in parts) > room:
+            parts.pop()  # `details` has it
+        return opening + _fit(parts, room) + closing
 
     @property
     def briefing(self) -> str | None:
@@ -74,8 +82,9 @@ class Story:
 
     def _trail(self, words: Wording) -> list[_Part]:
         """The files, the checkpoints that other plugins made, and the test results. Each is told once."""
-        latest = [excerpt(path, MAX_SUMMARY) for path in self.files[-_MAX_FILES_NAMED:]]
-        parts = [_Part(words("edited"), partial(_name_files, latest, len(self.files), words), 2)] if latest else []
+        label, files = ("edited", self.files) if self.files else ("gone", self.gone)
+        latest = [excerpt(path, MAX_SUMMARY) for path in files[-_MAX_FILES_NAMED:]]
+        parts = [_Part(words(label), partial(_name_files, latest, len(files), words), 2)] if latest else []
         declared = [
             _describe(each, words) for each in self.checkpoints if each.step_type not in (EDIT_BURST, TEST_PASS)
         ]
@@ -101,7 +110,8 @@ def requests_in(summary: str) -> list[str]:
     for words in map(_wording, get_args(Language)):
         if summary.startswith(words("opening")):
             text = summary.removesuffix(words("closing")).partition(words("task"))[2]
-            for label in ("unfinished", "todo", "files", "details"):  # up to 0.2.0, the files had a line of their own
+            # Up to 0.2.0, the files had a line of their own.
+            for label in ("unfinished", "todo", "files", "gap", "gap_at_end", "dated", "details"):
                 text = text.partition(words(label))[0]
             task, _, later = text.partition(words("later"))
             return [task, *later.split(_THEN)]

@@ -8,6 +8,7 @@ from checkpoint_resume.logs.calls import CUT_OFF, PATCH_STOPPED, Finished
 from checkpoint_resume.masking import excerpt
 from checkpoint_resume.recording import rules
 from checkpoint_resume.store import EDIT_BURST, TEST_PASS, Checkpoint
+from checkpoint_resume.testruns.detours import Moment, Move, is_on_detour, moves_in
 from checkpoint_resume.testruns.scope import Scope
 from checkpoint_resume.testruns.verdict import Since, may_write, outcomes
 from dsh_recovery_core import ToolCall, ToolResult, tool_use
@@ -32,6 +33,7 @@ class Work(NamedTuple):
     runs: tuple[TestRun, ...] = ()  # the last pass and the last failure of each set of tests
     last_command_at: int = 0  # of a call that may have changed files, and does not say which
     last_unjudged_at: int = 0  # of a test run whose result is not known
+    last_detour_at: int = 0  # of a test run on other code, which is not among `runs`
 
     @property
     def files(self) -> list[str]:
@@ -67,7 +69,8 @@ class Work(NamedTuple):
 def add_up(calls: Iterable[Finished], test_commands: Sequence[str]) -> Work:
     """`calls` come newest first."""
     edits: dict[str, int] = {}
-    runs: dict[tuple[Scope, bool], TestRun] = {}
+    judged: list[tuple[Moment, TestRun]] = []
+    moves: list[Move] = []
     last_command_at = last_unjudged_at = tests_seen = 0
     for call, result, started_at, ended_at in calls:
         use = tool_use(call)
@@ -82,6 +85,8 @@ def add_up(calls: Iterable[Finished], test_commands: Sequence[str]) -> Work:
             and (not use.shell or may_write(use.command, use.shell, test_commands))
         ):
             last_command_at = ended_at
+        if use.shell and "git" in use.command:
+            moves += moves_in(use.command, use.shell, ended_at)
         for each in rules.outcomes_of(call, result, test_commands) if tests_seen < _MAX_TESTS else ():
             tests_seen += 1
             if each.passed is None:
@@ -89,11 +94,16 @@ def add_up(calls: Iterable[Finished], test_commands: Sequence[str]) -> Work:
                 continue
             command, output = rules.shown_command(use.command, each.text), "" if each.passed else result.output
             run = TestRun(ended_at, started_at, each.passed, command, each.scope, output, each.since)
-            known = runs.get((each.scope, each.passed))
-            runs[each.scope, each.passed] = known if known and known.at >= run.at else run
-    return Work(
-        tuple((at, path) for path, at in edits.items()), tuple(runs.values()), last_command_at, last_unjudged_at
-    )
+            judged.append(((ended_at, each.position), run))
+    runs: dict[tuple[Scope | None, bool], TestRun] = {}
+    last_detour_at = 0
+    for moment, run in sorted(judged, key=lambda each: -each[1].at):
+        if is_on_detour(moment, moves):
+            last_detour_at = max(last_detour_at, run.at)
+        else:
+            runs.setdefault((run.scope, run.passed), run)
+    written = tuple((at, path) for path, at in edits.items())
+    return Work(written, tuple(runs.values()), last_command_at, last_unjudged_at, last_detour_at)
 
 
 def combine(works: Sequence[Work]) -> Work:
@@ -102,6 +112,7 @@ def combine(works: Sequence[Work]) -> Work:
         tuple(run for each in works for run in each.runs),
         max((each.last_command_at for each in works), default=0),
         max((each.last_unjudged_at for each in works), default=0),
+        max((each.last_detour_at for each in works), default=0),
     )
 
 
@@ -109,7 +120,7 @@ def with_checkpoints(work: Work, checkpoints: Sequence[Checkpoint], folder: str)
     """Adds what only the checkpoints know. A log may be gone, or lack the output of a background job."""
     bursts = [each for each in checkpoints if each.step_type == EDIT_BURST and not work.edits]
     edits = [(each.timestamp, path) for each in bursts for path in _STORED_PATH.findall(each.arg_summary)]
-    last_logged_at = work.last_test.at if work.last_test else 0
+    last_logged_at = max(work.last_test.at if work.last_test else 0, work.last_detour_at)
     runs = []
     for each in [each for each in checkpoints if each.step_type == TEST_PASS and each.timestamp > last_logged_at][-1:]:
         command = excerpt(each.arg_summary, rules.MAX_ARG_SUMMARY).removeprefix("command=")

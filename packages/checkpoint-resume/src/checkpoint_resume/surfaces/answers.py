@@ -48,15 +48,18 @@ async def answer(recovery: Recovery, action: object, request: Request, caller_id
 
 
 async def serve_terminal(recovery: Recovery) -> None:
-    """Carry out `checkpoints resume`, since only a running `dsh web` can make a session."""
+    """Carry out `checkpoints resume`, or `checkpoints list` if the request names no session.
 
-    async def resume(request: Request) -> dict[str, Any]:
-        result = await answer(recovery, "resume", request)
+    Only a running `dsh web` can make a session, and only it knows which sessions it is about to continue.
+    """
+
+    async def carry_out(request: Request) -> dict[str, Any]:
+        result = await answer(recovery, "resume" if request.session_id else "list", request)
         if not result["ok"]:
             raise RecoveryError(result["errorCode"].lower().replace("_", "-"), result["message"])
         return result
 
-    await recovery.serve_terminal(Request, resume)
+    await recovery.serve_terminal(Request, carry_out)
 
 
 def listed(listing: Listing) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """`dsh-recovery checkpoints`, which works with dsh up or down."""
 
+from contextlib import suppress
 from functools import partial
 
 import anyio
@@ -9,7 +10,7 @@ import msgspec
 from checkpoint_resume.config import words
 from checkpoint_resume.errors import off_error
 from checkpoint_resume.handover import actions
-from checkpoint_resume.handover.listing import candidate, list_sessions
+from checkpoint_resume.handover.listing import Listing, candidate, list_sessions
 from checkpoint_resume.handover.story import Stories
 from checkpoint_resume.store import Store
 from checkpoint_resume.surfaces.answers import Request, listed
@@ -36,7 +37,7 @@ def checkpoints(recovery: Recovery) -> click.Group:
 @click.pass_obj
 def _list(recovery: Recovery, as_json: bool) -> None:
     """The sessions that can be handed over, unfinished ones first."""
-    listing = anyio.run(list_sessions, recovery)
+    listing = _listing(recovery)
     if as_json:
         print_json(listed(listing))
         return
@@ -115,6 +116,13 @@ def _dismiss(recovery: Recovery, session: str, as_json: bool) -> None:
         print_json({"action": "dismiss", "ok": True, "sessionId": session_id, "errorCode": None})
     else:
         click.echo(words("dismissedId", id=printable(session_id)))
+
+
+def _listing(recovery: Recovery) -> Listing:
+    with suppress(RecoveryError):  # the logs still tell most of it
+        if recovery.can_ask_dsh():
+            return msgspec.convert(recovery.ask_dsh(Request()), Listing)
+    return anyio.run(list_sessions, recovery)
 
 
 def _echo_lines(text: str) -> None:

@@ -23,6 +23,7 @@ class Outcome(NamedTuple):
     passed: bool | None  # None if tests were asked for, and nothing shows how they ended
     scope: Scope
     since: Since  # in the same script
+    position: int  # among the script's parts
 
 
 class _Test(NamedTuple):
@@ -139,7 +140,7 @@ def _tests_in(script: str, shell: str, more_commands: Sequence[str], folder: str
         kind = kind or ("javascript" if name in ("npm", "pnpm", "yarn", "bun") else "")
         runs_any = not runner.kind and runner.proof != "report"
         scope = scope_of(name, arguments, moved(folder, part.folder or "?"), kind, runs_any=runs_any)
-        outcome = Outcome(part.text, None, scope, _since(parts[at + 1 :], more_commands))
+        outcome = Outcome(part.text, None, scope, _since(parts[at + 1 :], more_commands), at)
         before, after = bool(others) and others[0] < at, bool(others) and others[-1] > at
         tests.append(_Test(part, runner, bool(kinds), before, after, outcome))
     return tests

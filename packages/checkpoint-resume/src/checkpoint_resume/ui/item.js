@@ -46,7 +46,7 @@ export function makeItem({ h, React, ui }, t, client) {
       h('footer', null,
         h('span', { className: 'dsh-recovery-muted', title: item.folder }, details),
         !here && button(item.newSessionId ? 'open' : 'resume', 'primary', () => client.resume(item, draftIn)),
-        hasLog && button('openOriginal', 'outline', client.openOriginal),
+        hasLog && item.ending !== 'damaged' && button('openOriginal', 'outline', client.openOriginal),
         button('dismiss', 'ghost', client.dismiss)))
   }
 }

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import click
@@ -28,6 +29,7 @@ from dsh_recovery_core.terminal import json_option, print_json
 from dsh_recovery_core.text import printable
 
 _LOGS_NAMED = 10
+_LOGS_READ = 20  # the latest are read whole, since damage in the middle shows no other way
 _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 _REPAIR = "Repair that file, then run `dsh-recovery install`."
 
@@ -178,9 +180,10 @@ def _logs(loaded: Dispatcher) -> Iterator[Finding]:
         text = "dsh has kept sessions in SQLite. Those cannot be continued, handed over or rewound."
         yield Finding("note", text, "Keep dsh's default JSONL store in each profile.")
     sessions = loaded.sessions.all()
-    for session in [each for each in sessions if each.damaged][:_LOGS_NAMED]:
+    suspects = (each for at, each in enumerate(sessions) if (each.damaged or at < _LOGS_READ) and not each.problem)
+    for session in islice(filter(loaded.sessions.damage, suspects), _LOGS_NAMED):
         text = f"The log of session {session.id} is damaged, so dsh cannot open it."
-        yield Finding("note", text, f"Run `dsh-recovery repair {session.id}`.")
+        yield Finding("note", text, f"Run `dsh-recovery repair {session.id}`, which mends it or says what is left.")
     if unreadable := [session for session in sessions if session.problem]:
         text = f"{len(unreadable)} session(s) cannot be read, and are left alone."
         yield Finding("note", text, "`dsh-recovery sessions` gives the reason for each.")

@@ -149,6 +149,10 @@ class Recovery:
 
     # From a terminal to dsh
 
+    def can_ask_dsh(self) -> bool:
+        """Whether a running dsh answers `ask_dsh`, which otherwise takes some seconds to give up. Blocks."""
+        return mailbox.is_served(self._requests)
+
     def ask_dsh(self, request: object, *, keep: bool = False) -> Any:
         """Send `request` to this plugin's `serve_terminal`, and return the handler's result as JSON data. Blocks.
 

@@ -129,6 +129,14 @@ class Sessions:
     def title(self, session: Session) -> str | None:
         return next((str(data.get("title", "")) for _, data in self.events(session, "session/title")), None)
 
+    def is_reply_empty(self, session: Session) -> bool:
+        """Whether the last turn's last reply had nothing but reasoning and blank text."""
+        match next(self.events(session, "assistant/message", "turn/start"), None):
+            case "assistant/message", {"message": {"content": list(parts)}}:
+                said = [part for part in parts if isinstance(part, dict) and part.get("type") != "reasoning"]
+                return all(part.get("type") == "text" and not str(part.get("text", "")).strip() for part in said)
+        return False
+
     def is_held(self, session: Session) -> bool:
         """Whether any dsh has the session open, running or idle."""
         return processes.is_locked(Path(session.log).with_name("session.lock"))

@@ -67,6 +67,15 @@ def ask(folder: Path, body: object, *, keep: bool) -> Any:
     return reply.value
 
 
+def is_served(folder: Path) -> bool:
+    """Whether a running dsh answers the requests in `folder`."""
+    if not (folder / ".lock").exists():
+        return False
+    with suppress(RecoveryError), file_lock(folder / ".lock", timeout=0):
+        return False
+    return True
+
+
 def _wait(request: Path, *, keep: bool) -> bool:
     """True once there is an answer. False if no dsh is there to give one."""
     started = time.monotonic()
@@ -75,7 +84,7 @@ def _wait(request: Path, *, keep: bool) -> bool:
         if waited > _ANSWER_SECONDS:
             raise RecoveryError("timeout", "dsh has not answered. It may still do what you asked.")
         if keep and waited > _STARTING_SECONDS:
-            with suppress(RecoveryError), file_lock(request.with_name(".lock"), timeout=0):
+            if not is_served(request.parent):
                 return False
         elif not keep and waited > PICKUP_SECONDS:
             with suppress(FileNotFoundError, PermissionError):

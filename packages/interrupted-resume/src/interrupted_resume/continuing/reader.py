@@ -50,7 +50,7 @@ class Reader:
         self._logged_prompt = lru_cache(_CACHED_TAILS)(self._read_logged_prompt)
         self._damage = lru_cache(_CACHED_SESSIONS)(self._sessions.damage)
         self._goal = lru_cache(_CACHED_SESSIONS)(self._read_goal)
-        self._is_empty = lru_cache(_CACHED_SESSIONS)(self._read_is_empty)
+        self._is_empty = lru_cache(_CACHED_SESSIONS)(self._sessions.is_reply_empty)
 
     @property
     def _config(self) -> Config:
@@ -153,14 +153,6 @@ class Reader:
 
     def _read_goal(self, root: Session, *, last_turn_only: bool) -> goals.GoalState:
         return goals.goal_state(self._sessions.events(root, *goals.EVENTS), last_turn_only=last_turn_only)
-
-    def _read_is_empty(self, root: Session) -> bool:
-        """Whether the last turn's last reply had nothing but reasoning and blank text."""
-        match next(self._sessions.events(root, "assistant/message", "turn/start"), None):
-            case "assistant/message", {"message": {"content": list(parts)}}:
-                said = [part for part in parts if isinstance(part, dict) and part.get("type") != "reasoning"]
-                return all(part.get("type") == "text" and not str(part.get("text", "")).strip() for part in said)
-        return False
 
     def _is_held_elsewhere(self, sessions: list[Session], loaded: Mapping[str, bool]) -> bool:
         return any(session.id not in loaded and self._sessions.is_held(session) for session in sessions)
