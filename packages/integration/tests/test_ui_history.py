@@ -1,6 +1,7 @@
 """History in the web UI. Judged by the files and by what the model is sent."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -32,7 +33,7 @@ def test_from_a_step_one_can_restore_a_file_revert_and_rewind(scene):
     work(scene)
     scene.open("Shopping cart")
     scene.press("History")
-    expect(scene.group("Turn 1")).to_contain_text("Tests passed")
+    expect(scene.group("Turn 1")).to_contain_text("Passed, now outdated")  # by NOTES.md
     expect(scene.group("Turn 1")).to_contain_text("Your edits")
     expect(scene.group("Turn 2").get_by_role("listitem", name="Step 4")).to_contain_text("Tests failed")
     scene.button("Changes to cart.py").click()
@@ -59,7 +60,7 @@ def test_from_a_step_one_can_restore_a_file_revert_and_rewind(scene):
     assert sorted(scene.files()) == ["NOTES.md", "cart.py", "tax.py", "test_cart.py"]
     scene.undo()
     expect(scene.bar("redo")).to_contain_text("revert of step 4 of turn 2 was undone. Earlier: Restored cart.py")
-    expect(scene.page.locator(".rewind-bar")).to_have_count(1)
+    expect(scene.bar("undo")).to_have_count(0)
     scene.bar("redo").get_by_role("button", name="Undo that too").click()
     expect(scene.bar("redo")).to_contain_text("The restore of cart.py to before step 3 of turn 2 was undone.")
     assert "(1 + discount)" in scene.files()["cart.py"]
@@ -79,11 +80,77 @@ def test_from_a_step_one_can_restore_a_file_revert_and_rewind(scene):
     assert "RATE = 0.2" not in json.dumps(scene.request("Use a table")["messages"])
 
     scene.press("History", 1)
-    scene.button("Other attempt 1, from step 2").click()
+    scene.button("Read").click()
     expect(scene.group("Turn 2")).to_contain_text("tax.py")
     expect(scene.button("Revert turn 2")).to_have_count(0)
     scene.button("Back to this session").click()
-    expect(scene.group("Turn 2")).not_to_contain_text("tax.py")
+    expect(scene.group("Turn 2").get_by_role("listitem", name="Step 2")).to_have_count(0)
+
+    scene.dialog.get_by_role("tab", name="Attempts").click()
+    first = scene.group("Attempt 1")
+    expect(first).to_contain_text(re.compile("tests failed.*Add sales tax"))
+    scene.button("Compare").click()
+    scene.button("Changes to tax.py").click()
+    expect(first).to_contain_text("+RATE = 0.2")
+    scene.button("Switch").click()
+    expect(scene.row("tax.py")).to_contain_text("Bring back")
+    scene.confirm("Switch")
+    expect(scene.ui.questions.last).to_contain_text("Add sales tax")
+    assert (sorted(scene.files()), scene.archived) == (["cart.py", "tax.py", "test_cart.py"], False)
+
+
+def test_hunks_search_marks_and_green_in_chinese_on_a_dark_phone(scene):
+    def lines(*changed):
+        return "".join("x\n" if n in changed else f"{n}\n" for n in range(1, 31))
+
+    scene.put({"a": lines(), "cart.py": PRICES, "test_cart.py": TEST})
+    many = bash("mkdir gen && cd gen && touch $(seq 100 160) && test -e 这个文件并不存在所以这条很长的命令会失败")
+    hunks = bash("sed -i -E 's/^(2|15|28)$/x/' a")
+    scene.ask("修改", TESTS, hunks, many, bash("rm cart.py"), TESTS)
+    scene.open(locale="zh-CN", dark=True)
+    scene.page.set_viewport_size({"width": 390, "height": 700})
+
+    scene.press("历史记录")
+    expect(scene.dialog.get_by_role("listitem", name="第 3 步")).to_contain_text("失败")
+    scene.button("另有 11 个").click()
+    expect(scene.button("gen/160 的改动")).to_be_attached()
+    scene.button("首次失败").press("Enter")
+    expect(scene.dialog.get_by_role("listitem", name="第 5 步")).to_be_focused()
+    scene.keys.press("ArrowUp")
+    expect(scene.dialog.get_by_role("listitem", name="第 4 步")).to_be_focused()
+    scene.dialog.get_by_role("searchbox").fill("SED")
+    expect(scene.dialog.get_by_role("listitem")).to_have_count(1)
+    scene.button("a 的各个版本").click()
+    expect(scene.button("显示全部")).to_be_focused()
+    scene.button("a 的改动").click()
+    expect(scene.dialog).to_contain_text("+x")
+    assert scene.dialog.locator(".rewind-files").evaluate("list => list.scrollWidth <= list.clientWidth")
+    scene.button("撤回第 2 处改动（共 3 处）").click()
+    expect(scene.group("将撤回")).to_be_visible()
+    scene.confirm("撤回")
+    assert scene.files()["a"] == lines(2, 28)
+
+    scene.press("历史记录")
+    scene.button("标记第 1 轮第 3 步之前").click()
+    scene.keys.type("干净")
+    scene.keys.press("Enter")
+    expect(scene.group("干净")).to_contain_text("第 1 轮第 3 步之前")
+    scene.button("回退到标记“干净”").click()
+    expect(scene.dialog).to_contain_text("删除 61 个文件")
+    scene.button("取消").click()
+    expect(scene.group("干净")).to_be_visible()
+    scene.keys.press("Escape")
+
+    scene.put({"gen/100": "mine", "notes": "mine"})
+    scene.bar("green").get_by_role("button", name="回到那时").click()
+    keep = scene.group("冲突").get_by_role("button", name="保留")
+    expect(keep).to_be_in_viewport(ratio=1)
+    expect(scene.tick("notes")).to_have_count(0)  # what only stays is folded
+    keep.click()
+    scene.button("a 的改动").click()
+    scene.tick("撤回第 1 处改动（共 2 处）").uncheck()
+    scene.confirm("回退")
+    assert scene.files() == {"a": lines(2), "cart.py": PRICES, "test_cart.py": TEST, "gen/100": "mine", "notes": "mine"}
 
 
 def test_it_pages_in_chinese_on_a_narrow_dark_screen(scene):

@@ -242,3 +242,59 @@ def test_a_broken_store_and_a_queue_are_named_and_the_chat_still_rewinds(scene):
     finally:
         lock.rmdir()
     assert set(scene.files()) == {"a", "b"}
+
+
+def test_an_edit_follows_plan_mode_and_is_refused_where_dsh_would_refuse_it(scene):
+    def told_to_plan(text):
+        return "to plan mode" in json.dumps(scene.request(text)["messages"])
+
+    scene.ask("First")
+    scene.ask("Second", write("b"))
+    scene.open()
+    scene.press(EDIT)
+    scene.keys.press("Control+a")
+    scene.keys.type(f"/plan {scene.script('Think first')}")
+    scene.keys.press("Enter")
+    assert (scene.context("Think first"), scene.files()) == (["First", "Think first"], {})
+    assert told_to_plan("Think first")
+    expect(scene.page.get_by_text("done", exact=True)).to_have_count(2)
+    expect(scene.bar("edit")).to_have_count(0)
+
+    scene.page.locator("[data-chat-flow-kind=steering]").get_by_role("button", name=EDIT).click()
+    scene.command("/plan off")
+    expect(scene.composer).to_have_text("")
+    assert scene.send("Just do it") == ["First", "Just do it"]
+    assert not told_to_plan("Just do it")
+
+
+def test_an_edit_stays_in_its_tab_and_neither_an_image_nor_a_stale_preview_rewinds(scene):
+    dsh = scene.dsh
+    scene.ask("First", write("a"))
+    scene.ask("Second", write("b"))
+    usual = dsh.rpc("session/projections", request={"sessionId": scene.session})["values"]["modelSelection"]["next"]
+    scene.open()
+    scene.press(EDIT)
+    scene.retype("The edit")
+    with scene.page.context.new_page() as page:
+        second = WebUi(page, dsh)
+        page.goto(scene.page.url)
+        second.composer.fill("Typed next door")
+        expect(page.locator(".rewind-bar-edit")).to_have_count(0)
+        second.questions.last.get_by_role("button", name=REWIND).click()
+        scene.page.reload()
+        expect(scene.composer).to_have_text("The edit")
+
+        dsh.rpc("session/selectModel", request={"sessionId": scene.session, **PRO})
+        try:
+            scene.attach(("new.png", "image/png", PIXEL))
+            scene.composer.press("Enter")
+            scene.toast("cannot read images")
+            assert (set(scene.files()), scene.archived) == ({"a", "b"}, False)
+        finally:
+            dsh.rpc("session/selectModel", request={"sessionId": scene.session, **usual})
+        scene.composer.press("Enter")
+        assert scene.context("The edit") == ["First", "The edit"]
+
+        expect(second.questions.last).to_contain_text("The edit")
+        page.get_by_role("dialog").get_by_role("button", name="Rewind", exact=True).click()
+        expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("The session is archived")

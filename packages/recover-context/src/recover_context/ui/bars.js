@@ -20,6 +20,7 @@ export function Bars({ sessionId, session }) {
   return h(React.Fragment, null,
     h(Alarms, { sessionId, operation: `${state?.undo?.rewindId} ${state?.redo?.rewindId}` }),
     state?.reason && h(TrackingBar, { sessionId, ...state }),
+    state?.green && !edit && !session.running && h(GreenBar, { sessionId, ...state.green }),
     state && !edit && h(OfferBar, { sessionId, offers: state }),
     edit && h(EditBar, { edit, running: session.running }))
 }
@@ -62,6 +63,10 @@ const TrackingBar = ({ sessionId, tracking, reason }) => h(ClosableBar, {
   icon: ui.IconWarningOutlineRegular, label: t(tracking === 'off' ? 'tracking.off' : 'tracking.partial'), detail: explain(reason),
 })
 
+/** @param {{ sessionId: string, turn: number, step: number, text: string }} props */
+const GreenBar = ({ sessionId, turn, step, text }) => h(ClosableBar, { name: 'green', sessionId, subject: `${turn}.${step}`, icon: RewindIcon, detail: text },
+  h(ui.Button, { size: 'sm', onClick: () => rewindTo({ sessionId, turn, point: 'green', text: '', attachments: [] }) }, t('green.back')))
+
 /** One line, about the newest operation. After an undo, the one before that may be undone too. @param {{ sessionId: string, offers: Record<Rewind.Way, Rewind.Offer | null> }} props */
 function OfferBar({ sessionId, offers }) {
   const shown = /** @type {Rewind.Way[]} */ (['redo', 'undo']).flatMap((way) => {
@@ -86,7 +91,7 @@ function Changed({ rewindId }) {
 /** @param {Rewind.Offer} offer @param {Rewind.Way} way */
 function describe(offer, way) {
   const { kind, what, only } = offer
-  if (only) return t(`${way}.${kind}.only`, { ...pointIn(offer), paths: listed(only.paths, only.count) })
+  if (only) return t(offer.piece ? `${way}.change` : `${way}.${kind}.only`, { ...pointIn(offer), paths: listed(only.paths, only.count) })
   return t(`${way}.${way === 'redo' || kind !== 'rewind' ? kind : what}`, pointIn(offer))
 }
 

@@ -18,13 +18,49 @@ export const draftOf = (text) => ({
 })
 
 /** @param {string} sessionId @returns {Rewind.Edit | null} */
-export const editIn = (sessionId) => recall(`edit.${sessionId}`)
+export const editIn = (sessionId) => recall(`editing.${sessionId}`, sessionStorage)
 
 /** @param {string} sessionId @returns {Rewind.Edit | null} */
-export const useEditIn = (sessionId) => useRemembered(`edit.${sessionId}`)
+export const useEditIn = (sessionId) => useRemembered(`editing.${sessionId}`, sessionStorage)
 
-/** @param {string} sessionId @param {Rewind.Edit | null} edit */
-export const saveEdit = (sessionId, edit) => remember(`edit.${sessionId}`, edit)
+/** An edit belongs to its tab. @param {string} sessionId @param {Rewind.Edit | null} edit */
+export const saveEdit = (sessionId, edit) => remember(`editing.${sessionId}`, edit, sessionStorage)
+
+/** The sessions that this page has shown. @type {Set<string>} */
+const shown = new Set()
+
+/**
+ * Gives an edit its own text back after a reload, since all tabs share dsh's one draft. A tab that closes leaves its
+ * edit for the next one that opens the session, as the edit holds the earlier draft.
+ * @param {string} sessionId @param {boolean} editing
+ */
+export function useOwnText(sessionId, editing) {
+  const textKey = `editText.${sessionId}`
+  React.useLayoutEffect(() => {
+    if (shown.has(sessionId)) return
+    shown.add(sessionId)
+    const [composer, own, left] = [composerOf(sessionId), editIn(sessionId), recall(`edit.${sessionId}`)]
+    const text = own && recall(textKey, sessionStorage)
+    if (text) composer.setDraft(text)
+    else if (left && !own) {
+      const { draft = composer.draftSnapshot, ...edit } = left
+      const typedSince = draft.text !== composer.draftSnapshot.text && composer.draftSnapshot.text
+      saveEdit(sessionId, typedSince ? { ...edit, earlierDraft: joined(edit.earlierDraft, composer.draftSnapshot) } : edit)
+      composer.setDraft(draft)
+    }
+    const forget = () => remember(`edit.${sessionId}`, null)
+    forget()
+    addEventListener('pageshow', forget)
+    addEventListener('pagehide', () => editIn(sessionId) && remember(`edit.${sessionId}`, { ...editIn(sessionId), draft: recall(textKey, sessionStorage) ?? undefined }))
+  }, [sessionId])
+  React.useLayoutEffect(() => {
+    if (!editing) return
+    const composer = composerOf(sessionId)
+    const save = () => remember(textKey, composer.draftSnapshot, sessionStorage)
+    save()
+    return composer.state.subscribe(save)
+  }, [sessionId, editing])
+}
 
 /** What an edit has set aside: the earlier draft, and edits of other questions. @param {Rewind.Edit} edit @returns {Rewind.Typed} */
 export function setAsideBy({ question, earlierDraft, earlierAttachmentIds, others = {} }) {

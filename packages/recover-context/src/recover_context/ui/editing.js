@@ -4,7 +4,7 @@
 // select-all deletes the chip, putting it back breaks an IME composition, and dsh does not restore it after a reload.
 
 import { download, draftFiles } from './attachments.js'
-import { draftOf, editIn, saveEdit, setAsideBy, useEditIn } from './drafts.js'
+import { draftOf, editIn, saveEdit, setAsideBy, useEditIn, useOwnText } from './drafts.js'
 import { call, composerOf, FORCEABLE, NO_ANSWER, React, services, t } from './dsh.js'
 import { holding } from './navigation.js'
 import { perform } from './operations.js'
@@ -14,6 +14,11 @@ import { requestFor } from './preview/ticks.js'
 import { OUTDATED, PreviewDialog } from './preview/dialog.js'
 import { report } from './undoing.js'
 import { explain } from './format.js'
+
+/** The one command that asks a question. Any other is run in the session as it is. */
+const ASKS_IN_PLAN_MODE = /^\s*\/plan\s+(?!off\s*$)\S/
+/** dsh attaches any other type as a file. */
+const IMAGE = /^image\/(png|jpeg|webp|gif)$/
 
 /** @param {Rewind.Question} shown The question as the chat shows it. */
 export async function startEditing(shown) {
@@ -61,6 +66,7 @@ export const droppedBy = ({ question, keepAttachments, dropped = [] }) => keepAt
 /** The edit under way in this session, if any. While the caller is mounted, sending submits it. @param {string} sessionId */
 export function useEdit(sessionId) {
   const edit = useEditIn(sessionId)
+  useOwnText(sessionId, Boolean(edit))
   React.useLayoutEffect(() => {
     if (!edit) return
     if (edit.sent) return stopEditing(edit)
@@ -68,6 +74,7 @@ export function useEdit(sessionId) {
     const send = composer.submit.bind(composer)
     composer.submit = (/** @type {unknown[]} */ ...how) => {
       const { phase, draft, attachmentIds } = composer.snapshot
+      if (ASKS_IN_PLAN_MODE.test(draft)) return submit(edit)
       if (phase !== 'plain') return send(...how) // a command, picked from the menu
       if (!draft.trim().startsWith('/')) return submit(edit)
       // Only dsh knows whether the text is a command, or just starts with a path. It runs some commands at once.
@@ -134,9 +141,10 @@ async function rewindAndAsk(edit, text, added, request) {
   const dropAttachments = droppedBy(edit)
   const job = { route: /** @type {const} */ ('rewind'), sessionId: question.sessionId, done: 'done.edit' }
   const aside = { typed: () => setAsideBy(edit) }
-  // The Python side can ask with the question's own attachments. New ones have to be sent from the composer.
-  const outcome = added.length
-    ? await perform({ ...job, request, ask: text }, { ...aside, asked: [...await download(question, dropAttachments), ...added] })
+  // The Python side can ask with the question's own attachments. New ones, and a command, have to be sent from the composer.
+  const asked = (added.length > 0 || ASKS_IN_PLAN_MODE.test(text)) && [...await download(question, dropAttachments), ...added]
+  const outcome = asked
+    ? await perform({ ...job, request: { ...request, addsImages: asked.some(({ type }) => IMAGE.test(type)) }, ask: text }, { ...aside, asked })
     : await perform({ ...job, request: { ...request, text, dropAttachments, timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone } }, aside)
   report(job.done, outcome)
 }

@@ -20,3 +20,6 @@ export function listed(paths, count) {
 /** A path with its control and direction characters spelt out, so that it cannot pass for another. @param {string} path */
 export const printable = (path) =>
   path.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`)
+
+/** @param {number} ms */
+export const timeOf = (ms) => new Date(ms).toLocaleString(t('language'), { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit' })

@@ -4,7 +4,7 @@ import { Bars } from './bars.js'
 import { connect, NAME, SERVICES } from './dsh.js'
 import { startFollowing } from './following.js'
 import { makeOverlay } from './overlay.js'
-import { QUESTION_SLOT, QuestionWithButtons } from './question-buttons.js'
+import { QUESTION_SLOT, QuestionWithButtons, STEERING_SLOT } from './question-buttons.js'
 import { Reply, REPLY_SLOT } from './reply.js'
 import { UnaskedSessions } from './unasked.js'
 
@@ -17,6 +17,7 @@ export async function activate(kit) {
     kit.style(new URL('./preview/style.css', import.meta.url))
     kit.style(new URL('./history/style.css', import.meta.url))
     kit.slot(QUESTION_SLOT, QuestionWithButtons)
+    kit.slot(STEERING_SLOT, QuestionWithButtons)
     kit.slot({ ...REPLY_SLOT, locale: NAME }, Reply)
     kit.slot({ name: 'conversation.input.dock', id: NAME, order: 15, locale: NAME }, Bars)
     kit.slot({ name: 'shell.overlay', id: NAME, locale: NAME }, makeOverlay())

@@ -10,16 +10,20 @@ import { explain } from './format.js'
 
 /** The renderer with the lowest priority is used. dsh's renderer needs the texts of the locale `chat`. */
 export const QUESTION_SLOT = { name: 'conversation.chat.node', key: 'user', priority: -10, locale: 'chat' }
+/** dsh draws the question of `/plan text` as steering. */
+export const STEERING_SLOT = { ...QUESTION_SLOT, key: 'steering' }
 
 /** @param {any} props */
 export function QuestionWithButtons(props) {
-  const { name, key, priority } = QUESTION_SLOT
+  const { kind, location } = props.node
+  const { name, key, priority } = kind === 'steering' ? STEERING_SLOT : QUESTION_SLOT
   const shadowed = kit.ctx.slots.entries(name).find((/** @type {any} */ { options }) => options.key === key && (options.priority ?? 0) > priority)
   // From 0.2.2 on, dsh's renderer calls this prop, which dsh gives only to its own registration.
   const bubble = h(shadowed.component, { renderSlotChain: () => null, ...props })
   // A subagent's work is rewound with the question that its root session was asked.
   const inSubagent = props.useSession((/** @type {any} */ session) => Boolean(session.subagent))
-  if (inSubagent || !props.node.location.turn) return bubble
+  const beginsTurn = kind !== 'steering' || location.step?.step === 1
+  if (inSubagent || !location.turn || !beginsTurn) return bubble
 
   /** @param {string} label @param {any} Icon @param {(question: Rewind.Question) => Promise<unknown>} act */
   const button = (label, Icon, act) => h(ui.Tooltip, { label, side: 'bottom' },

@@ -30,5 +30,5 @@ export function remember(key, value, storage = localStorage) {
   for (const listener of [...listeners]) listener()
 }
 
-/** @param {string} key */
-export const useRemembered = (key) => React.useSyncExternalStore(subscribe, () => recall(key))
+/** @param {string} key @param {Storage} storage */
+export const useRemembered = (key, storage = localStorage) => React.useSyncExternalStore(subscribe, () => recall(key, storage))

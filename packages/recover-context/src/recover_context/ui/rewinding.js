@@ -1,7 +1,7 @@
 // ↶: the preview, then the new session with the question back in its composer.
 
 import { composerOf } from './dsh.js'
-import { selected } from './navigation.js'
+import { holding, selected } from './navigation.js'
 import { perform } from './operations.js'
 import { showDialog } from './overlay.js'
 import { PreviewDialog } from './preview/dialog.js'
@@ -15,12 +15,14 @@ export async function rewindTo(question) {
   /** @type {Rewind.CarryOut} */
   async function carryOut(route, request) {
     const reverted = question.step ? 'done.revertStep' : 'done.revert'
-    const done = route === 'revert' ? reverted : request.what === 'files' ? 'done.files' : 'done.rewind'
+    const filesOnly = request.what === 'files'
+    const done = route === 'switch' ? 'done.switch' : route === 'revert' && !question.change ? reverted : filesOnly ? 'done.files' : 'done.rewind'
     report(done, await perform({ route, request, sessionId, done }))
     carriedOut = true
   }
 
-  await showDialog(PreviewDialog, { question, carryOut })
+  // Another tab may archive the session meanwhile, and dsh would then discard its composer.
+  await holding(sessionId, () => showDialog(PreviewDialog, { question, carryOut }))
   // A closing dialog moves the focus, so this waits for it.
   requestAnimationFrame(() => {
     const opened = selected()

@@ -7,6 +7,7 @@ declare namespace Rewind {
     tally: Record<string, number>
     request: { planId: string; answers?: object[] }
     needsReview: boolean
+    movesChat: boolean
   }
 
   interface Group {
@@ -24,6 +25,7 @@ declare namespace Rewind {
     leftAs: string | null
     question: string | null
     diffNote: string | null
+    folded: boolean
   }
 
   interface Row {
@@ -110,6 +112,7 @@ declare namespace Rewind {
     turn: number
     step: number | null
     only: Sample | null
+    piece: boolean
     leftUndone: string[]
     unasked: { sessionId: string; turn: number } | null
   }
@@ -118,7 +121,14 @@ declare namespace Rewind {
     path: string
     text?: string
     reason?: string
+    hunks?: string[]
   }
+
+  /** Draws what stands above a hunk. */
+  type HunkControl = (id: string, label: string) => any
+
+  /** The ids of the hunks that the user keeps, by path. */
+  type KeptHunks = Record<string, string[]>
 
   /** The user's own ticks, by group and row. */
   type Ticks = Record<string, Map<string, boolean>>
@@ -139,6 +149,11 @@ declare namespace Rewind {
     step?: number
     revert?: boolean
     only?: string[]
+    /** Narrows the revert to one change of that path, or to one hunk. */
+    change?: { first: number; last: number; hunk?: string }
+    /** In place of `turn`: `green` or a mark, or the attempt to switch to. */
+    point?: string
+    to?: number
   }
 
   interface Point {
@@ -146,7 +161,7 @@ declare namespace Rewind {
     step?: number | null
   }
 
-  /** The parts of a page of History: see `dsh/history.py`. */
+  /** The parts of a page of History: see `dsh/reading/history.py`. */
   interface HistoryFile {
     path: string
     action: 'created' | 'changed' | 'deleted'
@@ -163,7 +178,7 @@ declare namespace Rewind {
 
   interface HistoryStep extends HistoryFiles {
     step: number
-    calls: { tool: string; summary: string }[]
+    calls: { tool: string; summary: string; failed?: boolean }[]
     tests: 'passed' | 'failed' | null
   }
 
@@ -173,19 +188,57 @@ declare namespace Rewind {
     snapshot: string
     steps: HistoryStep[]
     edits: (HistoryFiles & { author: string; afterStep: number | null })[]
-    attempts: { sessionId: string; step: number | null }[]
+    attempts: { number: number }[]
+    steering: { afterStep: number; text: string }[]
+    tests: string | null
+    testsOutdated: boolean
+    unfinished: boolean
+    whole: boolean
+  }
+
+  interface Attempt {
+    number: number
+    sessionId: string
+    current: boolean
+    turn: number
+    question: string | null
+    at: number
+    files: string[]
+    fileCount: number
+    tests: string | null
+    testsOutdated: boolean
+    title: string
+    result: string
+  }
+
+  interface Search {
+    text?: string
+    path?: string
+  }
+
+  /** What a list of files in History can do. */
+  interface Listing {
+    sessionId: string
+    act?(how: object): void
+    showMore?(): void
+    showVersions(path: string): void
   }
 
   interface HistoryView {
     sessionId: string
     turn: number
     step?: number
+    tab?: string
+    /** The focus is on the tabs, and stays there. */
+    byTab?: boolean
+    search?: Search
+    marking?: Point
   }
 
   interface HistoryProps {
     sessionId: string
     /** Leads to the preview. */
-    act?(point: Omit<Question, 'sessionId' | 'attachments'>): void
+    act?(point: Partial<Question>): void
     visit(view: HistoryView): void
   }
 
@@ -203,7 +256,7 @@ declare namespace Rewind {
 
   /** An operation, with what to do in the browser afterwards. It outlives a reload. */
   interface Job {
-    route: 'rewind' | 'revert' | 'undo'
+    route: 'rewind' | 'revert' | 'switch' | 'undo'
     request: object
     sessionId: string
     /** The key of the text that reports it. */
@@ -237,5 +290,5 @@ declare namespace Rewind {
   }
 
   /** Sends a request to the route of that name and shows the outcome, or throws the refusal. */
-  type CarryOut = (route: 'rewind' | 'revert', request: Record<string, unknown>) => Promise<void>
+  type CarryOut = (route: 'rewind' | 'revert' | 'switch', request: Record<string, unknown>) => Promise<void>
 }

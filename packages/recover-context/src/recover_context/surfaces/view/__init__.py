@@ -21,9 +21,10 @@ class View(Struct, frozen=True, kw_only=True, rename="camel"):
     nothing: Text | None  # to show if no file changes
     git: GitView | None
     notes: list[Note]
-    tally: dict[str, int]  # the footer's totals before any row is counted, each with a text `summary.<name>`
+    tally: dict[str, int]  # the summary's totals before any row is counted, each with a text `summary.<name>`
     request: dict[str, object]  # what the request to carry it out has besides the user's ticks
     needs_review: bool
+    moves_chat: bool
 
 
 def view_of(subject: Plan | Outcome, authors: Authors | None = None) -> View:
@@ -57,4 +58,5 @@ def view_of(subject: Plan | Outcome, authors: Authors | None = None) -> View:
             "onConflict": "keep" if omitted.get("conflicts") else "refuse",  # those that are too many to ask about
         },
         needs_review=isinstance(subject, Preview) and subject.needs_review,
+        moves_chat=isinstance(subject, Preview) and subject.moves_conversation,
     )

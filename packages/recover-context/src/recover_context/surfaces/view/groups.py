@@ -15,7 +15,7 @@ from recover_context.surfaces.view.rows import Authors, Row, folders_above, rows
 
 Field = Literal["include", "exclude", "leftovers"]
 _MAX_COMMAND = 80
-_CROWDED = 12  # paths
+_CROWDED = 15  # paths
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
-// One turn of History: its steps in order, with other people's edits between them.
+// One turn of History: its steps in order, with other people's edits and messages between them.
 
 import { h, React, t, ui } from '../dsh.js'
-import { RevertIcon, RewindIcon } from '../icon.js'
+import { MarkIcon, RevertIcon, RewindIcon } from '../icon.js'
 import { pointIn, printable } from '../format.js'
+import { Attempt, useAttempts } from './attempts.js'
 import { Files, IconButton } from './files.js'
 
-/** @param {Rewind.HistoryProps & { turn: Rewind.HistoryTurn, focused: boolean, focusedStep?: number }} props */
-export function Turn({ sessionId, act, visit, turn, focused, focusedStep }) {
-  const [open, setOpen] = React.useState(focused)
+/** @param {Rewind.HistoryProps & Rewind.Listing & { turn: Rewind.HistoryTurn, running: boolean, unfolded: boolean, focused: boolean, focusedStep?: number }} props */
+export function Turn({ sessionId, act, visit, showMore, showVersions, turn, running, unfolded, focused, focusedStep }) {
+  const [open, setOpen] = React.useState(unfolded)
   const scrollTo = React.useCallback((/** @type {HTMLElement | null} */ section) => {
     if (!focused || !section) return
     section.scrollIntoView({ block: 'nearest' })
@@ -16,15 +17,32 @@ export function Turn({ sessionId, act, visit, turn, focused, focusedStep }) {
   }, [])
   const { steps, edits, attempts, snapshot } = turn
   const label = t('history.turn', { turn: turn.turn })
-  const tests = steps.findLast((step) => step.tests)?.tests
+  const others = useAttempts(sessionId, open && attempts.length > 0).value?.filter(({ number }) => attempts.some((each) => each.number === number)) ?? []
+  const listing = { sessionId, showMore, showVersions }
 
   /** What can be done at a step, or with none, at the whole turn. @param {number} [step] */
   const actAt = (step) => act && ((/** @type {object} */ how) => act({ turn: turn.turn, step, text: turn.question ?? '', ...how }))
-  /** @param {number | null} step */
-  const editsAfter = (step) => edits.filter(({ afterStep }) => afterStep === step).map((edit) =>
-    h('li', { key: `${step} ${edit.author}`, className: 'rewind-history-edit' },
-      h('div', { className: 'rewind-row' }, h('span', { className: 'rewind-history-number' }, h(ui.IconEditOutlineRegular)), t(`history.edit.${edit.author}`)),
-      h(Files, { sessionId, list: edit })))
+  /** Another attempt is only looked at. @param {number | undefined} step @param {boolean} changed */
+  function actions(step, changed) {
+    const [point, go] = [{ turn: turn.turn, step }, actAt(step)]
+    return go && h('span', { className: 'rewind-history-actions' },
+      h(IconButton, { label: t('history.mark.at', pointIn(point)), Icon: MarkIcon, onClick: () => visit({ sessionId, turn: turn.turn, tab: 'marks', marking: point }) }),
+      changed && h(IconButton, { label: t('history.revert', pointIn(point)), Icon: RevertIcon, onClick: () => go({ revert: true }) }),
+      h(IconButton, { label: t('history.rewind', pointIn(point)), Icon: RewindIcon, onClick: () => go({}) }))
+  }
+
+  /** @param {string} text @param {any} [files] */
+  const aside = (text, files) => h('li', { className: 'rewind-history-edit' },
+    h('div', { className: 'rewind-row' }, h('span', { className: 'rewind-history-number' }, h(ui.IconEditOutlineRegular)), h('span', { className: 'rewind-git-words' }, text)), files)
+  /** A restore is taken back by Undo, and not from here. @param {Rewind.HistoryTurn['edits'][0]} edit */
+  const editRow = (edit) => aside(t(`history.edit.${edit.author}`),
+    h(Files, { ...listing, list: edit, act: act && edit.author !== 'rewind' ? (/** @type {object} */ how) => act({ turn: turn.turn, ...how }) : undefined }))
+  /** Each with the place that it has among the steps. @type {[number, string, any][]} */
+  const rows = [
+    ...steps.map((step) => [step.step, 'step', h(Step, { ...listing, turn: turn.turn, step, act: actAt(step.step) }, actions(step.step, step.fileCount > 0))]),
+    ...edits.map((edit) => [(edit.afterStep ?? Infinity) + 0.5, edit.author, editRow(edit)]),
+    ...turn.steering.map(({ afterStep, text }, index) => [afterStep + 0.5, index, aside(t('history.steering', { text }))]),
+  ].map(([place, name, row]) => [place, `${place} ${name}`, row])
 
   return h('section', { className: 'rewind-group', 'aria-label': label, ref: scrollTo },
     h('header', null,
@@ -33,42 +51,36 @@ export function Turn({ sessionId, act, visit, turn, focused, focusedStep }) {
         h('b', null, label),
         h('span', { className: 'rewind-history-text', title: turn.question }, turn.question ?? t('history.noQuestion'))),
       h('span', { className: 'rewind-history-tags' },
-        h(Tests, { tests }),
+        running && h(ui.Tag, { tone: 'info' }, t('history.running')),
+        h(Tests, { tests: turn.tests, outdated: turn.testsOutdated }),
         edits.some(({ author }) => author === 'user') && h(ui.Tag, { tone: 'outline' }, t('history.edited')),
         attempts.length > 0 && h('span', { className: 'rewind-count' }, t('history.attempts', { n: attempts.length + 1 })),
         snapshot !== 'kept' && h(ui.Tag, { tone: 'outline' }, t(`history.snapshot.${snapshot}`)),
         turn.fileCount > 0 && h('span', { className: 'rewind-count' }, t('history.files', { n: turn.fileCount }))),
-      h(Actions, { point: { turn: turn.turn }, act: actAt(), changed: turn.fileCount > 0 })),
+      actions(undefined, turn.fileCount > 0)),
     open && h('ul', null,
-      attempts.length > 0 && h('li', { className: 'rewind-row rewind-history-attempts' }, attempts.map((attempt, index) =>
-        h(ui.Button, { key: index, size: 'sm', variant: 'outline', onClick: () => visit({ sessionId: attempt.sessionId, turn: turn.turn }) },
-          t(attempt.step ? 'history.attempt.step' : 'history.attempt', { n: index + 1, step: attempt.step ?? 0 })))),
-      editsAfter(0),
-      steps.map((step) => [h(Step, { key: step.step, sessionId, turn: turn.turn, step, act: actAt(step.step) }), ...editsAfter(step.step)]),
-      !steps.length && h('li', null,
+      others.map((attempt) => h('li', { key: attempt.number }, h(Attempt, { sessionId, act, visit, attempt }))),
+      turn.whole && h('li', null,
         h('div', { className: 'rewind-row rewind-count' }, t('history.whole')),
-        h(Files, { sessionId, list: turn, point: { turn: turn.turn }, act: actAt() })),
-      editsAfter(null)))
+        h(Files, { ...listing, list: turn, point: { turn: turn.turn }, act: actAt() })),
+      rows.sort(([a], [b]) => a - b || 0).map(([, key, row]) => h(React.Fragment, { key }, row))))
 }
 
-/** @param {{ sessionId: string, turn: number, step: Rewind.HistoryStep, act?: (how: object) => void }} props */
-function Step({ sessionId, turn, step, act }) {
-  const point = { turn, step: step.step }
+/** @param {Rewind.Listing & { turn: number, step: Rewind.HistoryStep, children: any }} props */
+function Step({ turn, step, children, ...listing }) {
   const calls = step.calls.map(({ tool, summary }, key) =>
     h('div', { key, className: 'rewind-history-text', title: summary }, h('b', null, printable(tool)), ' ', h('code', null, printable(summary))))
+  const failed = step.tests !== 'failed' && step.calls.some((call) => call.failed)
   return h('li', { 'aria-label': t('history.step', { step: step.step }), 'data-step': step.step, tabIndex: -1 },
     h('div', { className: 'rewind-row' },
       h('span', { className: 'rewind-history-number' }, `${turn}.${step.step}`),
       h('div', { className: 'rewind-history-calls' }, calls.length ? calls : h('span', { className: 'rewind-count' }, t('history.answer'))),
-      h('span', { className: 'rewind-history-tags' }, h(Tests, { tests: step.tests })),
-      h(Actions, { point, act, changed: step.fileCount > 0 })),
-    h(Files, { sessionId, list: step, point, act }))
+      h('span', { className: 'rewind-history-tags' }, failed && h(ui.Tag, { tone: 'danger' }, t('history.failed')), h(Tests, { tests: step.tests })),
+      children),
+    h(Files, { ...listing, list: step, point: { turn, step: step.step } }))
 }
 
-/** @param {{ tests?: string | null }} props */
-const Tests = ({ tests }) => tests ? h(ui.Tag, { tone: tests === 'passed' ? 'success' : 'danger' }, t(`history.tests.${tests}`)) : null
-
-/** Another attempt is only looked at, so it has no `act`. @param {{ point: Rewind.Point, act?: (how: object) => void, changed: boolean }} props */
-const Actions = ({ point, act, changed }) => act ? h('span', { className: 'rewind-history-actions' },
-  changed && h(IconButton, { label: t('history.revert', pointIn(point)), Icon: RevertIcon, onClick: () => act({ revert: true }) }),
-  h(IconButton, { label: t('history.rewind', pointIn(point)), Icon: RewindIcon, onClick: () => act({}) })) : null
+/** @param {{ tests?: string | null, outdated?: boolean }} props */
+const Tests = ({ tests, outdated }) => tests
+  ? h(ui.Tag, { tone: outdated ? 'outline' : tests === 'passed' ? 'success' : 'danger' }, t(`history.tests.${tests}${outdated ? '.outdated' : ''}`))
+  : null

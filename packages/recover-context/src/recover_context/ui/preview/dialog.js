@@ -3,10 +3,11 @@
 import { FORCEABLE, h, isRunning, React, services, t, ui, useSnapshot } from '../dsh.js'
 import { explain, pointIn } from '../format.js'
 import { useAnsweredView } from './answer.js'
-import { requestFor, tally, withoutYeses } from './ticks.js'
+import { hunksToKeep, requestFor, tally, withoutParts, withoutYeses } from './ticks.js'
 import { Files } from './files.js'
 import { GitGroup } from './git.js'
 import { Note, ViewNotes } from './notes.js'
+import { Overview } from './overview.js'
 import { answersFor, Questions, unanswered } from './questions.js'
 
 /** Refusals that call for a new plan. */
@@ -19,10 +20,11 @@ export const OUTDATED = ['plan-changed', 'conflict']
  * @param {{ question: Rewind.Question, asking?: boolean, refused?: Error, carryOut: Rewind.CarryOut, close(): void }} props
  */
 export function PreviewDialog({ question, asking, refused, carryOut, close }) {
-  const { sessionId, turn, step, only } = question
-  const point = { sessionId, turn, step, only }
+  const { sessionId, turn, step, only, change, to } = question
+  const point = { sessionId, ...to ? { to } : question.point ? { point: question.point } : { turn, step, only, change } }
   const [mode, setMode] = React.useState({ what: only ? 'files' : 'both', everything: false, revert: Boolean(question.revert) })
   const [ticks, setTicks] = React.useState({})
+  const [hunks, setHunks] = React.useState({})
   const [said, say] = React.useState({}) // the answers to the questions, which are no ticks: "mine" may still leave a merge
   const [claimed, setClaimed] = React.useState(false) // that what no command explains in git was the agent's
   const [git, setGit] = React.useState('if-safe') // until the user ticks or unticks it
@@ -49,14 +51,15 @@ export function PreviewDialog({ question, asking, refused, carryOut, close }) {
 
   async function confirm() {
     if (!ready || working) return
-    const files = what === 'conversation' || !view ? {} : requestFor(view, ticks, include)
+    const files = what === 'conversation' || !view ? {} : { ...requestFor(view, ticks, include), keepHunks: hunksToKeep(view.groups, ticks, hunks) }
     setWorking(true)
     try {
-      await carryOut(mode.revert ? 'revert' : 'rewind', { ...target, what, force, ...files })
+      await carryOut(to ? 'switch' : mode.revert ? 'revert' : 'rewind', { ...target, what, force, ...files })
       close()
     } catch (/** @type {any} */ failure) {
       if (OUTDATED.includes(failure.code)) {
-        setTicks(withoutYeses(view?.groups ?? [], ticks))
+        setTicks(withoutYeses(view?.groups ?? [], withoutParts(view?.groups ?? [], ticks, hunks)))
+        setHunks({})
         say(withoutYeses(questions, said))
         askAgain()
       }
@@ -66,10 +69,10 @@ export function PreviewDialog({ question, asking, refused, carryOut, close }) {
   }
 
   const cancel = () => working || close()
-  const action = t(force ? 'confirm.force' : mode.revert ? 'confirm.revert' : asking ? 'confirm.ask' : 'confirm')
+  const action = t(force ? 'confirm.force' : to ? 'confirm.switch' : mode.revert ? 'confirm.revert' : asking ? 'confirm.ask' : 'confirm')
   const label = working ? t('working') : action + (leftovers ? t('confirm.leftovers', { n: leftovers }) : '')
   const footer = h(React.Fragment, null,
-    h('span', { className: 'rewind-summary', role: 'status' }, counts && summaryOf(counts)),
+    h('span', { className: 'rewind-summary', role: 'status' }, counts && t(counts.open.length ? 'overview.open' : 'overview.undoable')),
     h(ui.Button, { variant: 'outline', disabled: working, onClick: cancel }, t('cancel')),
     // A `disabled` button cannot have the focus. This one has it from the start, so that Enter confirms.
     h(ui.Button, {
@@ -77,13 +80,21 @@ export function PreviewDialog({ question, asking, refused, carryOut, close }) {
       icon: working ? h(ui.StateDot, { state: 'ongoing' }) : undefined,
     }, label))
 
+  // What stands in the way is beside the button. Other notes scroll, so that they cannot push a question out of view.
+  /** @param {boolean} blocking @returns {Rewind.Note[]} */
+  const notesThat = (blocking) => view?.notes.filter((/** @type {Rewind.Note} */ { kind }) => ['veto', 'wait'].includes(kind) === blocking) ?? []
+  const notes = h(ViewNotes, { notes: notesThat(false), lookAgain: askAgain })
+
   function body() {
-    if (what === 'conversation') return h('p', { className: 'rewind-empty' }, t('files.untouched'))
+    if (what === 'conversation') return h(React.Fragment, null, h('p', { className: 'rewind-empty' }, t('files.untouched')), notes)
     if (view) {
+      const chat = to ? 'overview.chat.switch' : what === 'both' && view.movesChat ? 'overview.chat' : undefined
+      const lists = { target: { ...target, answers: view.request.answers }, view, stale, ticks, setTicks, hunks, setHunks, filter, setFilter }
       const claim = (/** @type {boolean} */ value) => { setClaimed(value); setGit(value || 'if-safe') }
       return h(React.Fragment, null,
+        h(Overview, { counts, chat, notes: notesThat(false).length }),
         h(Questions, { groups: questions, target, planId: view.request.planId, said, say }),
-        (view.groups.length > 0 || !questions.length) && h(Files, { target: { ...target, answers: view.request.answers }, view, stale, ticks, setTicks, filter, setFilter }),
+        view.groups.length > 0 || !questions.length ? h(Files, lists, notes) : notes,
         view.git && h(GitGroup, { git: view.git, choose: setGit, claimed, claim }))
     }
     if (!error) return h('p', { className: 'rewind-empty' }, h(ui.StateDot, { state: 'ongoing' }), t('files.loading'))
@@ -91,30 +102,33 @@ export function PreviewDialog({ question, asking, refused, carryOut, close }) {
       h('b', null, t('files.failed')), explain(error),
       h('div', null,
         h(ui.Button, { size: 'sm', variant: 'outline', onClick: askAgain }, t('retry')),
-        !only && h(ui.Button, { size: 'sm', variant: 'outline', onClick: leaveFiles.onClick }, leaveFiles.label)))
+        !only && !to && h(ui.Button, { size: 'sm', variant: 'outline', onClick: leaveFiles.onClick }, leaveFiles.label)))
   }
 
-  const title = t(titleOf(question, mode.revert, asking), pointIn(question))
+  const title = t(titleOf(question, mode.revert, asking), { ...pointIn(question), number: to ?? 0, name: question.point ?? '' })
   return h(ui.Modal, { open: true, onClose: cancel, closeLabel: t('close'), title, className: 'rewind-dialog', contentClassName: 'rewind-content', footer },
     question.text && h('blockquote', null, h('span', null, question.text)),
     h('fieldset', { disabled: working },
-      h(Modes, { mode: { ...mode, what }, question, asking, change: (/** @type {Partial<Mode>} */ change) => setMode({ ...mode, ...change }) }),
+      !to && !change && h(Modes, { mode: { ...mode, what }, question, asking, change: (/** @type {Partial<Mode>} */ change) => setMode({ ...mode, ...change }) }),
       h('div', { className: 'rewind-files', id: `rewind-what-${what}-panel`, role: 'tabpanel', 'aria-labelledby': `rewind-what-${what}` }, body())),
     !working && h('div', { className: 'rewind-notes' },
-      refusal && h(Note, { role: 'alert', action: refusal.code === 'store-failed' && what !== 'conversation' && !only && leaveFiles },
+      refusal && h(Note, { role: 'alert', action: refusal.code === 'store-failed' && what !== 'conversation' && !only && !to && leaveFiles },
         OUTDATED.includes(refusal.code) ? t('note.outdated') : explain(refusal)),
-      view && h(ViewNotes, { notes: view.notes, lookAgain: askAgain })))
+      h(ViewNotes, { notes: notesThat(true), lookAgain: askAgain })))
 }
 
 /** @param {Rewind.Question} question @param {boolean} revert @param {boolean} [asking] */
-function titleOf({ step = 0, only }, revert, asking) {
+function titleOf({ step = 0, only, change, point, to }, revert, asking) {
+  if (to) return 'title.switch'
+  if (point) return point === 'green' ? 'title.green' : 'title.mark'
+  if (change) return change.hunk ? 'title.hunk' : 'title.change'
   if (only) return 'title.only'
   if (revert) return step ? 'title.revertStep' : 'title.revert'
   return asking ? 'title.ask' : step > 1 ? 'title.step' : 'title' // a rewind to the first step takes the question too
 }
 
 /** @param {{ mode: Mode, question: Rewind.Question, asking?: boolean, change(change: Partial<Mode>): void }} props */
-function Modes({ mode, question: { step, only }, asking, change }) {
+function Modes({ mode, question: { step, only, point }, asking, change }) {
   const options = (asking ? ['both', 'conversation'] : ['both', 'files', 'conversation']).map((value) => ({ value, label: t(`what.${value}`) }))
   /** @param {'everything' | 'revert'} name @param {boolean} disabled @param {string} text */
   const option = (name, disabled, text = name) => h(ui.Checkbox, {
@@ -124,14 +138,7 @@ function Modes({ mode, question: { step, only }, asking, change }) {
   return h('div', { className: 'rewind-modes' },
     !only && h(ui.SegmentedControl, { id: 'rewind-what', label: t('what'), value: mode.what, options, onChange: (/** @type {Mode['what']} */ what) => change({ what, revert: false }) }),
     option('everything', mode.what === 'conversation' || mode.revert),
-    !asking && !only && option('revert', mode.what === 'conversation', step ? 'revertStep' : 'revert'))
-}
-
-/** The totals in the footer, which stay visible while the list scrolls. @param {ReturnType<typeof tally>} counts */
-function summaryOf({ totals, open, any }) {
-  if (open.length) return open.map(([kind, n]) => t(`answer.${kind}.missing`, { n })).join(' ')
-  if (!any) return totals.uncertain ? t('summary.onlyUncertain', { n: totals.uncertain }) : t('summary.none')
-  return Object.entries(totals).filter(([, n]) => n).map(([name, n]) => t(`summary.${name}`, { n })).join(t('summary.and')) + t('summary.undoable')
+    !asking && !only && !point && option('revert', mode.what === 'conversation', step ? 'revertStep' : 'revert'))
 }
 
 /** Enter alone must not delete another conversation's files, so the focus leaves the button for their group. @param {boolean} ticked */

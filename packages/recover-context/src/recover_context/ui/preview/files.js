@@ -1,8 +1,8 @@
-// The files of a plan, in their groups, with a filter once there are many.
+// The files of a plan, in their groups, with a filter once there are many. Conflicts come first, then `children`.
 
 import { h, React, t, ui } from '../dsh.js'
 import { useDiffs } from './answer.js'
-import { isTicked, withTicks } from './ticks.js'
+import { isQuestion, isTicked, withTicks } from './ticks.js'
 import { Group } from './group.js'
 
 /** With up to this many rows, all diffs are fetched at once, to show their sizes. With more, each is fetched when opened. */
@@ -10,9 +10,10 @@ const FEW = 20
 
 /**
  * @param {{ target: { sessionId: string }, view: Rewind.View, stale?: boolean,
+ *   hunks: Rewind.KeptHunks, setHunks(hunks: Rewind.KeptHunks): void, children: any,
  *   ticks: Rewind.Ticks, setTicks(ticks: Rewind.Ticks): void, filter: string, setFilter(filter: string): void }} props
  */
-export function Files({ target, view, stale, ticks, setTicks, filter, setFilter }) {
+export function Files({ target, view, stale, ticks, setTicks, hunks, setHunks, filter, setFilter, children }) {
   const { planId } = view.request
   const all = view.groups.flatMap(({ rows }) => rows)
   const paths = all.length > FEW ? [] : all.filter(({ hasDiff }) => hasDiff).map(({ path }) => path)
@@ -26,15 +27,19 @@ export function Files({ target, view, stale, ticks, setTicks, filter, setFilter 
     event.preventDefault()
     setFilter('')
   }
+  /** @param {Rewind.Group} group */
+  const draw = (group) => h(Group, {
+    key: group.id, group, target, diffs, planId, hunks, setHunks, rows: isQuestion(group) ? group.rows : group.rows.filter(matches), filtered: Boolean(wanted),
+    ticked: (/** @type {Rewind.Row} */ row) => isTicked(ticks, group, row),
+    tick: (/** @type {Rewind.Row[]} */ rows, /** @type {boolean} */ value) => setTicks(withTicks(ticks, group, rows, value)),
+  })
   return h(React.Fragment, null,
+    view.groups.filter(isQuestion).map(draw),
+    children,
     (all.length > FEW || filter) && h(ui.Input, {
       className: 'rewind-filter', type: 'search', icon: h(ui.IconSearchOutlineRegular), placeholder: t('filter'), 'aria-label': t('filter'),
       value: filter, onKeyDown, onChange: (/** @type {any} */ event) => setFilter(event.target.value),
     }),
     !all.some(matches) && h('p', { className: 'rewind-empty' }, t(all.length ? 'filter.none' : 'files.none')),
-    view.groups.map((group) => h(Group, {
-      key: group.id, group, target, diffs, planId, rows: group.rows.filter(matches),
-      ticked: (/** @type {Rewind.Row} */ row) => isTicked(ticks, group, row),
-      tick: (/** @type {Rewind.Row[]} */ rows, /** @type {boolean} */ value) => setTicks(withTicks(ticks, group, rows, value)),
-    })))
+    view.groups.filter((group) => !isQuestion(group)).map(draw))
 }

@@ -31,6 +31,6 @@ const Row = ({ text, values, commits, reason, command, putBack }) => h('li', nul
     h('span', { className: 'rewind-tick' }),
     h('span', { className: 'rewind-git-words' }, printable(text)),
     h('span', { className: 'rewind-remark' }, printable(values)),
-    h('span', { className: 'rewind-action' }, h(ui.Tag, { tone: putBack ? 'neutral' : 'outline' }, t(putBack ? 'git.done' : 'git.left')))),
+    h('span', { className: 'rewind-action' }, h(ui.Tag, { tone: putBack ? 'neutral' : 'outline' }, t(putBack ? 'git.will' : 'git.willNot')))),
   commits.map((commit, key) => h('p', { key, className: 'rewind-git-commit' }, printable(commit))),
   command && h('p', { className: 'rewind-git-command' }, t('git.command'), h('code', null, printable(command))))

@@ -1,4 +1,4 @@
-// The warnings below the list: what else the rewind would stop or lose, and why it was refused.
+// The warnings of a preview: what else the rewind would stop or lose, and why it was refused.
 
 import { h, t, ui } from '../dsh.js'
 import { printable } from '../format.js'

@@ -34,7 +34,7 @@ export function tally(view, ticks, unanswered) {
   for (const group of view.groups) {
     for (const row of group.rows) {
       const ticked = isTicked(ticks, group, row)
-      const total = ticked && row.action ? row.countedAs : row.leftAs ?? group.leftAs
+      const total = ticked && row.action ? row.countedAs : row.leftAs ?? group.leftAs ?? (ticked === false && row.action ? 'kept' : null)
       if (total) totals[total] += row.files
       if (ticked === null) open[group.kind] = (open[group.kind] ?? 0) + 1
       any ||= Boolean(ticked ? row.action : row.leftAs)
@@ -60,6 +60,16 @@ export function requestFor({ groups, request }, ticks, include = []) {
     .filter((path) => foldersAbove(path).some((folder) => covering.has(folder)))
   return { ...request, include: [...include, ...named('include'), ...covered], exclude, leftovers: named('leftovers') }
 }
+
+/** The rows that go back except for some hunks, with their groups. @param {Rewind.Group[]} groups @param {Rewind.Ticks} ticks @param {Rewind.KeptHunks} hunks */
+const inPart = (groups, ticks, hunks) => groups.flatMap((group) =>
+  group.rows.filter((row) => Object.hasOwn(hunks, row.path) && hunks[row.path].length && isTicked(ticks, group, row)).map((row) => ({ group, row })))
+
+/** @param {Rewind.Group[]} groups @param {Rewind.Ticks} ticks @param {Rewind.KeptHunks} hunks */
+export const hunksToKeep = (groups, ticks, hunks) => inPart(groups, ticks, hunks).flatMap(({ row: { path } }) => hunks[path].map((id) => ({ path, id })))
+
+/** For a new plan, whose hunks are others: a file of which the user kept a part stays whole. @param {Rewind.Group[]} groups @param {Rewind.Ticks} ticks @param {Rewind.KeptHunks} hunks */
+export const withoutParts = (groups, ticks, hunks) => inPart(groups, ticks, hunks).reduce((all, { group, row }) => withTicks(all, group, [row], false), ticks)
 
 /** @param {string} path */
 const foldersAbove = (path) => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))
