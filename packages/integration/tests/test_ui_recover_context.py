@@ -395,9 +395,8 @@ def test_editing_survives_select_all_an_ime_and_a_reload(scene):
     assert set(scene.files()) == {"a", "c"}
 
     scene.undo()
-    expect(scene.dialog).to_contain_text("in these files stays: c.")
-    scene.confirm("Undo")
     expect(scene.ui.questions.last).to_contain_text("in two lines")
+    assert set(scene.files()) == {"a", "b"}
     expect(scene.composer).to_have_text("An earlier draft")
     assert scene.send("Third") == ["First", "Second\nin two lines", "Third"]
 
