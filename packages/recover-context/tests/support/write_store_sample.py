@@ -1,6 +1,6 @@
 """Writes a sample of the present store format. In the folder above this one:
 
-    PYTHONPATH=.:../../integration/tests uv run python -m support.write_store_sample samples/store-vN
+    PYTHONPATH=.:../../integration/tests uv run python -m support.write_store_sample samples/store-vN [evidence]
 
 NAME.sql is the store. NAME.json has the files as they were at the end, before each turn, and before the last rewind.
 Run it once for each new format version. A released sample is never written again.
@@ -14,6 +14,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from support.rewind_bench import LINES, Bench
+
+from recover_context.engine.store.marks import Mark
 
 
 def texts(bench):
@@ -44,10 +46,28 @@ def play(bench):
     return {"now": texts(bench), "before": before, "undone": undone}
 
 
-def main(name):
+def play_evidence(bench):
+    """Leaves what version 3 added: an open question, an answer, an origin, a rescue, a mark, and git's config."""
+    bench.git_init()
+    for name in (".env", "a", "b", "c"):
+        bench.write(name, f"old {name}\n")
+    bench.write(".gitignore", ".env\n")
+    with bench.turn(1):
+        with bench.long_command("pytest", name="s call-1"):
+            bench.write("a", "unsure\n")
+        bench.shell("rm .env; mv b renamed; git config sample.key value")
+    with bench.turn(2), bench.long_command("make", name="s call-2"):
+        bench.write("c", "mine\n")
+    bench.rewind(2, on_conflict="keep")
+    with bench.workspace.access.locked() as (store, _):
+        store.marks.add(Mark("start", 1_790_000_000, 0, "s", 1, None))
+    return {"now": {name: bench.read(name) for name in (".gitignore", "a", "c", "renamed")}}
+
+
+def main(name, scene=None):
     with TemporaryDirectory() as folder:
         bench = Bench(Path(folder))
-        files = play(bench)
+        files = (play_evidence if scene else play)(bench)
         bench.engine.close()
         with closing(sqlite3.connect(bench.database)) as store:
             [version] = store.execute("PRAGMA user_version").fetchone()
@@ -57,4 +77,4 @@ def main(name):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 from support.platform_limits import needs
-from support.rewind_bench import Bench, die, in_child, refused
+from support.rewind_bench import Bench, die, in_child, reasons, refused
 from support.store_samples import load
 from support.store_tools import fill, mount, small_disk, sql, turn_states
 from support.write_store_sample import texts
@@ -32,7 +32,7 @@ def assert_whole(bench, expected):
         assert texts(bench) == expected["before"][str(turn)]
 
 
-@pytest.mark.parametrize("name", ["store-v1-rewound", "store-v2"])
+@pytest.mark.parametrize("name", ["store-v1-rewound", "store-v2", "store-v3"])
 def test_a_sample_store_undoes_and_rewinds(bench, name):
     bench.workspace.capture()
     tables = sql(bench, TABLES)
@@ -45,6 +45,18 @@ def test_what_an_earlier_release_credited_to_a_command_on_thin_evidence_is_a_que
     needs("file modes")
     load(bench, name)
     assert asked in bench.preview(2).questions[0].paths
+
+
+def test_the_evidence_in_a_version_3_store_opens_whole(bench):
+    needs("file modes")
+    load(bench, "store-v3-evidence")
+    assert bench.workspace.upkeep.verify().problems == []
+    with bench.workspace.access.reading() as store:
+        assert [mark.name for mark in store.marks.all()] == ["start"]
+        assert [harm.saved.paths for harm in store.harms.of("s")] == [(".env",)]
+    assert [(each.id, each.paths) for each in bench.preview(1).questions] == [("s call-1", ["a"])]
+    assert reasons(bench.rewind(1, on_conflict="overwrite", exclude={"b"}).kept)["renamed"] == "only-copy"
+    assert [bench.read(name) for name in (".env", "a", "c")] == ["old .env\n", "old a\n", "mine\n"]
 
 
 def test_a_kill_at_any_statement_of_the_upgrade_leaves_one_version_or_the_other(bench):
