@@ -219,9 +219,8 @@ def test_conflicts_ticks_and_hostile_names(scene):
     scene.open()
     scene.press(REWIND)
 
-    expect(scene.group("Cannot be restored")).not_to_contain_text(".DS_Store")
-    expect(scene.row("outside.txt")).to_contain_text("Outside the workspace")
     expect(scene.row("neighbour.txt")).to_contain_text("From the session “<i>Next door</i>”")
+    expect(scene.dialog).not_to_contain_text(re.compile("DS_Store|outside"))  # a new temporary file is not listed
     expect(scene.tick(r"a\u202etxt.sh")).to_be_checked()
     scene.button(f"Changes to {markup}").click()
     expect(scene.row(markup)).to_contain_text("-<script>alert(2)</script>")
