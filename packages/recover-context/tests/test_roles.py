@@ -1,7 +1,7 @@
 import pytest
 
 from recover_context.config import Config
-from recover_context.roles import Role, role_of
+from recover_context.folder_roles import Role, role_of
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from recover_context.roles import IGNORED_NAMES
+from recover_context.folder_roles import IGNORED_NAMES
 
 NAME = "recover-context"
 MIB = 1 << 20

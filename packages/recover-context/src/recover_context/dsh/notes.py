@@ -7,7 +7,7 @@ from typing import Literal
 from dsh_recovery_core import Language, printable
 from recover_context.engine import Item, Plan, Point, Reason
 from recover_context.errors import words
-from recover_context.roles import Role, role_of
+from recover_context.folder_roles import Role, role_of
 
 Occasion = Literal[
     "rewound", "reverted", "overwritten", "partly", "part", "undone", "left", "left-unknown", "cut", "git"

@@ -21,7 +21,7 @@ from recover_context.engine.model.files import (
     parents,
     split,
 )
-from recover_context.roles import CACHE_TAG, Role, role_of
+from recover_context.folder_roles import CACHE_TAG, Role, role_of
 
 STAMP = struct.Struct("<qqQQH")  # mtime, ctime, size, inode and mode: see `worktree/stamps.py`
 STAMP_SIZE = STAMP.size

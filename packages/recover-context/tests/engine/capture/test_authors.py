@@ -6,15 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.plan_text import plan_lines
-from support.rewind_bench import (
-    Bench,
-    die,
-    in_child,
-    paths,
-    permissions_enforced,
-    reasons,
-    refused,
-)
+from support.rewind_bench import Bench, die, in_child, paths, permissions_enforced, reasons, refused
 
 from dsh_recovery_core import RecoveryError
 from recover_context.engine.capture.capturer import Capturer

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from recover_context.config import MIB, Config
 from recover_context.engine.capture.authors import GitWrite, attribute, author_among, suspects
-from recover_context.engine.capture.caches import mark_caches
 from recover_context.engine.capture.evidence import Evidence
 from recover_context.engine.capture.git import GitRecorder
 from recover_context.engine.capture.ingest import Ingest
 from recover_context.engine.capture.origins import with_origins
 from recover_context.engine.capture.presence import is_deleted
 from recover_context.engine.capture.rescue.rescuer import Rescuer
+from recover_context.engine.capture.unlisted import mark_caches
 from recover_context.engine.index import Folder
 from recover_context.engine.model.calls import Window
 from recover_context.engine.model.changes import Author, Change, Via
@@ -40,7 +40,7 @@ from recover_context.engine.worktree.scan import Scan
 from recover_context.engine.worktree.spelling import portable
 from recover_context.engine.worktree.stamps import DISTRUSTED
 from recover_context.engine.worktree.watcher import Watcher, can_watch
-from recover_context.roles import is_version_control
+from recover_context.folder_roles import is_version_control
 
 
 class Shared(Struct, frozen=True):

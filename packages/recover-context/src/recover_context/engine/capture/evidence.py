@@ -8,7 +8,7 @@ from functools import cached_property
 from recover_context.engine.index import STAMP, Folder
 from recover_context.engine.model.files import in_full, split
 from recover_context.engine.store import Store
-from recover_context.roles import is_version_control
+from recover_context.folder_roles import is_version_control
 
 _LATELY_SECONDS = 600
 _CLOCK_TICK = 0.02  # seconds by which a file's time can lag behind the clock

@@ -29,7 +29,7 @@ from recover_context.engine.store.database import DatabaseError
 from recover_context.engine.worktree.dependencies import fingerprints
 from recover_context.engine.worktree.spelling import portable, real_path
 from recover_context.engine.worktree.stamps import stamp, stat_of
-from recover_context.roles import is_version_control
+from recover_context.folder_roles import is_version_control
 
 
 class Call(Struct):

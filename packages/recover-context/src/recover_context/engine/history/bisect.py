@@ -20,7 +20,7 @@ from recover_context.engine.model.targets import Lineage
 from recover_context.engine.points import Locator, Point, reachable_turns
 from recover_context.engine.worktree.scratch import ScratchTree
 from recover_context.errors import Code
-from recover_context.roles import Role, role_of
+from recover_context.folder_roles import Role, role_of
 
 
 class Suspect(Struct, frozen=True):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from recover_context.engine.model.changes import Changeset, PathHistory, Whose, by_path, not_reversed
 from recover_context.engine.model.files import Entry, Kind, display, is_folder, same, within
-from recover_context.roles import Role, role_of
+from recover_context.folder_roles import Role, role_of
 
 
 class FileChange(Struct, frozen=True):

@@ -9,7 +9,7 @@ from recover_context.engine.model.files import Entry, is_folder, is_outside, par
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.store import Store
 from recover_context.engine.store.blobs import Blobs
-from recover_context.roles import Role, role_of
+from recover_context.folder_roles import Role, role_of
 
 Tree = dict[bytes, Entry]
 

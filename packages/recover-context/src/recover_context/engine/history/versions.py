@@ -12,7 +12,7 @@ from recover_context.engine.history.diff import why_withheld
 from recover_context.engine.model.files import Entry, Kind
 from recover_context.engine.model.targets import Lineage
 from recover_context.engine.points import Locator, Point
-from recover_context.roles import is_version_control
+from recover_context.folder_roles import is_version_control
 
 
 class OwnChange(Struct, frozen=True):

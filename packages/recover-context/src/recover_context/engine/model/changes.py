@@ -7,15 +7,9 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recover_context.engine.model.files import (
-    Entry,
-    Kind,
-    is_folder,
-)
-from recover_context.engine.model.git import (
-    GitChange,
-)
-from recover_context.roles import is_version_control
+from recover_context.engine.model.files import Entry, Kind, is_folder
+from recover_context.engine.model.git import GitChange
+from recover_context.folder_roles import is_version_control
 
 
 class Whose(IntEnum):
@@ -36,7 +30,7 @@ class Change(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
     named: bool = False  # the call that made it named the path
     brief: bool = False  # only before version 3: that call took at most 2 s
     older: bool = False  # the content is older than the call, and nothing explains where it came from
-    cache: bool = False  # see `capture/caches.py`
+    cache: bool = False  # see `capture/unlisted.py`
     whose: Whose = Whose.UNRECORDED
     origins: tuple[bytes, ...] = ()  # the paths that it was moved or copied from; absolute if outside the workspace
     sources: tuple[bytes, ...] = ()  # likewise, what it is an archive of, or may have been made from

@@ -5,14 +5,8 @@ from typing import Literal
 from msgspec import Struct, field
 
 from dsh_recovery_core import Text, printable
-from recover_context.engine.model.changes import (
-    Author,
-    Change,
-    Whose,
-)
-from recover_context.engine.model.git import (
-    GitChange,
-)
+from recover_context.engine.model.changes import Author, Change, Whose
+from recover_context.engine.model.git import GitChange
 from recover_context.engine.model.reasons import GitReason, Reason
 from recover_context.errors import words
 

@@ -5,10 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from recover_context.engine.model.changes import (
-    Author,
-    Changeset,
-)
+from recover_context.engine.model.changes import Author, Changeset
 
 Scope = Literal["agent", "everything"]
 Side = Literal["ours", "theirs"]  # of a merge: the file as it is now, or the version that it goes back to

@@ -4,25 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from recover_context.engine.model.changes import (
-    Author,
-    Change,
-    Changeset,
-    PathHistory,
-    Via,
-    Whose,
-    by_path,
-)
-from recover_context.engine.model.files import (
-    is_named,
-    tidy,
-)
+from recover_context.engine.model.changes import Author, Change, Changeset, PathHistory, Via, Whose, by_path
+from recover_context.engine.model.files import is_named, tidy
 from recover_context.engine.model.plans import Draft
-from recover_context.engine.model.targets import (
-    UNEXPLAINED_GIT,
-    Choices,
-    Selection,
-)
+from recover_context.engine.model.targets import UNEXPLAINED_GIT, Choices, Selection
 from recover_context.engine.plan import questions, units
 from recover_context.engine.plan.choosing import plan
 from recover_context.engine.plan.git_part import GitPart

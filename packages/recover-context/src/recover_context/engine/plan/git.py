@@ -4,9 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from recover_context.engine.model.files import (
-    parents,
-)
+from recover_context.engine.model.files import parents
 from recover_context.engine.model.git import (
     BRANCHES,
     HEAD,
@@ -21,9 +19,7 @@ from recover_context.engine.model.git import (
 )
 from recover_context.engine.model.git_extras import CONFIG, HOOK, OPEN, ExtraChanges, is_saved, of_kind
 from recover_context.engine.model.reasons import GitReason
-from recover_context.engine.model.targets import (
-    GitChoice,
-)
+from recover_context.engine.model.targets import GitChoice
 
 
 def not_reversed(changes: Mapping[int, GitChange]) -> dict[int, GitChange]:

@@ -5,10 +5,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recover_context.engine.model.changes import (
-    Changeset,
-    Via,
-)
+from recover_context.engine.model.changes import Changeset, Via
 from recover_context.engine.model.files import tidy
 from recover_context.engine.model.git import (
     GitChange,
@@ -22,11 +19,7 @@ from recover_context.engine.model.git import (
 )
 from recover_context.engine.model.plans import Draft, GitItem, Item
 from recover_context.engine.model.reasons import GitReason, Reason
-from recover_context.engine.model.targets import (
-    UNEXPLAINED_GIT,
-    Choices,
-    Selection,
-)
+from recover_context.engine.model.targets import UNEXPLAINED_GIT, Choices, Selection
 from recover_context.engine.plan import git, stashes
 from recover_context.engine.plan.git_rows import rows
 from recover_context.engine.plan.origins import Origins

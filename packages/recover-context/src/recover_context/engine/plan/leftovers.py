@@ -2,21 +2,9 @@
 
 from collections.abc import Callable
 
-from recover_context.engine.model.changes import (
-    Author,
-    Change,
-    PathHistory,
-    Whose,
-    by_path,
-    not_reversed,
-)
-from recover_context.engine.model.files import (
-    Kind,
-    same,
-)
-from recover_context.engine.model.targets import (
-    Selection,
-)
+from recover_context.engine.model.changes import Author, Change, PathHistory, Whose, by_path, not_reversed
+from recover_context.engine.model.files import Kind, same
+from recover_context.engine.model.targets import Selection
 from recover_context.engine.plan import units
 from recover_context.engine.plan.present import Present
 from recover_context.engine.plan.verdicts import Verdict

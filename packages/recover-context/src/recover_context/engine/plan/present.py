@@ -3,14 +3,8 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from recover_context.engine.model.files import (
-    Entry,
-)
-from recover_context.engine.model.git import (
-    GitChange,
-    GitState,
-    Pair,
-)
+from recover_context.engine.model.files import Entry
+from recover_context.engine.model.git import GitChange, GitState, Pair
 from recover_context.engine.model.plans import Passage
 from recover_context.engine.model.reasons import GitReason, Reason
 from recover_context.engine.model.targets import Side

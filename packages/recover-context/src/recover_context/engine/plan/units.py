@@ -15,7 +15,7 @@ from recover_context.engine.model.reasons import Reason
 from recover_context.engine.model.targets import Selection
 from recover_context.engine.plan.present import Present
 from recover_context.engine.plan.verdicts import Unit, Verdict, checked
-from recover_context.roles import is_version_control
+from recover_context.folder_roles import is_version_control
 
 Verdicts = dict[bytes, Verdict]
 Histories = dict[bytes, PathHistory]

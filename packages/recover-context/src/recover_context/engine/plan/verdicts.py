@@ -7,23 +7,11 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recover_context.engine.model.changes import (
-    Author,
-    Change,
-    PathHistory,
-    Via,
-    not_reversed,
-)
-from recover_context.engine.model.files import (
-    Entry,
-    Kind,
-    same,
-)
+from recover_context.engine.model.changes import Author, Change, PathHistory, Via, not_reversed
+from recover_context.engine.model.files import Entry, Kind, same
 from recover_context.engine.model.plans import UnitKind
 from recover_context.engine.model.reasons import Reason
-from recover_context.engine.model.targets import (
-    Selection,
-)
+from recover_context.engine.model.targets import Selection
 from recover_context.engine.plan.present import Present
 
 _Merge = Callable[[Entry, Entry, Entry], Entry | Reason]

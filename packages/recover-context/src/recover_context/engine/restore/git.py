@@ -5,14 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from recover_context.engine.model import git as moves
-from recover_context.engine.model.files import (
-    within,
-)
-from recover_context.engine.model.git import (
-    GitChange,
-    GitState,
-    Pair,
-)
+from recover_context.engine.model.files import within
+from recover_context.engine.model.git import GitChange, GitState, Pair
 from recover_context.engine.model.plans import Passage
 from recover_context.engine.model.reasons import GitReason
 from recover_context.engine.store import Store

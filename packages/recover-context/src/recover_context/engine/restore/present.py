@@ -31,7 +31,7 @@ from recover_context.engine.worktree.processes import OpenFiles
 from recover_context.engine.worktree.rules import FolderRules, Rules
 from recover_context.engine.worktree.unindexed import Ways, look, names_in
 from recover_context.errors import DamagedBlob
-from recover_context.roles import IGNORED_NAMES, is_version_control
+from recover_context.folder_roles import IGNORED_NAMES, is_version_control
 
 
 class PresentTree:

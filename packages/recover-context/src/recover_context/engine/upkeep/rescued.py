@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from recover_context.config import Config
 from recover_context.engine.model.files import is_outside
 from recover_context.engine.store import Store
-from recover_context.roles import Role, role_of
+from recover_context.folder_roles import Role, role_of
 
 KEPT_FOR = 7 * 24 * 3600
 

@@ -10,7 +10,7 @@ from math import prod
 from recover_context.engine.index import Index
 from recover_context.engine.model.files import join, parents, split
 from recover_context.engine.worktree.worth import CROWD, Candidate, Worth, by_worth
-from recover_context.roles import Role, role_of
+from recover_context.folder_roles import Role, role_of
 
 IGNORED_BUDGET = 20_000  # entries in ignored folders
 _SMALL_IGNORED = 500  # entries. An ignored folder this small may hold keys or settings, so it may pass the budget.

@@ -6,7 +6,7 @@ import os
 from recover_context.engine.index import Index
 from recover_context.engine.model.files import Kind
 from recover_context.engine.worktree.stamps import stamp
-from recover_context.roles import SKIPPED_FOLDERS, Role, role_of
+from recover_context.folder_roles import SKIPPED_FOLDERS, Role, role_of
 
 _FOLDERS = tuple(name for name in SKIPPED_FOLDERS if role_of(name, ignored=True) is Role.DEPENDENCIES)
 _PACKAGE_LISTS = (b"/lib/python*/site-packages", b"/Lib/site-packages")

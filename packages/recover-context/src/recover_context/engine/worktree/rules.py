@@ -19,7 +19,7 @@ from recover_context.engine.worktree.mercurial import MercurialRules
 from recover_context.engine.worktree.patterns import Patterns
 from recover_context.engine.worktree.spelling import as_git_spells, portable
 from recover_context.engine.worktree.stamps import file_version
-from recover_context.roles import SKIPPED_FOLDERS, is_version_control
+from recover_context.folder_roles import SKIPPED_FOLDERS, is_version_control
 
 RULE_NAMES = (b".gitignore", b".git", b".hg")  # the names in a folder that can change its rules
 

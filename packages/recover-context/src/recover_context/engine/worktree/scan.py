@@ -20,17 +20,9 @@ from recover_context.engine.worktree.databases import torn
 from recover_context.engine.worktree.disks import is_placeholder, keeps_folder_times, means_absent, native
 from recover_context.engine.worktree.rules import FolderRules, Rules
 from recover_context.engine.worktree.spelling import unlisted_spellings
-from recover_context.engine.worktree.stamps import (
-    DISTRUSTED,
-    is_junction,
-    is_racy,
-    mtime,
-    stamp,
-    stamps_in,
-    stat_of,
-)
+from recover_context.engine.worktree.stamps import DISTRUSTED, is_junction, is_racy, mtime, stamp, stamps_in, stat_of
 from recover_context.engine.worktree.worth import CROWD, Candidate
-from recover_context.roles import SKIPPED_FOLDERS
+from recover_context.folder_roles import SKIPPED_FOLDERS
 
 _MAX_DEPTH = 150  # keeps the walk inside Python's recursion limit
 _READ_BATCH = 2_000

@@ -16,18 +16,7 @@ from recover_context.dsh.previewing import previews
 from recover_context.dsh.previewing.undo_preview import preview_undo
 from recover_context.dsh.recording.record import in_force, record_of, undoable
 from recover_context.dsh.requests import Objection, Outcome, Preview, Request, UndoRequest
-from recover_context.engine import (
-    Choices,
-    Item,
-    OnConflict,
-    Plan,
-    Point,
-    Reason,
-    Scope,
-    Undo,
-    Workspace,
-    Workspaces,
-)
+from recover_context.engine import Choices, Item, OnConflict, Plan, Point, Reason, Scope, Undo, Workspace, Workspaces
 from recover_context.errors import Code
 from recover_context.surfaces.answering import Whose, answers_in
 from recover_context.surfaces.cli import asking, picking, without_log

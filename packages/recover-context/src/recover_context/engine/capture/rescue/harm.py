@@ -10,7 +10,7 @@ from recover_context.engine.model.changes import Change, Changeset
 from recover_context.engine.model.files import Kind, display, is_folder, is_outside, split
 from recover_context.engine.model.harm import SAMPLE, Harm, Tally
 from recover_context.engine.store import Store
-from recover_context.roles import Role, is_version_control, role_of
+from recover_context.folder_roles import Role, is_version_control, role_of
 
 _LOOK_BACK = 200  # changesets, in which to look for the files that the agent made itself
 _REPLACEABLE = (Role.DEPENDENCIES, Role.CACHE, Role.BUILD_OUTPUT, Role.LOG)

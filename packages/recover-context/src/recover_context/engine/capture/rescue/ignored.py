@@ -12,7 +12,7 @@ from recover_context.engine.capture.rescue.copies import Copy, Descriptor, InMem
 from recover_context.engine.index import Folder, Index
 from recover_context.engine.model.files import RESCUABLE, Entry, Kind, join, same
 from recover_context.engine.worktree.databases import is_database
-from recover_context.roles import Role, role_of
+from recover_context.folder_roles import Role, role_of
 
 MAX_FILE = MIB
 MAX_PER_WORKSPACE = 8 * MIB

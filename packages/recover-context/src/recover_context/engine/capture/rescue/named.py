@@ -31,7 +31,7 @@ from recover_context.engine.worktree.git import run_git
 from recover_context.engine.worktree.rules import Rules
 from recover_context.engine.worktree.spelling import portable, real_path
 from recover_context.engine.worktree.unindexed import Ways, look, names_in, walk
-from recover_context.roles import SKIPPED_FOLDERS, Role, is_version_control, role_of
+from recover_context.folder_roles import SKIPPED_FOLDERS, Role, is_version_control, role_of
 
 MAX_PATHS = 50_000  # for one call. Past it, no more folders are entered.
 MAX_MENTIONED = 64 << 20  # bytes of the files that a command only mentions, databases aside. Most are only read.

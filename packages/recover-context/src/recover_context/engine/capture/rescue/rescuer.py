@@ -22,7 +22,7 @@ from recover_context.engine.store import Store, space
 from recover_context.engine.worktree.content import digest_of
 from recover_context.engine.worktree.rules import Rules
 from recover_context.engine.worktree.unindexed import look
-from recover_context.roles import Role
+from recover_context.folder_roles import Role
 
 _MAX_OUTPUT = 32 * MIB  # of build output and logs, for one call: `rm -rf target` must not take long
 

@@ -6,7 +6,7 @@ from recover_context.engine.index import Index
 from recover_context.engine.model.changes import Change
 from recover_context.engine.model.files import is_outside, parents, split
 from recover_context.engine.worktree.rules import FolderRules, Rules
-from recover_context.roles import CACHE_TAG, Role, role_of
+from recover_context.folder_roles import CACHE_TAG, Role, role_of
 
 
 def mark_caches(changes: list[Change], index: Index, rules: Rules) -> list[Change]:
