@@ -6,7 +6,7 @@ import pytest
 from support.real_programs import as_root, require
 from support.rewind_bench import paths, reasons, tree_of
 
-from recover_context import roles
+from recover_context import folder_roles
 
 JJ = "jj --config user.name=t --config user.email=t@example.com"
 SYSTEMS = {
@@ -34,7 +34,7 @@ def test_the_folder_of_another_version_control_system_is_untouched(bench, system
 def test_such_paths_in_an_older_store_are_skipped(bench, monkeypatch):
     bench.write("lib/.svn/wc.db", "old")
     with monkeypatch.context() as patch, bench.turn(1):
-        patch.setattr(roles, "_VERSION_CONTROL", {b".git"})
+        patch.setattr(folder_roles, "_VERSION_CONTROL", {b".git"})
         bench.shell("echo new > lib/.svn/wc.db; touch lib/.svn/more made")
     bench.restart(ignore_names=())  # as an upgrade does, this makes the next capture classify every path again
     assert paths(bench.rewind(1, scope="everything").items()) == ["made"]
