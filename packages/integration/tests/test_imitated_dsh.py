@@ -136,8 +136,7 @@ def test_a_long_patch_that_fails_half_way_is_handed_over_and_taken_back(dsh, wor
     dsh.ask(session := dsh.create_session(workspace), "Patch it.")
     assert names(workspace) == ["long.txt"]
     dsh.ask(hand_over(dsh, session), "Go on.")
-    sent = json.dumps(dsh.model.texts())
-    assert ("long.txt" in sent, "old.txt" in sent) == (True, True)
+    assert "edited long.txt" in json.dumps(dsh.model.texts())
     rewind(dsh, session, 1)
     assert [(path.name, path.read_text()) for path in workspace.iterdir()] == [("old.txt", "mine")]
 

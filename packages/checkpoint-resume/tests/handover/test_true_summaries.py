@@ -422,7 +422,7 @@ def test_work_that_is_no_longer_there_is_not_told_as_no_work(bench, how):
     bench.changed = True if how == "rewound" else None
     for name in ("a.py", "b.py") if how == "removed" else ():
         (bench.workspace / name).unlink()
-    assert "as: worked on files that have since been removed or reverted: a.py, b.py\n" in summary(bench)
+    assert "as: worked on files that have since been removed or reverted\n" in summary(bench)
 
 
 def stashed(run):

@@ -82,9 +82,10 @@ class Story:
 
     def _trail(self, words: Wording) -> list[_Part]:
         """The files, the checkpoints that other plugins made, and the test results. Each is told once."""
-        label, files = ("edited", self.files) if self.files else ("gone", self.gone)
-        latest = [excerpt(path, MAX_SUMMARY) for path in files[-_MAX_FILES_NAMED:]]
-        parts = [_Part(words(label), partial(_name_files, latest, len(files), words), 2)] if latest else []
+        latest = [excerpt(path, MAX_SUMMARY) for path in self.files[-_MAX_FILES_NAMED:]]
+        parts = [_Part(words("edited"), partial(_name_files, latest, len(self.files), words), 2)] if latest else []
+        if self.gone and not self.files:  # not by name, or the model would go looking for them
+            parts.append(_Part(words("gone"), lambda _: ""))
         declared = [
             _describe(each, words) for each in self.checkpoints if each.step_type not in (EDIT_BURST, TEST_PASS)
         ]

@@ -86,6 +86,7 @@ class BashWalk(Walk):
         repeats = node.type in ("while_statement", "c_style_for_statement")
         if repeats:
             self._forget_assigned(text)
+            place = replace(place, repeats=True)
         inner = node.type in ("command_substitution", "process_substitution")
         branches = node.type in ("if_statement", "elif_clause", "else_clause", "case_item", "while_statement")
         with (
@@ -130,7 +131,7 @@ class BashWalk(Walk):
         with self.script.together(), self.perhaps():
             for word in [word for child in listed for word in expand(self, child)] or [UNKNOWN]:
                 self.variables[name] = word
-                self._node(node.named_children[-1], place)
+                self._node(node.named_children[-1], replace(place, repeats=place.repeats or UNKNOWN in word))
 
     def _block(self, node: Node, place: Place) -> None:
         statements = [child for child in node.named_children if child.type != "comment"]
@@ -166,7 +167,7 @@ class BashWalk(Walk):
         with self.script.together(len(stages) > 1):
             for at, stage in enumerate(stages):
                 proven = counts and (at == len(stages) - 1 or "pipefail" in self.options)
-                here = Place(proven, place.filtered or at < max(filters, default=0), place.depth)
+                here = replace(place, proven=proven, filtered=place.filtered or at < max(filters, default=0))
                 lasts = self._words(stage.node) == ("exec",)  # its redirections hold for the rest of the script
                 with self.subshell(len(stages) > 1), self.script.together(bool(stage.attached), detached=lasts):
                     for child in stage.attached:

@@ -75,7 +75,7 @@ class PowerShellWalk(Walk):
             self.variables.pop(name.lower(), None)
         with self.script.together(repeats), self.perhaps(repeats or node.type == "statement_block"):
             for child in node.named_children:
-                self._node(child, place.unproven())
+                self._node(child, replace(place, proven=False, repeats=place.repeats or repeats))
 
     def _statements(self, node: Node, place: Place) -> None:
         statements = [child for child in node.named_children if child.type not in ("comment", "empty_statement")]
@@ -96,7 +96,8 @@ class PowerShellWalk(Walk):
             with self.script.together(len(stages) > 1), self.perhaps(at == last_or + 1):
                 for index, stage in enumerate(stages):
                     proven = place.proven and at > last_or + 1 and index == len(stages) - 1
-                    self._node(stage, Place(proven, place.filtered or index < max(filters, default=0), place.depth))
+                    filtered = place.filtered or index < max(filters, default=0)
+                    self._node(stage, replace(place, proven=proven, filtered=filtered))
 
     def _assign(self, node: Node, place: Place) -> None:
         left, right = self.text(node.children[0]).strip().lower(), node.children[-1]

@@ -56,6 +56,7 @@ def _part(step: Step, *, early: bool) -> Part:
         folder=None if UNKNOWN in effect.folder else public(effect.folder),
         proven=step.place.proven,
         filtered=step.place.filtered,
+        repeats=step.place.repeats,
         only_reads=effect.only_reads,
         complete=effect.complete,
         writes=tuple(replace(write, early=early) for write in effect.writes),

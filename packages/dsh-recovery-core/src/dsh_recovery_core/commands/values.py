@@ -42,6 +42,7 @@ class Part:
     folder: str | None  # where the last layer runs, if that can be worked out
     proven: bool  # if the script exited with 0, this part succeeded
     filtered: bool  # it is piped into something that may drop the end of its output
+    repeats: bool  # it is in a loop, and may run any number of times
     only_reads: bool
     complete: bool
     writes: tuple[Write, ...]

@@ -30,6 +30,7 @@ class Place:
     proven: bool = True
     filtered: bool = False
     depth: int = 0
+    repeats: bool = False  # in a loop that is not unrolled
 
     def deeper(self) -> Place:
         if self.depth >= _MAX_DEPTH:

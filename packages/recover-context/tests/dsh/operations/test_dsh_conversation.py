@@ -47,9 +47,9 @@ def test_a_fork_rewinds_again_and_undoes_in_order(two_turns):
         chat.dsh.call("recover-context/undo", rewindId=first_id)
     assert third.undo()["sessionId"] == second.id
     undone = second.undo()
-    assert chat.texts() == {"a": "2", "b": "2", "c": "x"}
+    assert chat.texts() == {"a": "2", "b": "2"}  # it archives a later turn, so it is a switch
     assert [each.stored.archived for each in (chat, second, third)] == [False, True, True]
-    assert "does not show: c." in chat.notes()[0]
+    assert chat.notes() == []
     assert (chat.remembers(), chat.call("state")["undo"]) == (True, None)
     with declined("already-undone"):
         chat.dsh.call("recover-context/undo", rewindId=first_id)

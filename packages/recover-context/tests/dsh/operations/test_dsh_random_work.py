@@ -35,7 +35,7 @@ def test_a_rewind_and_its_undo_do_no_harm(chat, seed):
             assert play.git_state() == git_state
         elif all(change["putBack"] for change in outcome["git"]):
             assert play.git_state() == git_states[turn]
-        assert unnamed(differing(worked, rewound), plan["changes"]) == set()
+        assert unnamed(differing(worked, rewound), plan["changes"], plan["conflicts"]) == set()
         merged = [item for item in plan["changes"] if item["action"] == "merge"]
         users_too = {path for path in rewound if marks({path: rewound[path]}, b"USER") - marks(starts[turn], b"USER")}
         assert unnamed(differing(starts[turn], rewound) - users_too, merged, *left) == set()

@@ -235,8 +235,15 @@ def test_a_file_that_is_saved_more_often_than_the_command_writes_it_is_a_questio
     assert unsure(bench) == ["a.py"]
 
 
-def test_a_command_may_write_a_file_as_often_as_it_says(bench):
-    twice = "echo one >> a.py; echo two >> a.py"
+@pytest.mark.parametrize(
+    "twice",
+    [
+        "echo one >> a.py; echo two >> a.py",
+        "for n in $(seq 2); do echo more >> a.py; done",
+        "seq 2 | while read n; do true && echo more >> a.py; done",
+    ],
+)
+def test_a_command_may_write_a_file_as_often_as_it_says(bench, twice):
     with bench.turn(1), bench.long_command(f"{twice}; pytest", twice):
         pass
     assert unsure(bench) == []
@@ -255,3 +262,10 @@ def test_a_new_file_that_only_got_another_mode_is_no_conflict(bench):
         bench.edit("new.py")
     bench.sh("chmod 600 new.py")  # as after a stash and a pop
     assert paths(bench.rewind(1).changes) == ["new.py"]
+
+
+def test_a_fault_in_reading_a_command_does_not_cost_its_capture(bench, monkeypatch):
+    monkeypatch.setattr("recover_context.engine.capture.tracking.read_command", lambda *_, **__: 1 / 0)
+    with bench.turn(1):
+        bench.shell("rm a.py")
+    assert paths(bench.rewind(1).changes) == ["a.py"]

@@ -149,6 +149,13 @@ def test_an_ignored_file_is_asked_about_like_any_other():
     assert world.rows() == {"env": "conflict unsure", "source": "conflict unsure", "a.out": "change delete"}
 
 
+def test_a_database_that_a_server_is_writing_is_no_loss_of_the_calls_beside_it():
+    torn = Entry(Kind.BEING_WRITTEN, 0o100644, 9, 5)
+    world = World({"live.db": "a"}).agent({"live.db": torn, "first": "A"}).agent({"live.db": "b", "second": "A"})
+    rows = world.user({"live.db": torn}).rows()
+    assert (rows["first"], rows["second"]) == ("change delete", "change delete")
+
+
 def test_a_database_is_one_question():
     world = World({"a.db": "old"}).change(SHELL, {"a.db": "new", "a.db-wal": "A"}, whose=Whose.UNSURE)
     assert (world.rows(), world.draft().plan.questions[0].paths) == ({"a.db": "conflict unsure"}, ["a.db"])

@@ -209,6 +209,15 @@ def test_a_long_command_is_the_author_of_what_it_names_in_git_and_of_the_files_t
     assert everything(repo) == before
 
 
+def test_a_fresh_edit_that_git_throws_away_comes_back_with_no_question(repo):
+    repo.workspace.capture()
+    repo.sh("echo mine >> a")
+    before = everything(repo)
+    agent(repo, "git reset -q --hard")
+    repo.rewind(1)
+    assert everything(repo) == before
+
+
 def test_an_edit_does_not_become_the_agents_by_being_committed(repo):
     with repo.turn(1), repo.long_command("pytest && git commit -qam fix"):
         repo.sh("echo mine >> a; git commit -qam fix")

@@ -97,7 +97,15 @@ def _is_plainly_the_calls(change: Change, calls: list[Window], evidence: Evidenc
     brief = all(is_brief(call) and not evidence.written_after(change.path, call.ended) for call in calls)
     if not brief or all(call.reading.complete for call in calls):
         return False
-    return not evidence.user_changed_lately(change.path)
+    # `git reset --hard` is there to throw such edits away.
+    by_git = all(call.reading.git_rewrites_tree and runs_only_git(call) for call in calls)
+    return by_git or not evidence.user_changed_lately(change.path)
+
+
+def runs_only_git(call: Window) -> bool:
+    programs = {part.layers[-1][0] for part in call.reading.parts if part.layers and not part.only_reads}
+    waits = any(part.layers and part.layers[-1][0] == "sleep" for part in call.reading.parts)
+    return programs <= {"git", "gh"} and not waits
 
 
 def is_brief(call: Window) -> bool:

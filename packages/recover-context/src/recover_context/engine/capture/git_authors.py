@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import pairwise, takewhile
 
-from recover_context.engine.capture.authors import author_among, is_brief, suspects
+from recover_context.engine.capture.authors import author_among, is_brief, runs_only_git, suspects
 from recover_context.engine.model.calls import Window
 from recover_context.engine.model.changes import Author, Change, Via
 from recover_context.engine.model.files import display
@@ -43,7 +43,7 @@ def settings_author(changed: ExtraChanges, mover: Author | None, workspace: byte
     able = [each for each in near if each.kind == "edit" or _may_set_up(each)]
     if naming := [each for each in able if each.kind == "edit" or all(word in each.command.lower() for word in words)]:
         return author_among(naming, workspace)
-    if able and all(is_brief(each) or _runs_only_git(each) for each in able) and (not mover or mover.kind == "agent"):
+    if able and all(is_brief(each) or runs_only_git(each) for each in able) and (not mover or mover.kind == "agent"):
         return author_among(able, workspace)
     return author_among(able, workspace, Via.UNEXPLAINED)
 
@@ -83,7 +83,7 @@ def _needs(change: GitChange, moves: set[str]) -> Iterator[frozenset[str] | set[
 
 def _leaves_no_room(calls: list[Window], change: GitChange, subjects: _Subjects) -> bool:
     """In `git commit -m x && pytest`, the user has time to commit too. So a long command must name what was made."""
-    if all(is_brief(each) or _runs_only_git(each) for each in calls):
+    if all(is_brief(each) or runs_only_git(each) for each in calls):
         return True
     text = "\n".join(each.command for each in calls)
     values = (
@@ -91,9 +91,3 @@ def _leaves_no_room(calls: list[Window], change: GitChange, subjects: _Subjects)
     )
     branches = [each.removeprefix(BRANCHES).decode(errors="replace") for each in values if each.startswith(BRANCHES)]
     return (made := subjects()) is not None and all(name in text for name in (*branches, *made))
-
-
-def _runs_only_git(call: Window) -> bool:
-    programs = {part.layers[-1][0] for part in call.reading.parts if part.layers and not part.only_reads}
-    waits = any(part.layers and part.layers[-1][0] == "sleep" for part in call.reading.parts)
-    return programs <= {"git", "gh"} and not waits

@@ -47,9 +47,10 @@ def targets_of(reading: Reading, cwd: bytes, scratch: Container[bytes]) -> tuple
 
 
 def _times(write: Write, reading: Reading) -> int | None:
-    """A formatter saves a file once. A package manager or a database may do so any number of times."""
+    """A formatter saves a file once. A loop or a package manager may do so any number of times."""
     parts = [part for part in reading.parts if any(each.path == write.path for each in part.writes)]
-    return len(parts) if write.how == "rewrite" or all(part.complete for part in parts) else None
+    is_counted = all((part.complete or write.how == "rewrite") and not part.repeats for part in parts)
+    return len(parts) if is_counted else None
 
 
 def mentioned(command: str, cwd: bytes, workspace: bytes, scratch: Container[bytes]) -> tuple[bytes, ...]:

@@ -206,7 +206,7 @@ class Tracking:
     def _call(
         self, kind: WindowKind, place: bytes, session: str, turn: int, command: str = "", shell: str | None = None
     ) -> Call:
-        reading = read_command(command, shell=shell) if command and shell else Reading()
+        reading = _read(command, shell) if command and shell else Reading()
         window = Window(secrets.token_hex(8), self._place, place, kind, session, turn, command=command, reading=reading)
         return Call(window, time.time(), cwd=self._place)
 
@@ -288,6 +288,14 @@ class Tracking:
         if self._may_have_failed:
             self._may_have_failed = False
             trouble.note_failure(self._access.folder, None)
+
+
+def _read(command: str, shell: str) -> Reading:
+    try:
+        return read_command(command, shell=shell)
+    except Exception as error:  # with no capture, the command's work would pass for the user's
+        logging.getLogger("recover-context").warning("A command could not be read: %s", type(error).__name__)
+        return Reading()
 
 
 def _mark_step(store: Store, call: Call, started: int) -> None:

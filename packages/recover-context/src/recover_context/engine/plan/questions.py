@@ -91,8 +91,17 @@ def _destructive_calls(
         for path in gone
         if not (path in moved or present.is_output(path))
         for changeset, change in own[path]
-        if (old := change.before) and not is_folder(old) and (not change.is_marker or old.kind is Kind.OUTSIDE)
+        if _is_a_loss(change, present)
     }
+
+
+def _is_a_loss(change: Change, present: Present) -> bool:
+    """A database that a server is writing changes during every call, and none of them has destroyed it."""
+    old = change.before
+    if old is None or change.is_marker:
+        return old is not None and old.kind is Kind.OUTSIDE
+    is_live = old.kind is Kind.BEING_WRITTEN and change.after is not None
+    return (old.opaque and not is_live) or bool(old.digest and present.left_out(old.digest))
 
 
 def answers_to(asked: Iterable[Doubt], choices: Choices, ticks: Mapping[bytes, Tick]) -> tuple[Answers, set[bytes]]:
