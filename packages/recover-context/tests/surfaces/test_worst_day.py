@@ -1,7 +1,6 @@
 """`dsh-recovery files`, when the project, the terminal's own folder or the session's log is gone."""
 
 import json
-import os
 import shlex
 
 import pytest
@@ -105,7 +104,7 @@ def test_a_restore_that_takes_nothing_back_after_a_script_says_what_is_not_watch
 
 def test_an_answer_counts_although_nothing_else_goes_back(bench, dsh_home):
     bench.write(".gitignore", ".env\n")
-    bench.write(".env", secret := os.urandom(200))
+    bench.write(".env", "old")
     log_of(dsh_home, bench)
     with bench.turn(1), bench.long_command("pytest"):
         bench.write(".env", "the user's")
@@ -113,4 +112,3 @@ def test_an_answer_counts_although_nothing_else_goes_back(bench, dsh_home):
     assert (result.exit_code, bench.workspace.previews.plan(Rewind(Lineage("s"), 1)).questions) == (0, []), (
         result.output
     )
-    assert secret[:100] not in b"".join(each.read_bytes() for each in dsh_home.rglob("store.db*"))

@@ -30,9 +30,7 @@ from recover_context.engine.restore.rollback import roll_back_unfinished
 from recover_context.engine.store import Store
 from recover_context.engine.store.activity import Activity
 from recover_context.engine.store.blobs import Blobs
-from recover_context.engine.store.database import DatabaseError
 from recover_context.engine.store.journal import Journal, Operation, OperationKind, OperationState
-from recover_context.engine.upkeep import disowned
 from recover_context.engine.worktree.writer import Writer
 from recover_context.errors import Code
 
@@ -203,7 +201,6 @@ class Restores:
                 store.git.add(changeset, git)
                 capturer.git.absorb()
             store.timeline.store_answers(done.answers)
-            has_dropped = disowned.drop(store, done.answers)
             if by:
                 journal.delete(operation.id)
                 return
@@ -211,9 +208,6 @@ class Restores:
             journal.save(replace(operation, state="committed", changeset=changeset), owner)
             if operation.undoes:
                 journal.save(replace(journal.get(operation.undoes), undone_by=operation.id), owner)
-        if has_dropped:
-            with suppress(DatabaseError):  # the operation stands, and the next sweep shrinks too
-                store.db.shrink()  # free pages still hold the content
 
 
 def _begun(journal: Journal, name: str) -> Operation:

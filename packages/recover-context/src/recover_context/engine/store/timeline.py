@@ -6,18 +6,7 @@ from collections.abc import Iterator, Mapping
 from msgspec import DecodeError, Struct, json, msgpack
 from msgspec.structs import replace
 
-from recover_context.engine.model.changes import (
-    USER,
-    Author,
-    Change,
-    Changeset,
-    Via,
-    Whose,
-    by_author,
-    digests,
-    is_new_folder,
-)
-from recover_context.engine.model.files import Entry
+from recover_context.engine.model.changes import USER, Author, Change, Changeset, Via, Whose, by_author, is_new_folder
 from recover_context.engine.store.database import Database, skipping_damage
 from recover_context.errors import DamagedBlob
 
@@ -87,20 +76,6 @@ class Timeline:
         for changeset in filter(None, map(self._read, {number for number, _ in answers})):
             changes = msgpack.encode(changeset.with_answers(answers).changes)
             self._db.run("UPDATE steps SET changes = ? WHERE id = ?", changes, changeset.id)
-
-    def strip_digests(self, unwanted: set[bytes]) -> set[bytes]:
-        """Make rescued files unread again: a hash can give a short secret away. Returns the digests still named."""
-
-        def stripped(entry: Entry | None) -> Entry | None:
-            return replace(entry, digest=b"") if entry and entry.is_rescuable and entry.digest in unwanted else entry
-
-        left: set[bytes] = set()
-        numbers = {each.id for each in self.readable() if not unwanted.isdisjoint(digests(each.changes))}
-        for changeset in filter(None, map(self._read, numbers)):
-            changes = [replace(c, before=stripped(c.before), after=stripped(c.after)) for c in changeset.changes]
-            self._db.run("UPDATE steps SET changes = ? WHERE id = ?", msgpack.encode(changes), changeset.id)
-            left |= unwanted.intersection(digests(changes))
-        return left
 
     def changed_by_user(self, since: float) -> set[bytes]:
         older = self._db.value("SELECT id FROM steps WHERE at < ? ORDER BY id DESC LIMIT 1", since) or 0

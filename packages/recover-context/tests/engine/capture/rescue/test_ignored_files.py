@@ -1,6 +1,5 @@
 """An ignored file is stored when the agent harms it, and at no other time."""
 
-import hashlib
 import os
 import sqlite3
 from contextlib import closing
@@ -13,7 +12,6 @@ from support.rewind_bench import Bench, die, in_child, paths, reasons, tree_of
 
 from recover_context.engine import Lineage
 from recover_context.engine.capture.rescue import ignored as rescue
-from recover_context.engine.model.targets import Answer
 
 # Random bytes do not compress, so a stored copy shows in the store's files as it is.
 SECRET = os.urandom(200)
@@ -255,25 +253,9 @@ def test_overwriting_brings_back_the_last_version_that_holds_the_users_lines(ben
     assert bench.read(".env") == "A=1\nAGENT=1\nMINE=1\n"
 
 
-@pytest.mark.parametrize("size", [200, 50_000])
-def test_what_the_user_says_they_replaced_themselves_leaves_the_disk(bench, size):
-    bench.write(".env", secret := os.urandom(size))
-    with bench.turn(1), bench.long_command("pytest"):
-        bench.write(".env", "the user's")
-    (question,) = bench.preview(1).questions
-    assert is_on_disk(bench, secret[-100:])
-    bench.rewind(1, answers=[Answer(question.id, "mine")])
-    traces = (secret, secret[-100:], hashlib.sha256(secret).digest())
-    assert not any(is_on_disk(bench, each) for each in traces)
-    assert (bench.read(".env"), bench.workspace.upkeep.verify().problems) == ("the user's", [])
-
-
-def test_it_stays_if_the_agent_destroyed_the_same_content_elsewhere(bench):
-    bench.write(".env.copy", SECRET)
-    with bench.turn(1):
-        bench.shell("rm .env.copy")
-    with bench.turn(2), bench.long_command("pytest"):
-        bench.write(".env", "the user's")
-    bench.rewind(2, answers=[Answer(bench.preview(2).questions[0].id, "mine")])
-    bench.rewind(1)
-    assert (bench.root / ".env.copy").read_bytes() == SECRET
+def test_a_mistaken_answer_does_not_cost_what_was_rescued(bench):
+    with bench.turn(1), bench.long_command("make reset"):
+        bench.write(".env", "")
+    bench.rewind(1, on_conflict="keep")
+    bench.rewind(1, include={".env"})
+    assert (bench.root / ".env").read_bytes() == SECRET
