@@ -21,7 +21,7 @@ def test_an_edit_stops_at_the_git_group_which_goes_back_when_ticked(dsh, workspa
     scene.retype("Leave my stash alone")
     scene.keys.press("Enter")
     group, tick = scene.group("Git"), scene.tick("Put git back")
-    for words in ("main: 1 commit taken back", "Back on branch main", "Delete branch <b>x</b>", "Stash restored"):
+    for words in ("main: 1 commit taken back", "Return to branch main", "Delete branch <b>x</b>", "Restore stash"):
         expect(group).to_contain_text(words)
     expect(group).to_contain_text("Tags are never put back.")
     expect(tick).to_be_checked()

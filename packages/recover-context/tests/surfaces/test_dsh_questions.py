@@ -70,8 +70,8 @@ def test_a_terminal_asks_and_a_pipe_needs_the_flag(chat):
 
 def test_another_attempt_has_no_leftovers_and_a_new_chat_keeps_earlier_work(chat):
     chat.ask(write("feature.py"))
-    attempt = chat.rewind(1, what="conversation").ask(write("other.py"))
-    attempt.undo(force=True)
+    chat.rewind(1, what="conversation").ask(write("other.py"))
+    chat.dsh.rpc("workspace/unarchiveSession", request={"sessionId": chat.id})
     assert chat.preview(1)["leftovers"] == []
 
     fresh = Chat(chat.dsh, chat.folder).ask()

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import Literal
 
 from dsh_recovery_core import Language, printable
+from recover_context.dsh.requests import beside_git
 from recover_context.engine import Item, Plan, Point, Reason
 from recover_context.errors import words
 from recover_context.folder_roles import Role, role_of
@@ -79,7 +80,7 @@ def fully_restored(plan: Plan) -> set[str]:
 def not_taken_back(plan: Plan) -> list[str]:
     """The files that stay as they are, although the turns in question changed them or may have."""
     kept = [item for item in plan.kept if item.reason != Reason.OTHER_AUTHOR or _by(item, "uncertain")]
-    stuck = [item for item in plan.not_restorable if _by(item, "agent", "uncertain", "rewind")]
+    stuck = [item for item in beside_git(plan) if _by(item, "agent", "uncertain", "rewind")]
     return files([*kept, *plan.conflicts, *stuck])
 
 

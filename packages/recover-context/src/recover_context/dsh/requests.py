@@ -18,6 +18,7 @@ from recover_context.engine import (
     Piece,
     Plan,
     Point,
+    Reason,
     Scope,
 )
 from recover_context.errors import Code
@@ -241,3 +242,8 @@ class Outcome(Struct, frozen=True, kw_only=True, rename="camel"):
     account: Account | None = None
     jobs: list[str] = []  # the session's background jobs, which were left running
     undoable: bool = True  # false if the store could not record the operation
+
+
+def beside_git(subject: Plan | Outcome) -> list[Item]:
+    """What cannot be restored, less the row for `.git/HEAD` where git's own rows say more."""
+    return [item for item in subject.not_restorable if not (subject.git and item.reason is Reason.GIT_HEAD)]

@@ -176,7 +176,7 @@ def test_the_slash_command_lists_previews_rewinds_and_undoes(two_turns):
         return chat.dsh.run_command(session, f"/rewind {line}")
 
     assert f"Turn 2, 2 files: {chat.questions[1][:8]}" in slash("")["text"]
-    assert "Delete     b (Changed while a command ran)" in slash("preview 2")["text"]
+    assert "Delete     b (Changed by the agent’s command)" in slash("preview 2")["text"]
     for line in ("2 sideways", "preview", "undo", "1 2", "revert 2 conversation"):
         assert slash(line)["kind"] == "error"
     assert (slash("Revert 2")["kind"], chat.texts()) == ("success", {"a": "1"})

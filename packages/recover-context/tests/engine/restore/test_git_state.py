@@ -111,8 +111,8 @@ def test_the_preview_names_each_change_and_its_commands_work(repo):
         f"    − {now[:7]} agent (t)",
         f"    + {old[:7]} old (t)",
         "Delete branch new",
-        "Back on branch main",
-        "Stash restored: On main: upper",
+        "Return to branch main",
+        "Restore stash: On main: upper",
         "--git",
     ):
         assert words in text
@@ -501,4 +501,4 @@ def test_the_users_commit_between_two_of_the_agents_changes_is_named_and_their_w
 def test_a_replaced_repository_gets_no_advice_that_would_break_it(repo):
     identity = "-c user.name=t -c user.email=t@example.com"
     agent(repo, f"rm -rf .git; git init -q; git checkout -qb other; git add -A; git {identity} commit -qm new")
-    assert {row.command for row in repo.preview(1).git} == {None}
+    assert (repo.preview(1).git, paths(repo.preview(1).changes)) == ([], [".git"])

@@ -36,7 +36,8 @@ def test_ignored_output_is_one_line_a_folder(bench):
             "touch .report-out/TAG .report-out/0.9/1 .report-out/0.9/2 pkg/new.py pkg/dist/1 pkg/dist/2"
         )
     lines = [
-        " ".join(line.replace("Changed while a command ran", "…").split()) for line in plan_lines(bench.preview(1))[1:]
+        " ".join(line.replace("Changed by the agent’s command", "…").split())
+        for line in plan_lines(bench.preview(1))[1:]
     ]
     assert lines == [
         "Restore code.py (…)",

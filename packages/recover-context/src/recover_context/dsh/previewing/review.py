@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from recover_context.dsh.requests import Account, GitLeft, Preview, Sample
+from recover_context.dsh.requests import Account, GitLeft, Preview, Sample, beside_git
 from recover_context.engine import GitItem, Item, Plan, Reason
 
 _SAMPLE = 3
@@ -20,7 +20,7 @@ def needs_review(preview: Preview) -> bool:
 def account_of(plan: Plan) -> Account:
     """`plan` is the one that was carried out."""
     kept = [item for item in plan.kept if _may_be_the_agents(item) and item.reason not in _CHOSEN]
-    lost = [item for item in plan.not_restorable if not (plan.git and item.reason is Reason.GIT_HEAD)]  # `git` says it
+    lost = beside_git(plan)
     return Account(
         changed=sum(item.files or not item.folder for item in plan.changes) + sum(each.put_back for each in plan.git),
         uncertain=sample([item.path for item in kept if item.reason is Reason.UNCERTAIN]),

@@ -48,6 +48,8 @@ def _rows(move: GitChange, present: PresentGit, left_at: Mapping[bytes, bytes]) 
             row = replace(row, **asdict(passage))
         if now in (left, b"") or not _holds_commits(name, now):
             yield row, _ref_command(name, now, goal)
+        elif row.brought_back:  # the restore has written those commits' files, and a rebase refuses to overwrite them
+            yield row, []
         else:
             yield row, _sparing_command(name, left, goal, present.passage(move.repository, name, (left, now)))
     if move.index:

@@ -139,6 +139,8 @@ class _Reply:
             "revert" if request.revert else "switch" if request.to else "rewind",
             shorten(preview.question.text, 80),
         )
+        if kind == "rewind" and not await in_thread(self._has_turn, request.turn):
+            kind = "end"
         heading = words(f"slash.preview.{kind}", point=self._point.words, question=printable(question))
         view = await in_thread(self._view, preview)
         return [heading, *self._layout.lines(view), *self._how_to_answer(view)]
@@ -224,6 +226,10 @@ class _Reply:
 
     def _how_to_answer(self, view: View) -> list[str]:
         return self._layout.how_to_answer(view, partial(line_for, self._options))
+
+    def _has_turn(self, turn: int) -> bool:
+        last = self._recovery.sessions.get(self._session_id).last_turn
+        return last is not None and turn <= last.number
 
     def _view(self, subject: Outcome | Preview) -> View:
         return view_of(subject, Authors.seen_from(self._recovery.sessions, self._session_id))

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dsh_recovery_core import Text, shorten
-from recover_context.dsh.requests import LISTS, Outcome
+from recover_context.dsh.requests import LISTS, Outcome, beside_git
 from recover_context.engine import Item, Plan, Question, Reason
 from recover_context.errors import words
 from recover_context.surfaces.view.rows import Authors, Row, folders_above, rows_of
@@ -78,6 +78,7 @@ def groups_of(subject: Plan | Outcome, omitted: dict[str, int], authors: Authors
     lists: dict[str, list[Item]] = {name: getattr(subject, field, []) for field, name in LISTS.items()}
     changed = {item.path for item in subject.changes}
     lists["kept"] = [item for item in subject.kept if item.path not in changed]  # a kept clash is in both
+    lists["notRestorable"] = beside_git(subject)
     above_any = folders_above(item for items in lists.values() for item in items)
 
     def group(kind: Kind, title: Text, items: list[Item], question: str | None = None) -> Group:
