@@ -17,7 +17,7 @@ PLATFORMS = f"{INTEGRATION}/platforms"
 LOWEST_TESTS = [
     "checkpoint-resume/tests/testruns/test_recogniser.py",  # tree-sitter
     "dsh-recovery-core/tests/cli/test_cli.py::test_doctor_finds_a_rival_with_dsh_down",  # PyYAML, pluggy
-    "dsh-recovery-core/tests/test_config.py",  # msgspec
+    "dsh-recovery-core/tests/config/test_reading.py",  # msgspec
     "dsh-recovery-core/tests/bridge/test_relay.py",  # anyio
     "dsh-recovery-core/tests/bridge/test_rpc.py",  # anyio, msgspec
     "integration/tests/test_log_reader.py",  # msgspec, zstd

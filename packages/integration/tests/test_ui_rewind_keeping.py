@@ -77,7 +77,7 @@ def test_an_edit_takes_nothing_back_on_a_guess_and_loses_no_text(scene, tmp_path
     scene.open()
 
     scene.press(EDIT)
-    expect(scene.bar("edit")).to_contain_text("Sending takes back b, mine.txt.")
+    expect(scene.bar("edit")).to_contain_text("Sending takes back b. You will see a preview first.")
     scene.command("/rewind preview 1")
     expect(scene.page.get_by_text("Rewinding to before turn 1").first).to_be_visible()
     assert not scene.archived
@@ -93,8 +93,7 @@ def test_an_edit_takes_nothing_back_on_a_guess_and_loses_no_text(scene, tmp_path
     scene.confirm("Cancel")
 
     scene.composer.press("Enter")
-    expect(scene.row("mine.txt")).to_contain_text("Was it you?")
-    scene.tick("mine.txt").uncheck()
+    scene.row("mine.txt").get_by_role("button", name="Mine", exact=True).click()
     scene.confirm("Rewind and ask")
     assert scene.context("/etc/hosts is wrong") == ["First", "/etc/hosts is wrong"]
     assert scene.files() == {"a": "x", "mine.txt": "saved meanwhile\n"}
@@ -233,12 +232,12 @@ def test_a_broken_store_and_a_queue_are_named_and_the_chat_still_rewinds(scene):
     lock.mkdir()  # now nothing can be written to the store, even by root
     try:
         scene.button("Rewind and ask").click()
-        expect(scene.dialog.get_by_role("alert")).to_contain_text("The snapshot store cannot be read or written")
+        expect(scene.dialog.get_by_role("alert")).to_contain_text(re.compile("Snapshots of .* failed"))
         scene.button("Leave the files as they are").click()
         scene.confirm("Rewind and ask")
         scene.toast("there is no Undo")
         assert scene.context("Despite the store") == ["First", "Despite the store"]
-        expect(scene.bar("tracking")).to_contain_text("The snapshot store cannot be read or written")
+        expect(scene.bar("tracking")).to_contain_text(re.compile("Snapshots of .* failed"))
     finally:
         lock.rmdir()
     assert set(scene.files()) == {"a", "b"}

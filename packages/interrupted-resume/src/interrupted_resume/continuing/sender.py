@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 from itertools import product
 
+import anyio
 import anyio.to_thread
 
 from dsh_recovery_core import Recovery, RecoveryError, Text, append_log
@@ -22,6 +23,7 @@ from interrupted_resume.wording import words
 KEPT_WAITS = 50
 _OUTAGE_LEASE = f"{NAME} outage"
 _DELIVERY_SECONDS = 120
+_LOADING_PAUSES = (0.25, 0.75, 2)
 _LEASE_SECONDS = 30.0  # another tab or dsh may be sending, and dsh is slow to load a first session
 
 # How a message reaches a program's session, where there is no running dsh to ask. Returns a `delivery.*` word.
@@ -90,6 +92,11 @@ class Sender:
         if self._recovery.in_dsh:
             await self._recovery.host.flush(session_id)
         case = await self._scanner.case(session_id, for_program=for_program)
+        # Our own dsh locks a session that a tab has just opened, a moment before it lists it as loaded.
+        for pause in _LOADING_PAUSES if self._recovery.in_dsh else ():
+            if case.held:
+                await anyio.sleep(pause)
+                case = await self._scanner.case(session_id, for_program=for_program)
         if turn is not None and turn != case.turn:
             raise Refusal.MOVED_ON.error()
         if verdict := obstacle(case):

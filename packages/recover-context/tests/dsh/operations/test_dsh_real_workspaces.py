@@ -29,7 +29,7 @@ def test_a_servers_database_is_left_and_the_process_named(chat):
 
 def test_a_deletion_is_taken_back_beside_another_sessions_dev_server(chat):
     chat.sh("mkdir test; echo old > test/a; echo 'touch unnamed' > build.sh")
-    Chat(chat.dsh, chat.folder).ask(bash(UNTIL_GO, run_in_background=True))
+    Chat(chat.dsh, chat.folder).ask(bash(f"sh /dev/null; {UNTIL_GO}", run_in_background=True))  # it may write
     try:
         chat.ask(bash("rm -r test; sh build.sh"))
         reply = chat.dsh.run_command(chat.id, "/rewind 1 files")["text"]

@@ -360,7 +360,7 @@ def test_a_stash_that_the_agent_made_and_popped_keeps_nothing(repo):
 
 
 def test_a_stash_is_not_dropped_while_it_holds_a_file_that_does_not_come_back(repo):
-    repo.restart(track_size_cap=1000)
+    repo.restart(track_size_cap=1000, rescue_ignored=False)
     repo.write("large", "x" * 2000)
     agent(repo, "git stash push -qu", "git branch new")
     assert rows(repo.rewind(1, git=True)) == {"refs/heads/new": None, "refs/stash": "stash-needed"}
