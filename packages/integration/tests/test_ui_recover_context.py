@@ -70,7 +70,7 @@ def test_one_click_rewinds_and_undo_outlasts_the_toast(scene_in, tmp_path):
 
     scene.press(REWIND)
     expect(scene.row("shop/tokens.py")).to_contain_text("Delete")
-    expect(scene.row("shop/sessions.py")).to_contain_text(re.compile("while a command ran.*Bring back"))
+    expect(scene.row("shop/sessions.py")).to_contain_text(re.compile("by the agent’s command.*Bring back"))
     expect(scene.row("shop/settings.py")).to_contain_text("Merge")
     expect(scene.group("Kept")).to_contain_text(re.compile("README.md.*Changed by you"))
     scene.button("Changes to shop/auth.py").click()
