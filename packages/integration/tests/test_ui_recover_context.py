@@ -174,10 +174,14 @@ def test_what_needs_care_is_readable_on_a_phone_in_chinese(scene, scene_in):
     assert not (scene.folder / "缓存").exists()
 
 
-def test_a_secret_stays_hidden_and_a_crash_in_the_slash_command_is_told_in_chinese(scene):
+def test_a_secret_stays_hidden_and_a_crash_in_the_slash_command_is_told_in_chinese(scene, browser, request):
     scene.put({".gitignore": ".env\n", ".env": "KEY=secret\n"})
     scene.ask("First")
     scene.ask("Clean up", bash("rm .env"))
+    # The tab with the focus sets the commands' language, and Playwright gives every tab the focus.
+    for tab in [page for context in browser.contexts for page in context.pages]:
+        tab.evaluate("() => { document.hasFocus = () => false }")
+        request.addfinalizer(lambda tab=tab: tab.evaluate("() => { delete document.hasFocus }"))
     scene.open("Tidy", locale="zh-CN")
     for button in ("回退到此提问之前", "历史记录"):
         scene.press(button)
