@@ -207,5 +207,5 @@ def screenshots(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """Time snapshots against git and jj: see docs/measurements.md."""
+    """The benchmark. Name its parts after `--`: see docs/performance.md."""
     session.run(sys.executable, f"{INTEGRATION}/bench", *session.posargs)

@@ -1,4 +1,4 @@
-"""Times recover-context against git and jj, and the plugins on a real dsh. docs/measurements.md has the method."""
+"""Times recover-context against git and jj, and the plugins on a real dsh. docs/performance.md has the method."""
 
 import argparse
 import os
@@ -43,8 +43,8 @@ def parse() -> argparse.Namespace:
 
     parser = argparse.ArgumentParser(prog="nox -s bench --", description=__doc__)
     add = parser.add_argument
-    add("trees", nargs="*", type=Path, help="folders or tar archives, which are copied (default: download Django)")
-    add("--parts", nargs="*", choices=PARTS, default=PARTS, help="default: all; none only reports on --results")
+    add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all); `report` only prints --results")
+    add("--tree", dest="trees", action="append", default=[], type=Path, help="a folder or tar (default: get Django)")
     add("--repeats", type=positive, default=9, help="timed rounds (default: %(default)s)")
     add("--firsts", type=positive, default=3, help="first captures (default: %(default)s)")
     add("--turns", type=int, default=100, help="turns over which growth is measured (default: %(default)s)")
@@ -55,6 +55,9 @@ def parse() -> argparse.Namespace:
     add("--results", type=Path, help="a JSON file in which the parts that are run replace their earlier results")
     add("--chart", type=Path, help="an SVG file to draw")
     arguments = parser.parse_args()
+    if unknown := {*arguments.parts} - {*PARTS, "report"}:
+        parser.error(f"there is no part called {min(unknown)!r}")
+    arguments.parts = [part for part in arguments.parts or PARTS if part != "report"]
     if missing := [path for path in [*arguments.trees, arguments.scratch] if path and not path.exists()]:
         parser.error(f"{missing[0]} does not exist")
     if sys.platform != "linux" or not shutil.which("time"):

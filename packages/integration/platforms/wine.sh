@@ -14,7 +14,7 @@ if ! command -v wine >/dev/null && command -v apt-get >/dev/null && [ "$(id -u)"
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends wine wine64
 fi
 for program in wine uv micromamba; do
-  command -v "$program" >/dev/null || { echo "$program is not installed: see docs/measurements.md" >&2; exit 1; }
+  command -v "$program" >/dev/null || { echo "$program is not installed: see docs/reliability.md" >&2; exit 1; }
 done
 
 export WINEPREFIX=$dir/prefix WINEDEBUG=-all LC_ALL=C.UTF-8 WINEPATH="Z:$dir/venv/Scripts;Z:$dir/conda"
