@@ -30,15 +30,18 @@ class Story:
         self._log("turn/end", turn=self.number, reason={"kind": "completed"})
         self.save()
 
-    def step(self, command=None):
-        """A step that runs `command`, or one that only talks."""
+    def step(self, *commands):
+        """A step that runs `commands`, or one that only talks. True and False stand for tests that pass and fail."""
         self.steps += 1
         where = {"turn": self.number, "step": self.steps}
         self._log("step/start", **where)
-        if command:
+        for given in (each for each in commands if each is not None):
+            command = given if isinstance(given, str) else "python3 -S -c pass"
             self._log("tool/call", name="bash", callId="c", arguments=json.dumps({"command": command}), **where)
             with self.bench.tool(command=command, step=self.steps):
                 self.bench.sh(command)
+            if isinstance(given, bool):
+                self.bench.tracking.tests_ran(self.id, self.number, self.steps, given)
         self._log("step/end", **where)
 
     def ask(self, *commands, question="A question"):

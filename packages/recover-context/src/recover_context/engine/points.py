@@ -136,7 +136,7 @@ class Locator:
         if named.word != "green":
             return self._at_mark(mark_named(self._store, named.word), last_turn, other_attempts)
         if step := next((step for step, passed in self.test_results() if passed), None):
-            return self.after_step(step)
+            return self.as_tested(step)
         raise Code.UNKNOWN_POINT.error(case="green")
 
     def test_results(self) -> Iterator[tuple[Point, bool]]:
@@ -146,12 +146,19 @@ class Locator:
                 if each.tests_passed is not None and each.step <= self._last_steps.get(mark.turn, each.step):
                     yield Point(mark.turn, each.step), each.tests_passed
 
-    def after_step(self, step: Point) -> Point:
-        """What the user saves after the step is not part of it."""
+    def as_tested(self, step: Point) -> Point:
+        """The files as the tests of `step` saw them. That is after the step, unless it went on to change a file.
+
+        What the user saves after the step is not part of it.
+        """
         following = Point(step.turn, (step.step or 0) + 1)
         start, end = self.start(step), self.start(following)
-        own = (each.id for each in self._store.timeline.readable(None, start, end) if self.made_at(each) == step)
-        return Point(following.turn, following.step, max(own, default=start))
+        tested = next((each.tested for each in self.steps(step.turn) if each.step == step.step), None)
+        own = [each for each in self._store.timeline.readable(None, start, end) if self.made_at(each) == step]
+        later = (change for each in own if tested is not None and each.id > tested for change in each.changes)
+        if not all(change.cache or change.is_marker for change in later):
+            return Point(step.turn, step.step, tested)
+        return Point(following.turn, following.step, own[-1].id if own else start)
 
     def _after_turn(self, turn: int) -> Point:
         timeline = self._store.timeline

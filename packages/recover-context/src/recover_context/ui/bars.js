@@ -71,7 +71,7 @@ const GreenBar = ({ sessionId, turn, step, text }) => h(ClosableBar, { name: 'gr
 function OfferBar({ sessionId, offers }) {
   const shown = /** @type {Rewind.Way[]} */ (['redo', 'undo']).flatMap((way) => {
     const offer = offers[way]
-    return offer && ['rewind', 'revert', 'switch'].includes(offer.kind) ? [{ way, offer }] : []
+    return offer && !offer.dated && ['rewind', 'revert', 'switch'].includes(offer.kind) ? [{ way, offer }] : []
   })
   if (!shown.length) return null
   const [{ way, offer }, earlier] = shown

@@ -113,6 +113,7 @@ declare namespace Rewind {
     step: number | null
     only: Sample | null
     piece: boolean
+    dated: boolean
     leftUndone: string[]
     unasked: { sessionId: string; turn: number } | null
   }

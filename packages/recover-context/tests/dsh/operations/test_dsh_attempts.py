@@ -1,5 +1,7 @@
 """Attempts, Switch and the points with a meaning, on real dsh."""
 
+import json
+
 import pytest
 from support.git_bench import git_state
 from support.rewind_scene import Chat, bash, declined, question, write
@@ -53,12 +55,23 @@ def test_to_undo_an_edited_question_takes_its_files_back(chat):
     chat.dsh.wait_for(lambda: len(chat.dsh.model.asked(asked)) > 1, "the answer")
     chat.dsh.wait_idle(fork.id)
     undone = fork.undo()
-    assert chat.texts() == {"first": "x"}
+    assert (chat.texts(), chat.call("state")["redo"]["dated"]) == ({"first": "x"}, False)
     chat.dsh.call("recover-context/undo", rewindId=undone["rewindId"])
     assert chat.texts() == {"second": "x"}
     fork.undo()
+    chat.ask()
+    assert chat.call("state")["redo"]["dated"]
     chat.rewind(1)
     assert chat.texts() == {}
+
+
+def test_green_inside_a_step_drops_that_step_and_tells_the_model_what_stays(chat):
+    chat.put(**{"run-tests": "grep -qx ok a"})
+    chat.ask(write("b"), [bash("echo ok > a"), TESTS, bash("echo broken > a")], TESTS)
+    fork = Chat(chat.dsh, chat.folder, chat.call("rewind", point="green")["newSessionId"], chat.questions)
+    assert (fork.texts()["a"], fork.remembers(), "b" in fork.texts()) == ("ok\n", True, True)
+    assert ["does not show: a." in note for note in fork.notes()] == [True]
+    assert json.dumps(chat.dsh.model.requests[-1]["messages"]).count('"tool_use"') == 1
 
 
 def test_green_and_marks(chat):

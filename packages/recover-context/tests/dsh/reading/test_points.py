@@ -9,16 +9,11 @@ from support.rewind_bench import advance_clock
 from support.store_tools import files
 
 from recover_context.dsh.reading import points
-from recover_context.engine import parse_point
+from recover_context.engine import Lineage, Point, parse_point
 from recover_context.engine.points import RESERVED
 from recover_context.surfaces.slash import parsing
 
 __all__ = ["story"]  # a fixture
-
-
-def run_tests(story, *, passed):
-    story.step("python3 -S -c pass")
-    story.bench.tracking.tests_ran(story.id, story.number, story.steps, passed)
 
 
 def offer(story):
@@ -60,21 +55,36 @@ def test_green(story):
     assert "There is no green step" in refusal("restore", "last", "green", "--yes")
     with story.turn():
         story.step("echo good > a")
-        run_tests(story, passed=True)
+        story.step(True)
     assert offer(story) is None
     with story.turn():
         story.step("echo bad > a")
-        run_tests(story, passed=False)
+        story.step(False)
         story.step("echo fixed > a")
-        run_tests(story, passed=True)
+        story.step(True)
         story.step("echo worse > a")
-        run_tests(story, passed=False)
+        story.step(False)
     assert (output("cat", "last", "green", "a"), offer(story)) == ("fixed\n", (3, 4))
     fork = story.fork("session-77", 3, 3)  # it never saw the fix
     assert (output("cat", "77", "green", "a"), output("cat", "77", "end", "a")) == ("good\n", "bad\n")
     assert offer(fork) == (2, 2)
     output("restore", story.id, "green", "--yes")
     assert (story.bench.read("a"), offer(story)) == ("fixed\n", None)
+
+
+def test_an_edit_after_the_tests_in_the_same_step_is_not_green(story):
+    story.ask("echo 0 > a")
+    with story.turn():
+        story.step("echo 1 > b")
+        story.step("echo good > a", True, "echo bad > a")
+    story.bench.workspace.upkeep.gc(force=True)
+    assert (output("cat", "last", "green", "a"), story.page().turns[0].tests_outdated) == ("good\n", True)
+    assert story.bench.workspace.places.work_since(Lineage(story.id), {}, Point(1)).tests_outdated
+    with story.turn():
+        story.step(False)
+    assert offer(story) == (2, 2)
+    output("restore", "last", "green", "--yes")
+    assert (story.bench.read("a"), story.bench.read("b")) == ("good\n", "1\n")
 
 
 def test_two_sessions_now_point_to_end(story):

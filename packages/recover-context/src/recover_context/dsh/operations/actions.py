@@ -78,7 +78,8 @@ async def _rewind(recovery: Recovery, request: Request, progress: Progress | Non
         def note(plan: Plan) -> str:
             if not moving:
                 return notes.taken_back("rewound", language, plan, point)
-            left = notes.left(language, notes.not_taken_back(plan) if target else changed_files())
+            staying = notes.not_taken_back(plan) if target else changed_files()
+            left = notes.left(language, [*staying, *workspace.places.kept_of_step(conversation.lineage, point)])
             return "\n".join(filter(None, [*missed, left]))
 
         order = Order(

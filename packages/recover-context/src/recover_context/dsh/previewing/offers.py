@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dsh_recovery_core import Session
 from recover_context.dsh.recording.record import in_the_way, newest_undoable, record_of
@@ -23,6 +24,7 @@ class Undoable(Struct, frozen=True, rename="camel"):
     step: int | None = None
     only: Sample | None = None  # the paths that it was limited to
     piece: bool = False
+    dated: bool = False  # for a redo: the conversation has gone on since, so no bar offers it
 
 
 def undo_offer(operations: Sequence[Operation], session: Session) -> Undoable | None:
@@ -33,8 +35,8 @@ def undo_offer(operations: Sequence[Operation], session: Session) -> Undoable | 
     return _offer(found[0], by_id[found[1]], session)
 
 
-def redo_offer(operations: Sequence[Operation], session: Session) -> Undoable | None:
-    """Offered while an undo is the newest operation on the session."""
+def redo_offer(operations: Sequence[Operation], session: Session, asked_at: float) -> Undoable | None:
+    """Offered while an undo is the newest operation on the session. `asked_at` is when its newest turn began."""
     by_id = {each.id: each for each in operations}
     chain = [each for each in operations if session.id in record_of(each).sessions][-1:]
     while chain and chain[-1].undoes in by_id:
@@ -44,7 +46,9 @@ def redo_offer(operations: Sequence[Operation], session: Session) -> Undoable | 
     last = chain[0]
     # An undo with no turn is our own, after dsh refused to make the fork. There is no session to redo it in.
     usable = last.state == "done" and last.turn and record_of(last).opens == session.id
-    return _offer(chain[-1], last, session) if usable and not in_the_way(operations, last.id) else None
+    if not usable or in_the_way(operations, last.id):
+        return None
+    return replace(_offer(chain[-1], last, session), dated=asked_at > last.at)
 
 
 def successor(operations: Sequence[Operation], session: Session) -> str | None:

@@ -52,10 +52,11 @@ def state(recovery: Recovery, request: About) -> SessionState:
     session = root_session(recovery.sessions, request.session_id)
     workspace = workspaces_of(recovery).journal_of(session.cwd)
     saved, operations = workspace.restores.all(), operations_of(recovery, workspace)
+    asked_at = workspace.places.began(session.id, points.last_turn(session)) if saved else 0
     return SessionState(
         *_tracking(recovery, session),
         undo=offers.undo_offer(saved, session),
-        redo=offers.redo_offer(saved, session),
+        redo=offers.redo_offer(saved, session, asked_at),
         successor=offers.successor(operations, session),
         changing=offers.is_changing(operations, session),
         green=points.green_offer(recovery, session),

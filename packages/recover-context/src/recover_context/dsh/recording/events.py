@@ -72,12 +72,12 @@ class Captures:
     async def job_ended(self, call: ToolCall, result: ToolResult) -> None:
         if known := self._calls.pop((call.session.id, result.job_id or result.leftover_job_id or ""), None):
             await self._run(call.session, partial(_end, calls=known[1]), known[0])
-            await self._note_tests(call, result)
+            await self._note_tests(call, result, known[1][0])
 
-    async def _note_tests(self, call: ToolCall, result: ToolResult) -> None:
-        where = call.session
+    async def _note_tests(self, call: ToolCall, result: ToolResult, job: Call | None = None) -> None:
+        at = call.session
         if result.exit_code is not None and (passed := await self._recovery.tests_passed(call, result)) is not None:
-            await self._run(where, lambda tracking: tracking.tests_ran(where.root_id, where.turn, where.step, passed))
+            await self._run(at, lambda tracking: tracking.tests_ran(at.root_id, at.turn, at.step, passed, job))
 
     async def _run(
         self, session: LiveSession, work: Callable[[Tracking], object], tracking: Tracking | None = None

@@ -195,9 +195,11 @@ class Tracking:
             if not settled:
                 self._activity.close(window, settled=False)
 
-    def tests_ran(self, session: str, turn: int, step: int, passed: bool) -> None:
+    def tests_ran(self, session: str, turn: int, step: int, passed: bool, job: Call | None = None) -> None:
+        """The agent works on beside a `job`, so its tests vouch only for the files as they were when it began."""
         with self._access.locked() as (store, _):
-            store.step_marks.tests_ran(session, turn, step, passed)
+            place = store.timeline.last_before(job.announced) if job else store.timeline.last()
+            store.step_marks.tests_ran(session, turn, step, passed, place)
 
     def probe(self) -> list[RecoveryError]:
         """What would make a capture fail now. For a process other than the one that captures."""

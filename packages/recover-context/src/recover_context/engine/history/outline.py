@@ -61,11 +61,8 @@ def outline(store: Store, locator: Locator, turns: Sequence[int], restores: Coll
         steps, by_step = locator.steps(mark.turn), defaultdict[int, list[Changeset]](list)
         for point, changeset in own[mark.turn]:
             by_step[point.step or 0].append(changeset)
-        tested = [
-            max([each.started, *(changeset.id for changeset in by_step.get(each.step, ()))])
-            for each in steps
-            if each.tests_passed is not None
-        ]
+        tested = [Point(mark.turn, each.step) for each in steps if each.tests_passed is not None]
+        seen = locator.start(locator.as_tested(tested[-1])) if tested else math.inf
         end = next((each.started for each in kept if each.turn > mark.turn), math.inf)
         found[mark.turn] = TurnOutline(
             "damaged" if mark.started < max(damaged, default=0) else "kept",
@@ -73,7 +70,7 @@ def outline(store: Store, locator: Locator, turns: Sequence[int], restores: Coll
             files=listed([changeset for _, changeset in own[mark.turn]]),
             step_files={step: listed(group) for step, group in by_step.items() if step},
             tests_passed={each.step: each.tests_passed for each in steps if each.tests_passed is not None},
-            tests_outdated=bool(tested) and outdate_tests(each for each in read if tested[-1] < each.id <= end),
+            tests_outdated=outdate_tests(each for each in read if seen < each.id <= end),
             edits=[Edit(*key, files) for key, group in others[mark.turn].items() if (files := listed(group))],
         )
     return found

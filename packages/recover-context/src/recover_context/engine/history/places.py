@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 
 from msgspec import Struct
 
+from dsh_recovery_core import RecoveryError
 from recover_context.engine.access import Access
 from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.history.changes import changed_paths, outdate_tests
@@ -45,7 +47,7 @@ class Places:
             locator, has_failed = Locator(store, lineage, last_steps), False
             for step, passed in locator.test_results():
                 if passed:
-                    later = store.timeline.readable(None, locator.start(locator.after_step(step))) if has_failed else ()
+                    later = store.timeline.readable(None, locator.start(locator.as_tested(step))) if has_failed else ()
                     return step if changed_paths(later, lambda each: bool(locator.made_at(each))) else None
                 if step.turn != last_turn:
                     break
@@ -60,8 +62,26 @@ class Places:
             files = changed_paths(each for at, each in made if at.order >= since.order)
             for step, passed in locator.test_results():
                 if step.order >= since.order:
-                    return Work(files, passed, outdate_tests([each for at, each in made if at.order > step.order]))
+                    seen = locator.start(locator.as_tested(step))
+                    return Work(files, passed, outdate_tests([each for _, each in made if each.id > seen]))
         return Work(files)
+
+    def kept_of_step(self, lineage: Lineage, point: Point) -> list[str]:
+        """A named point may lie inside a step. A rewind there drops the step, and keeps its changes to these files."""
+        if point.place is None:
+            return []
+        with suppress(RecoveryError), self._access.reading() as store:  # the turn may have no snapshot
+            locator = Locator(store, lineage)
+            before = store.timeline.readable(None, locator.start(Point(point.turn, point.step)), point.place)
+            return changed_paths(before, lambda each: bool(locator.made_at(each)))
+        return []
+
+    def began(self, session: str, turn: int) -> float:
+        """When that turn began, or 0 if it was not recorded."""
+        with suppress(RecoveryError), self._access.reading() as store:
+            if mark := store.timeline.turn(session, turn):
+                return mark.at
+        return 0
 
     def check(self, switch: Switch) -> None:
         """Raise unless the attempt's files are still stored."""

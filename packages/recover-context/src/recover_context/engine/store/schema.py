@@ -57,6 +57,7 @@ store.db, from version 3
                 An `unindexed` change may have an absolute path, which lies outside the workspace.
     meta        `mount` and `mode`: the workspace's mount point and its own mode. `deleted`: a call deleted it.
                 `rescued`: the bytes of rescued content.
+                `tested <session> <turn>.<step>`: the last changeset that the step's tests saw. It may be missing.
     harms       A `Harm` (JSON) for each call that destroyed what git cannot reproduce, by its last changeset.
     scripts     Each step that ran a command whose writes are not all known. Step 0 stands for an unknown one.
     marks       The points that the user has named: see `marks.Mark`.

@@ -9,6 +9,7 @@ class StepMark(Struct, frozen=True):
     step: int  # 0 stands for the start of the turn; a turn without it was stored whole
     started: int  # the last changeset before the step's first call
     tests_passed: bool | None  # None if it ran no tests
+    tested: int | None  # the last changeset that its tests saw, if that was recorded
 
 
 class StepMarks:
@@ -17,9 +18,12 @@ class StepMarks:
 
     def of_turn(self, session: str, turn: int) -> list[StepMark]:
         """In order. Empty for a turn that was stored whole."""
-        query = "SELECT step, started, tests_passed FROM step_marks WHERE session = ? AND turn = ? ORDER BY step"
-        rows = self._db.run(query, session, turn).fetchall()
-        marks = [StepMark(step, started, None if passed is None else bool(passed)) for step, started, passed in rows]
+        rows = self._db.run(
+            "SELECT step, started, tests_passed, value FROM step_marks LEFT JOIN meta ON key = ? || step"
+            " WHERE session = ? AND turn = ? ORDER BY step",
+            *(_tested(session, turn), session, turn),
+        ).fetchall()
+        marks = [StepMark(n, started, None if passed is None else bool(passed), at) for n, started, passed, at in rows]
         return marks if marks and marks[0].step == 0 else []
 
     def start(self, session: str, turn: int, step: int, started: int) -> None:
@@ -32,8 +36,9 @@ class StepMarks:
             *(session, turn, step, started),
         )
 
-    def tests_ran(self, session: str, turn: int, step: int, passed: bool) -> None:
-        """One failure makes the step count as failed."""
+    def tests_ran(self, session: str, turn: int, step: int, passed: bool, place: int) -> None:
+        """One failure makes the step count as failed. `place` is the last changeset that the tests saw."""
+        self._db.set_meta(f"{_tested(session, turn)}{step}", place)
         self._db.run(
             "UPDATE step_marks SET tests_passed = min(?, coalesce(tests_passed, 1))"
             " WHERE session = ? AND turn = ? AND step = ?",
@@ -51,3 +56,10 @@ class StepMarks:
         """Drop the marks of the turns that are gone."""
         for table in ("step_marks", "scripts"):
             self._db.run(f"DELETE FROM {table} WHERE (session, turn) NOT IN (SELECT session, turn FROM turns)")
+        kept = "SELECT 'tested ' || session || ' ' || turn || '.' || step FROM step_marks"
+        self._db.run(f"DELETE FROM meta WHERE key GLOB 'tested *' AND key NOT IN ({kept})")
+
+
+def _tested(session: str, turn: int) -> str:
+    """The start of a key in `meta`. The step's number follows."""
+    return f"tested {session} {turn}."
