@@ -17,6 +17,7 @@ import engine_limits
 import msgspec
 import on_dsh
 import startup_scan
+import waiting
 from contenders import BEST_GIT, GIT, JJ, OURS, UNWATCHED, Contender, Jj, Ours, ShadowGit, TunedGit, has_monitor
 from race import race
 from report import Results, markdown
@@ -31,7 +32,8 @@ FIGURES = {
     "memory": on_dsh.memory,
     "workspaces": on_dsh.workspaces,
     "chain": on_dsh.chain,
-    "turn": on_dsh.turn,
+    "turn": waiting.turn,
+    "unwatched": waiting.unwatched,
     "sessions": startup_scan.sessions,
 }
 PARTS = ["race", *FIGURES]

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 import uuid
 from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -20,7 +21,7 @@ def script(*steps: Step) -> str:
     A step is `{"tool": name, "input": {...}}`, a list of those (parallel calls), `{"text": ...}`,
     `{"hang": True}` (the stream stays open) or `{"status": 429}` (an HTTP error, with an optional `"message"`).
     `"stop": "max_tokens"` ends a step at the output limit. With `"gate": name`, a step waits for
-    `ScriptedModel.release(name)`. Past the last step, the answer is "done".
+    `ScriptedModel.release(name)`, and with `"pause": seconds` for that long. Past the last step, the answer is "done".
     """
     return "SCRIPT" + json.dumps(steps, ensure_ascii=False)
 
@@ -70,6 +71,7 @@ class ScriptedModel:
         blocks = step if isinstance(step, list) else [step]
         if "gate" in blocks[0]:
             self._gates[blocks[0]["gate"]].wait()
+        time.sleep(blocks[0].get("pause", 0))
         return blocks
 
     def _next_step(self, messages: list[Json]) -> Step:

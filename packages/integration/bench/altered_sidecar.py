@@ -1,10 +1,15 @@
-"""Runs the sidecar with a monotonic clock that jumps forward by ten minutes at each SIGUSR1."""
+"""Runs the sidecar with a monotonic clock that jumps forward by ten minutes at each SIGUSR1.
+
+With the argument `unwatched`, it has no watcher either, as on macOS and Windows.
+"""
 
 import asyncio
 import signal
+import sys
 import time
 
 from dsh_recovery_core.bridge.sidecar import main
+from recover_context.engine.capture import capturer
 
 real_clock, skipped = time.monotonic, 0
 
@@ -17,4 +22,6 @@ def skip(*_: object) -> None:
 
 time.monotonic = lambda: real_clock() + skipped
 signal.signal(signal.SIGUSR1, skip)
+if "unwatched" in sys.argv:
+    capturer.can_watch = lambda _: False
 main()
