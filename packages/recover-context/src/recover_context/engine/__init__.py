@@ -43,6 +43,7 @@ from recover_context.engine.store.journal import Operation, OperationKind
 from recover_context.engine.upkeep.imported import ImportedPoint
 from recover_context.engine.workspace import Workspace
 from recover_context.engine.workspaces import Workspaces
+from recover_context.engine.worktree.children import running
 from recover_context.engine.worktree.spelling import real_path
 
 __all__ = [
@@ -100,6 +101,7 @@ __all__ = [
     "is_among",
     "parse_point",
     "real_path",
+    "running",
     "search",
     "similar_path",
     "spans",

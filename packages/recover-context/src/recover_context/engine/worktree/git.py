@@ -4,11 +4,11 @@ import hashlib
 import os
 import re
 import subprocess
-import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 
+from recover_context.engine.worktree.children import find_program, output_of
 from recover_context.engine.worktree.stamps import settled_version
 
 LOWEST_VERSION = (2, 25)  # for git's state to go back. The files need no git.
@@ -65,12 +65,10 @@ def git(
 
 
 def _program() -> str:
-    """Never one in the current folder, which may be the workspace. Windows would look there first."""
-    name = "git.exe" if sys.platform == "win32" else "git"
-    for path in (os.path.join(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder)):
-        if os.access(path, os.X_OK) and os.path.isfile(path):
-            return path
-    raise GitMissing("git is not installed")
+    try:
+        return find_program("git")
+    except FileNotFoundError as error:
+        raise GitMissing(error.strerror) from None
 
 
 @cache
@@ -96,8 +94,7 @@ def _run(
     }
     environment |= {**_NEVER_FETCH, **({} if users_config else {"GIT_CONFIG_NOSYSTEM": "1"}), **(variables or {})}
     try:
-        command = [program, *_OPTIONS, *map(os.fsdecode, arguments)]
-        return subprocess.run(command, env=environment, input=feed, capture_output=True, timeout=60)
+        return output_of([program, *_OPTIONS, *map(os.fsdecode, arguments)], environment, feed)
     except (OSError, UnicodeError, subprocess.TimeoutExpired) as error:
         raise GitFailed(str(error)) from None
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cache
 
 from recover_context.engine.model.files import parents
+from recover_context.engine.worktree.children import find_program, output_of
 from recover_context.engine.worktree.content import read_or_empty
 from recover_context.engine.worktree.stamps import settled_version
 
@@ -77,8 +78,8 @@ def _is_safe_to_ask() -> bool:
 
 def _hg(folder: str | bytes, *arguments: str) -> bytes:
     environment = os.environ | {"HGRCSKIPREPO": "1", "HGPLAIN": "1"}
-    command = ["hg", "--config", "ui.slash=true", *arguments]
-    done = subprocess.run(command, cwd=folder, env=environment, input=b"", capture_output=True, timeout=60)
+    command = [find_program("hg"), "--cwd", os.fsdecode(folder), "--config", "ui.slash=true", *arguments]
+    done = output_of(command, environment)
     if done.returncode != 1:  # which only says that there is no file to list
         done.check_returncode()
     return done.stdout

@@ -1,9 +1,9 @@
-"""What Windows knows about a file, but Python's `os` module does not tell."""
+"""What Windows knows about a file, or can do for a process, but Python's `os` module does not offer."""
 
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 if sys.platform == "win32":
     import _winapi
@@ -16,6 +16,7 @@ if sys.platform == "win32":
     _SHARING_VIOLATION = 32
     _BASIC_INFO = 0  # four times, of which the change time is the last, and then the attributes
     _TICKS_BEFORE_1970 = 116_444_736_000_000_000  # Windows counts in 100 ns from the year 1601
+    _EXTENDED_LIMITS, _KILL_ON_CLOSE, _MAY_JOIN_A_JOB = 9, 0x2000, 0x101
 
     # Not `_winapi.CreateFile`, which garbles names that are not ASCII in Python 3.11.
     _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
@@ -25,6 +26,32 @@ if sys.platform == "win32":
         *(wintypes.DWORD, wintypes.DWORD, wintypes.HANDLE),
     )
     _kernel.GetFileInformationByHandleEx.argtypes = (wintypes.HANDLE, ctypes.c_int, wintypes.LPVOID, wintypes.DWORD)
+    _kernel.CreateJobObjectW.restype = wintypes.HANDLE
+    _kernel.SetInformationJobObject.argtypes = (wintypes.HANDLE, ctypes.c_int, wintypes.LPVOID, wintypes.DWORD)
+    _kernel.AssignProcessToJobObject.argtypes = (wintypes.HANDLE, wintypes.HANDLE)
+
+    class _JobLimits(ctypes.Structure):
+        """JOBOBJECT_EXTENDED_LIMIT_INFORMATION. Only its flags are used."""
+
+        _fields_ = (
+            *(("times", ctypes.c_int64 * 2), ("flags", wintypes.DWORD), ("basic", ctypes.c_size_t * 4)),
+            *(("priorities", wintypes.DWORD * 2), ("io", ctypes.c_uint64 * 6), ("memory", ctypes.c_size_t * 4)),
+        )
+
+    @contextmanager
+    def job_for(pid: int) -> Iterator[None]:
+        """Windows kills that process and its descendants when the block ends, or when we die."""
+        limits = _JobLimits(flags=_KILL_ON_CLOSE)
+        with ExitStack() as handles:
+            handles.callback(_winapi.CloseHandle, process := _winapi.OpenProcess(_MAY_JOIN_A_JOB, False, pid))
+            if job := _kernel.CreateJobObjectW(None, None):
+                handles.callback(_winapi.CloseHandle, job)
+            if not (
+                _kernel.SetInformationJobObject(job, _EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits))
+                and _kernel.AssignProcessToJobObject(job, process)
+            ):
+                raise ctypes.WinError(ctypes.get_last_error())
+            yield
 
     @contextmanager
     def _opened(path: bytes, access: int, sharing: int) -> Iterator[int]:

@@ -9,7 +9,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -17,7 +16,7 @@ import click
 from dsh_recovery_core import RecoveryError, json_option, print_json, printable
 from recover_context.dsh.reading.history import last_steps
 from recover_context.dsh.reading.steps import turn_at, turns_backwards
-from recover_context.engine import Bisection, Point, Suspect, search
+from recover_context.engine import Bisection, Point, Suspect, running, search
 from recover_context.errors import Code
 from recover_context.surfaces.cli import bisect_advice as advice
 from recover_context.surfaces.cli.arguments import Chosen, a_point, shown
@@ -155,7 +154,7 @@ class _Trials:
         self._cwd.mkdir(parents=True, exist_ok=True)
         with self._output.open("wb") as output:
             try:
-                process = subprocess.Popen(
+                with running(
                     command,
                     shell=isinstance(command, str) or sys.platform == "win32",  # where `npm` is a batch file
                     cwd=self._cwd,
@@ -164,29 +163,17 @@ class _Trials:
                     stdout=output,
                     stderr=output,
                     start_new_session=True,
-                )
+                ) as process:
+                    return process.wait()
             except OSError as error:  # as a shell would have it: the agent may have deleted a script
                 output.write(os.fsencode(f"{command[0]}: {error.strerror}"))
                 return 127
-        try:
-            return process.wait()
-        finally:
-            _end(process)
 
     def _tail(self) -> str:
         with self._output.open("rb") as output:
             output.seek(max(0, output.seek(0, os.SEEK_END) - _TAIL_BYTES))
             lines = click.unstyle(output.read().decode(errors="replace")).splitlines()[-_TAIL_LINES:]
         return "\n".join(f"  | {line.expandtabs()}" for line in lines)
-
-
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
-    else:
-        with suppress(OSError):  # nothing is left of the group
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
 
 
 def _copies(chosen: Chosen, texts: Sequence[str]) -> list[bytes]:

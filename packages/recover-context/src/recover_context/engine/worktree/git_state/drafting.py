@@ -1,7 +1,6 @@
 """Has git carry out a move in a *draft*: a scratch repository, with copies of the few files that the move changes.
 
-The draft has our config and no hooks, so git finds no program there to run. It borrows the real objects, and a git
-that outlives us can harm nothing else.
+The draft has our config and no hooks, so git finds no program there to run. It borrows the real objects.
 """
 
 import os
