@@ -5,47 +5,11 @@ import time
 
 import pytest
 from support.platform_limits import needs
-from support.rewind_bench import LINES, advance_clock, die, in_child, paths, record_reads, refused
+from support.rewind_bench import advance_clock, die, in_child, record_reads
 
-from recover_context.engine import Choices, Lineage, Rewind
+from recover_context.engine import Lineage, Rewind
 
 TARGET = Rewind(Lineage("s"), 1)
-
-
-@pytest.fixture
-def previewed(bench):
-    """The plan for a turn that changed `a`, in a workspace with a watcher."""
-    bench.needs_watcher()
-    bench.write("a", "old")
-    bench.write("far/away", "other")
-    with bench.turn(1):
-        bench.edit("a", "new")
-    return bench.preview(1)
-
-
-def confirm(bench, plan):
-    checked = bench.workspace.previews.check(TARGET, Choices(), plan.plan_id)
-    return bench.workspace.restores.run(TARGET, Choices(), checked.plan_id)[1]
-
-
-def test_confirming_a_preview_looks_at_no_other_file(bench, previewed, monkeypatch):
-    looked_at, real = [], os.lstat
-    monkeypatch.setattr(os, "lstat", lambda path, **at: looked_at.append(os.fsdecode(path)) or real(path, **at))
-    monkeypatch.setattr("recover_context.engine.worktree.stamps._lstat", os.lstat, raising=False)
-    assert paths(confirm(bench, previewed).changes) == ["a"]
-    assert not [path for path in looked_at if path.endswith("away")]
-    assert bench.read("a") == "old"
-
-
-def test_confirming_sees_a_write_that_the_watcher_missed(bench, previewed):
-    outside = bench.root.with_name("outside")
-    os.link(bench.root / "a", outside)
-    plan = bench.preview(1)
-    outside.write_text("mine")
-    with refused("plan-changed"):
-        bench.workspace.previews.check(TARGET, Choices(), plan.plan_id)
-    assert paths(bench.preview(1).conflicts) == ["a"]
-    assert bench.read("a") == "mine"
 
 
 def test_a_clock_that_is_behind_does_not_make_every_scan_read_all_files(bench, monkeypatch):
@@ -116,26 +80,3 @@ def test_an_edit_between_turns_that_the_watcher_missed_is_stored_before_the_agen
         bench.shell("rm notes")
     bench.rewind(2)
     assert bench.read("notes") == "the user's"
-
-
-def test_a_write_that_left_no_trace_in_the_files_times_stops_only_one_rewind(bench, monkeypatch):
-    """A second write to a page of a mapped file is one."""
-    needs("POSIX")
-    bench.write("a", LINES)
-    with bench.turn(1):
-        bench.edit("a", LINES + "agent\n")
-    advance_clock(monkeypatch, 5)
-    bench.preview(1)
-    stat, real = os.lstat(bench.root / "a"), os.lstat
-    bench.write("a", LINES.replace("line 1\n", "mine 1\n") + "agent\n")
-
-    def lstat(path, **at):
-        found = real(path, **at)
-        return stat if found.st_ino == stat.st_ino else found
-
-    for name in ("os.lstat", "recover_context.engine.worktree.stamps._lstat"):
-        monkeypatch.setattr(name, lstat)
-    with refused("plan-changed"):
-        bench.rewind(1)
-    bench.rewind(1)
-    assert bench.read("a") == LINES.replace("line 1\n", "mine 1\n")

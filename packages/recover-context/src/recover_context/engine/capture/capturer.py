@@ -66,6 +66,7 @@ class Capturer:
         self._may_watch = shared.watch
         self._watcher: Watcher | None = None
         self._rules_key = self._tracked_key = b""
+        self._scanned = 0  # the clock at the last scan of every file
 
     def capture(self, *, thorough: bool = False, progress: Progress | None = None) -> None:
         """Capture the whole tree. With `thorough`, scan every file instead of trusting the watcher."""
@@ -99,6 +100,8 @@ class Capturer:
                 if thorough:
                     self._attribute_missed(self._scan(outer, progress).everything(watched=True), clock)
             self._save()
+        if thorough or touched is None or rules_key != self._rules_key:
+            self._scanned = clock
         self._rules_key, self._tracked_key = rules_key, tracked_key
         if self._watcher and self._watcher.exhausted:
             self._may_watch = False
@@ -120,6 +123,10 @@ class Capturer:
             if entry and fits and entry.digest and not (entry.is_rescuable or store.blobs.is_intact(entry.digest)):
                 self.back_up(path)  # the stored copy is damaged or was left out, and a tool is about to change it
             self._save()
+
+    def may_have_missed_a_call(self) -> bool:
+        """Whether a call or job has run since the last scan of every file. The watcher may have missed its writes."""
+        return self._activity.ran_since(self._scanned, self.place)
 
     def look_again(self, paths: Iterable[bytes]) -> bool:
         """After a capture that trusted the watcher, look at `paths` themselves. Returns whether any had changed."""

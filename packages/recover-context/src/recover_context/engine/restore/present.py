@@ -58,9 +58,12 @@ class PresentTree:
         self.index = store.index.load()
         self.git = PresentRepositories(store, rules.repositories())
         self._only_ignored: dict[bytes, bool] = {}
+        self.relied_on: set[bytes] = set()  # what the plan depends on; a folder stands for all that it holds
 
     def get(self, path: bytes) -> Entry | None:
         entry = self.index.get(path)
+        if entry and not (is_folder(entry) or hides_children(entry)):  # the watcher misses no name that comes or goes
+            self.relied_on.add(path)
         if not (entry and hides_children(entry) and self._asks_the_disk(path)):
             return entry
         if path not in self._seen:
@@ -89,6 +92,14 @@ class PresentTree:
         if entry and entry.digest:
             self._small_outside[entry.digest] = absolute
         return entry
+
+    def is_stale(self, path: bytes) -> bool:
+        """Whether the file differs from its capture. A second write to a mapped page changes none of its times."""
+        entry = self.index.get(path)
+        if entry and entry.kind is Kind.FILE and (stat := self._lstat(path)):
+            with suppress(OSError):
+                return digest_of(read_chunks(in_full(self._root, path), stat)) != entry.digest
+        return False
 
     def can_back_up(self, entry: Entry) -> bool:
         config = self._config
@@ -168,6 +179,7 @@ class PresentTree:
 
     def holders(self, path: bytes, *, database: bool = False) -> tuple[str, ...]:
         root = self._root
+        self.relied_on.add(path)
         if is_outside(path):
             drive, _, path = path.partition(b"/")
             root = drive + b"/"

@@ -16,7 +16,16 @@ from recover_context.engine.model.changes import Change, Changeset
 from recover_context.engine.model.files import Entry, Kind, Progress, display, is_outside, parents, tidy
 from recover_context.engine.model.plans import Draft, Notice, Plan
 from recover_context.engine.model.reasons import Reason
-from recover_context.engine.model.targets import NO_CHOICES, UNEXPLAINED_GIT, Answer, Choices, Revert, Rewind, Target
+from recover_context.engine.model.targets import (
+    NO_CHOICES,
+    UNEXPLAINED_GIT,
+    Answer,
+    Choices,
+    Revert,
+    Rewind,
+    Snapshot,
+    Target,
+)
 from recover_context.engine.plan import decide
 from recover_context.engine.restore.hunks import keeping
 from recover_context.engine.restore.installs import installs
@@ -41,8 +50,7 @@ class Previews:
         self, target: Target, choices: Choices = NO_CHOICES, progress: Progress | None = None, *, working: bool = False
     ) -> Plan:
         with self._access.locked() as (store, capturer):
-            capturer.capture(thorough=True, progress=progress)
-            result = _draft(store, capturer, target, choices, None, working)
+            result = _up_to_date(store, capturer, target, choices, None, progress, working=working, is_first=True)
             _check_content(store.blobs, result.moves)
             return result.plan
 
@@ -81,8 +89,7 @@ class Previews:
         `asked` are the paths that the user named: see `why_withheld`.
         """
         with self._access.locked() as (store, capturer):
-            capturer.capture()
-            draft = _draft(store, capturer, target, Choices(answers=answers))
+            draft = _up_to_date(store, capturer, target, Choices(answers=answers))
             offers = {display(move.path): move for move in draft.offers}
             whole = {item.path for item in draft.plan.items() if item.unit in ("database", "folder")}
             if unknown := [path for path in paths if path not in offers and path not in whole]:
@@ -108,22 +115,15 @@ def accepted(
     working: bool = False,
     checked: bool = False,
 ) -> Draft:
-    """Capture, and plan. Raises if there is any reason not to carry the plan out.
-
-    The watcher misses some writes, so a restore needs one full scan. If a preview or a check has made that, it is
-    enough to ask the watcher, and to look at the paths that would be written.
-    """
-    scanned = checked or plan_id is not None
-    capturer.capture(thorough=not scanned, progress=progress)
-    result = _draft(store, capturer, target, choices, plan_id, working)
-    if scanned and capturer.look_again(move.path for move in result.moves + result.conflicts):
-        result = _draft(store, capturer, target, choices, plan_id, working)
+    """Capture, and plan. Raises if there is any reason not to carry the plan out."""
+    is_first = not checked and plan_id is None
+    result = _up_to_date(store, capturer, target, choices, plan_id, progress, working=working, is_first=is_first)
     named = choices.include | choices.exclude | {each.path for each in choices.answers if each.path}
     unknown = set(map(tidy, named)) - {UNEXPLAINED_GIT}
     if unknown:
         unknown -= _nameable(result)
     if unknown:  # a folder may have been listed only for the sake of a file that is now excluded
-        unknown -= _nameable(_draft(store, capturer, target, NO_CHOICES))
+        unknown -= _nameable(_draft(store, capturer, target, NO_CHOICES)[0])
     if unknown and plan_id:  # a kept file may have gone since the preview
         unknown -= {display(each.path) for changeset in select(store, target)[0] for each in changeset.changes}
     if unknown:  # a typo in an exclusion would overwrite the file that was meant to stay
@@ -142,6 +142,35 @@ def accepted(
     return result
 
 
+def _up_to_date(
+    store: Store,
+    capturer: Capturer,
+    target: Target,
+    choices: Choices,
+    plan_id: str | None = None,
+    progress: Progress | None = None,
+    *,
+    working: bool = False,
+    is_first: bool = False,
+) -> Draft:
+    """Capture, and plan. The watcher misses some writes, so each file that the plan depends on is looked at too.
+
+    The first plan for a restore must also list all that there is to take back. That can need a full scan.
+    """
+    everything = isinstance(target, Snapshot) or (isinstance(target, Rewind) and target.scope == "everything")
+    capturer.capture(thorough=is_first and (everything or capturer.may_have_missed_a_call()), progress=progress)
+    draft, present = _draft(store, capturer, target, choices, plan_id, working)
+    looked_at: set[bytes] = set()
+    while (paths := present.relied_on - looked_at) and capturer.look_again(paths):
+        looked_at |= paths
+        draft, present = _draft(store, capturer, target, choices, plan_id, working)
+    if is_first and (stale := [each.path for each in draft.moves + draft.conflicts if present.is_stale(each.path)]):
+        capturer.distrust(stale)
+        capturer.capture(thorough=True)
+        draft, present = _draft(store, capturer, target, choices, plan_id, working)
+    return draft
+
+
 def _draft(
     store: Store,
     capturer: Capturer,
@@ -149,7 +178,7 @@ def _draft(
     choices: Choices,
     plan_id: str | None = None,
     working: bool = False,
-) -> Draft:
+) -> tuple[Draft, PresentTree]:
     """Plan against the latest capture. With the `plan_id` of a preview, raise unless that preview still holds."""
     previewed = PlanId.parse(plan_id) if plan_id else None
     changesets, selection = select(store, target)
@@ -179,7 +208,8 @@ def _draft(
     ]
     is_empty = not (draft.plan.changes or draft.plan.conflicts or draft.git)
     plan = replace(draft.plan, plan_id=str(fresh), warnings=warnings, installs=needed)
-    return replace(draft, moves=moves, plan=replace(plan, unwatched=is_empty and _undoes_a_script(store, target)))
+    plan = replace(plan, unwatched=is_empty and _undoes_a_script(store, target))
+    return replace(draft, moves=moves, plan=plan), present
 
 
 def _undoes_a_script(store: Store, target: Target) -> bool:

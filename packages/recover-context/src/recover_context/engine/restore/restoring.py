@@ -77,7 +77,7 @@ class Restores:
     ) -> Plan:
         """Scan, plan, back up, write and commit. If this raises, the files are as they were.
 
-        `checked` says that `Previews.check` has just run, which spares a full scan. For `by`, see `run_as`.
+        `checked` says that `Previews.check` has just run, which spares a closer look. For `by`, see `run_as`.
         """
         with self._access.locked() as (store, capturer):
             operation = _begun(store.journal, name)

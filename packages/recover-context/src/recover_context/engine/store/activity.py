@@ -89,6 +89,13 @@ class Activity:
         windows = [replace(self._open.get(row[0]) or Window(*row[:-1]), over=row[-1] is not None) for row in rows]
         return [each for each in windows if _reaches(each, workspace)]
 
+    def ran_since(self, clock: int, workspace: bytes) -> bool:
+        """Whether a call or job of any process could have written in `workspace` after `clock`, captured or not."""
+        query = """SELECT id, workspace, path, kind, session, turn FROM windows
+            WHERE (closed IS NULL OR closed > ?) AND kind != 'restore'"""
+        with self._database() as db:
+            return any(_reaches(Window(*row), workspace) for row in db.run(query, clock).fetchall())
+
     def has_call_in(self, workspace: bytes) -> bool:
         """Whether something of this process, other than a job, is running and could write in `workspace`."""
         return any(each.kind != "job" and _reaches(each, workspace) for each in self._open.copy().values())
