@@ -76,6 +76,24 @@ def test_it_takes_effect_wherever_the_key_stood(file, text):
 
 
 @pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        (["a", "b", "c", "d"], '# keys|"a",  # first|# old|"b",  # second|"c",|"d",|# end'),
+        (["b"], '# keys|# old|"b",  # second|# end'),
+        (["#z", "b", "a"], '"#z",|# old|"b",  # second|# keys|"a",  # first|# end'),
+        ([], "# keys|# old|# end"),
+    ],
+)
+def test_a_list_keeps_its_comments_but_for_those_beside_a_removed_entry(file, value, expected):
+    def text(lines):
+        return "[recover-context]\nnever_store = [\n  " + lines.replace("|", "\n  ") + "\n]  # after\n"
+
+    file.write_text(text('# keys|"a",  # first|# old|"b",  # second|"c",|# end'))
+    assert config("set", "never_store", json.dumps(value)).exit_code == 0
+    assert (file.read_text(), in_effect("never_store")) == (text(expected), value)
+
+
+@pytest.mark.parametrize(
     ("name", "value", "cause"),
     [
         (QUIET, "-1", "Expected `int` >= 0"),

@@ -1,6 +1,7 @@
 """Changes one value in `recovery.toml`, and keeps the rest of the file as the user wrote it."""
 
 import codecs
+import re
 import stat
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from dsh_recovery_core.errors import RecoveryError
 from dsh_recovery_core.state.atomic import write_atomic
 from dsh_recovery_core.state.locks import file_lock
 from dsh_recovery_core.state.paths import core_dir
+
+_LIST_PART = re.compile(r"""(\s*#.*)|"(?:\\.|[^"\\])*"|'[^']*'|[^\s,#]+""")  # a comment, or else an entry
 
 
 def value_of(typed: str) -> Any:
@@ -78,5 +81,29 @@ def _assign(document: tomlkit.TOMLDocument, config: ConfigFile, owner: str, key:
     body, trailing = table.value.body if isinstance(table, tomlkit.items.Table) else [], []
     while body and isinstance(body[-1][1], tomlkit.items.Comment | tomlkit.items.Whitespace):
         trailing.append(body.pop())
-    table[typed] = value
+    old = table.get(typed)
+    has_comments = isinstance(value, list) and isinstance(old, tomlkit.items.Array) and "#" in old.as_string()
+    table[typed] = _with_comments(value, old) if has_comments else value
     body += reversed(trailing)
+
+
+def _with_comments(wanted: list[Any], old: tomlkit.items.Array) -> tomlkit.items.Array:
+    """The new list, with the old one's comments. A comment beside a removed entry goes with it.
+
+    It is written as text, because tomlkit loses commas and line ends when it edits a list that has comments.
+    """
+    entries = iter(old.unwrap())
+    key, loose = "", ""
+    above: dict[str, str] = {}  # by the entry's repr
+    beside: dict[str, str] = {}
+    for comment in _LIST_PART.findall(old.as_string()[1:-1]):
+        if "\n" in comment:
+            loose += comment
+        elif comment:
+            beside[key] = comment
+        else:
+            key = repr(entry := next(entries, None))
+            if entry in wanted and key not in above:
+                above[key], loose = loose, ""
+    rows = (f"{above.pop(repr(e), '')}\n  {tomlkit.item(e).as_string()},{beside.pop(repr(e), '')}" for e in wanted)
+    return tomlkit.array(f"[{beside.get('', '')}{''.join(rows)}{loose}\n]")
