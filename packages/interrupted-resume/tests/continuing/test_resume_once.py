@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,7 +10,7 @@ import anyio
 import pytest
 from support.resume_helpers import Bench
 
-from dsh_recovery_core import Intent, RecoveryError, Veto, hookimpl
+from dsh_recovery_core import Intent, RecoveryError, Sessions, Veto, hookimpl
 from interrupted_resume import plugin
 from interrupted_resume.continuing.scheduler import RETRY_MS
 
@@ -93,6 +94,21 @@ def test_skipping_lasts_and_lifts_the_veto_on_a_hand_over(bench):
     bench.skip(turn=1)
     assert hand_over_veto(bench) is None
     assert (bench.boot().scan(), bench.code()) == ([], "skipped")
+
+
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_skip_waits_for_a_session_that_our_dsh_has_locked_but_not_yet_listed(bench, monkeypatch, is_ours):
+    async def pause(seconds):
+        if is_ours:
+            bench.logs["s"].reopen()
+            bench.host.sessions["s"] = False
+
+    bench.boot()
+    monkeypatch.setattr(Sessions, "is_held", lambda sessions, session: True)
+    monkeypatch.setattr(anyio, "sleep", pause)
+    with nullcontext() if is_ours else pytest.raises(RecoveryError, match="open"):
+        bench.skip()
+    assert bench.code() == ("skipped" if is_ours else "held")
 
 
 def test_other_plugins_defer_deny_and_brief(bench):

@@ -32,24 +32,24 @@ class Ending(StrEnum):
 
 class Row(NamedTuple):
     by_hand: Literal["continue", "hand-over"] | None
-    by_itself: bool | Literal["continue_after_errors"]  # always, never, or if that setting is on
+    by_itself: Literal["always", "never", "if-asked"]  # `continue_after_errors` asks
     why: Why
 
 
 TABLE = {
-    Ending.COMPLETED: Row(None, False, Why.COMPLETED),
-    Ending.CUT: Row("continue", True, Why.CUT),
-    Ending.GOAL: Row("continue", True, Why.GOAL_CUT),
-    Ending.EMPTY: Row("continue", "continue_after_errors", Why.EMPTY),
-    Ending.OUTPUT_LIMIT: Row("continue", "continue_after_errors", Why.OUTPUT_LIMIT),
-    Ending.PASSING_ERROR: Row("continue", "continue_after_errors", Why.ERROR),
-    Ending.LASTING_ERROR: Row("continue", False, Why.ERROR),
-    Ending.OVERFLOW: Row("hand-over", False, Why.OVERFLOW),
-    Ending.STOPPED: Row("continue", False, Why.STOPPED),
-    Ending.BLOCKED: Row("continue", False, Why.ENDED),
-    Ending.FORKED: Row("continue", False, Why.FORK),
-    Ending.OTHER: Row("continue", False, Why.ENDED),
-    Ending.DAMAGED: Row("hand-over", False, Why.DAMAGED),
+    Ending.COMPLETED: Row(None, "never", Why.COMPLETED),
+    Ending.CUT: Row("continue", "always", Why.CUT),
+    Ending.GOAL: Row("continue", "always", Why.GOAL_CUT),
+    Ending.EMPTY: Row("continue", "if-asked", Why.EMPTY),
+    Ending.OUTPUT_LIMIT: Row("continue", "if-asked", Why.OUTPUT_LIMIT),
+    Ending.PASSING_ERROR: Row("continue", "if-asked", Why.ERROR),
+    Ending.LASTING_ERROR: Row("continue", "never", Why.ERROR),
+    Ending.OVERFLOW: Row("hand-over", "never", Why.OVERFLOW),
+    Ending.STOPPED: Row("continue", "never", Why.STOPPED),
+    Ending.BLOCKED: Row("continue", "never", Why.ENDED),
+    Ending.FORKED: Row("continue", "never", Why.FORK),
+    Ending.OTHER: Row("continue", "never", Why.ENDED),
+    Ending.DAMAGED: Row("hand-over", "never", Why.DAMAGED),
 }
 # After these, subagents and jobs run on, and the model expects their reports. So it is told if a crash cuts them.
 AWAITS_BACKGROUND = (Ending.COMPLETED, Ending.EMPTY, Ending.OUTPUT_LIMIT)
@@ -75,5 +75,5 @@ def ending_of(turn: LastTurn | None) -> Ending:
 
 
 def goes_on_by_itself(ending: Ending, config: Config) -> bool:
-    setting = TABLE[ending].by_itself
-    return setting if isinstance(setting, bool) else bool(getattr(config, setting))
+    when = TABLE[ending].by_itself
+    return when == "always" or (when == "if-asked" and config.continue_after_errors)

@@ -63,6 +63,6 @@ def _actions(found: Judged, is_coming: bool, can_continue: bool, is_handed_over:
         return []
     if is_handed_over:
         return ["continue-here"]
-    awaits_setting = isinstance(row.by_itself, str) and found.verdict.decision == "skip" and code == row.why
+    awaits_setting = row.by_itself == "if-asked" and found.verdict.decision == "skip" and code == row.why
     first = ["skip"] if is_coming else ["always"] if awaits_setting else []
     return [*first, "continue-anyway" if code == Why.VETOED else "continue"]

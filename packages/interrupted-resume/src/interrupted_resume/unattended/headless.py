@@ -196,8 +196,8 @@ class HeadlessJob:
         if not is_complete:
             say(f"{describe_exit(ended.code)}, and {case.session.id} is not finished: {verdict.reason}.")
         row = TABLE[case.ending]
-        if isinstance(row.by_itself, str) and verdict.code == row.why:
-            say(f"To go on after such an ending, run `dsh-recovery config set {NAME}.{row.by_itself} true`.")
+        if row.by_itself == "if-asked" and verdict.code == row.why:
+            say(f"To go on after such an ending, run `dsh-recovery config set {NAME}.continue_after_errors true`.")
         return exit_code(ended.code) or 1
 
     async def _stop_for_good(self) -> None:

@@ -1,11 +1,11 @@
 // The plugins' slash commands, in the user's language. dsh sends none with a command, so the tab in view tells us.
 
-import { explain } from './words.mjs'
+import { DEFAULT_LANGUAGE, explain } from './words.mjs'
 
 export class Commands {
   #sidecar
   #roster
-  /** @type {string | undefined} */
+  /** Unknown until a tab tells us. Python then answers in the configured language. @type {string | undefined} */
   #language
   /** For each command, a function that registers it anew. @type {Array<() => void>} */
   #renewals = []
@@ -21,7 +21,7 @@ export class Commands {
     const { name, descriptions, hint } = command
     const register = () => scope.commands.register({
       name,
-      description: descriptions[this.#language ?? 'en'],
+      description: descriptions[this.#menuLanguage],
       input: hint.trim() ? { hint } : undefined, // dsh refuses an empty hint
       handler: (/** @type {any} */ invocation) => this.#run(command, invocation).then(
         (text) => ({ kind: 'success', text }), (error) => ({ kind: 'error', text: explain(error, this.#language) })),
@@ -35,9 +35,13 @@ export class Commands {
 
   /** dsh's menu keeps the description that a command was registered with. @param {string | undefined} language */
   speak(language) {
-    const isNew = (language ?? 'en') !== (this.#language ?? 'en')
+    const before = this.#menuLanguage
     this.#language = language
-    if (isNew) for (const renew of this.#renewals) renew()
+    if (this.#menuLanguage !== before) for (const renew of this.#renewals) renew()
+  }
+
+  get #menuLanguage() {
+    return this.#language ?? DEFAULT_LANGUAGE
   }
 
   /** If Python dies meanwhile, the next one is asked what happened. @param {Shim.Manifest['commands'][number]} command @param {any} invocation */

@@ -3,12 +3,13 @@
 import fs from 'node:fs'
 import { Refusal } from './rpc.mjs'
 
-export const LANGUAGES = ['en', 'zh']
+export const DEFAULT_LANGUAGE = 'en'
+export const LANGUAGES = [DEFAULT_LANGUAGE, 'zh']
 /** @type {Record<string, Record<string, string>>} */
 const TEXTS = Object.fromEntries(LANGUAGES.map((each) => [each, JSON.parse(fs.readFileSync(new URL(`messages/${each}.json`, import.meta.url), 'utf8'))]))
 
 /** @param {string} key @param {Record<string, string>} params */
-const say = (key, params, language = 'en') => TEXTS[language][key].replace(/\{(\w+)\}/g, (_, name) => params[name])
+const say = (key, params, language = DEFAULT_LANGUAGE) => TEXTS[language][key].replace(/\{(\w+)\}/g, (_, name) => params[name])
 
 export class Worded extends Refusal {
   /** @param {string} code @param {string} key @param {Record<string, string>} params */
