@@ -57,7 +57,7 @@ def test_a_fork_ends_where_it_is_cut_and_archiving_can_be_undone(dsh, workspace)
 
 
 def test_a_rewind_never_costs_a_worktree(dsh, workspace):
-    """Archiving deletes one from dsh 0.2.2 on, so there `rewind-checks.mjs` must refuse."""
+    """Archiving deletes one from dsh 0.2.2 on, so there `rewind-checks.mjs` must refuse until it is locked."""
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
     subprocess.run([*git, "init", "-q"], cwd=workspace, check=True)
     subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "Start"], cwd=workspace, check=True)
@@ -74,6 +74,8 @@ def test_a_rewind_never_costs_a_worktree(dsh, workspace):
         dsh.call("recover-context/rewind", sessionId=session, turn=2, what="conversation")
     except DshError as refusal:
         assert "delete its worktree" in str(refusal)  # noqa: PT017
+        subprocess.run(["git", "worktree", "lock", "."], cwd=worktree, check=True)
+        dsh.call("recover-context/rewind", sessionId=session, turn=2, what="conversation")
     dsh.ask(dsh.create_session(workspace), "This turn gives dsh time to clean up.")
     assert (worktree / ".git").exists()
 

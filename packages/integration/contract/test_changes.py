@@ -1,5 +1,7 @@
 """Our answers to a dsh that has changed, each made by altering the real one."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 from support.changed_dsh import change
@@ -18,7 +20,6 @@ def recovery_ui():
 KEEPS_ITS_QUEUE = """
 scope.on('agent/created', ({ agent }) => { if (agent.session.header.isSeeded) agent.inbox.remove = () => false })
 """
-RESTORES_WORKTREES = "ctx.provide('worktrees', { restore() {} })"
 HAS_OTHER_SCHEDULES = """
 const table = { entries: () => [['one', { record: { id: 'one' }, status: 'active', owner: 'somebody' }]] }
 ctx.inject(['schedule'], ({ schedule }) => {
@@ -53,15 +54,6 @@ def test_a_fork_that_would_ask_the_question_again_is_taken_back(dsh, workspace):
     assert_refused(change(dsh, KEEPS_ITS_QUEUE).install().start(), workspace, "kept the undone question")
 
 
-def test_where_archiving_deletes_worktrees_a_session_in_one_is_left_alone(dsh, tmp_path):
-    change(dsh, RESTORES_WORKTREES).install().start()
-    assert_refused(dsh, tmp_path / ".agents/worktrees/trial", "delete its worktree")
-    (folder := tmp_path / "ordinary").mkdir()
-    dsh.ask(session := dsh.create_session(folder), script(write("a")))
-    dsh.call("recover-context/rewind", sessionId=session, turn=1)
-    assert not (folder / "a").exists()
-
-
 def test_schedules_of_an_unknown_shape_are_not_discarded(dsh, workspace):
     assert_refused(change(dsh, HAS_OTHER_SCHEDULES).install().start(), workspace, "schedules in a shape")
 
@@ -69,14 +61,15 @@ def test_schedules_of_an_unknown_shape_are_not_discarded(dsh, workspace):
 def test_what_the_browser_lacks_is_told_there_and_by_doctor(dsh, workspace, tmp_path, open_ui):
     (folder := tmp_path / "ui").mkdir()
     (folder / "index.js").write_text("export function activate() { throw new Error('must not run') }")
-    needs = '{"controls": ["Button", "Gone"], "services": ["sessions", "gone"], "slots": ["main", "gone.slot"]}'
-    (folder / "needs.json").write_text(needs)
+    services = ["sessions", "gone", "sessions.list.subscribe", "sessions.lost"]
+    needs = {"controls": ["Button", "Gone"], "services": services, "slots": ["main", "gone.slot"]}
+    (folder / "needs.json").write_text(json.dumps(needs))
     dsh.python = make_environment(tmp_path / "env", {"mine": UI_PLUGIN.format(folder=str(folder))})
     dsh.env["DSH_RECOVERY_DISABLE"] = OUR_PLUGINS
     dsh.ask(session := dsh.install().start().create_session(workspace), "Hello.")
     ui = open_ui(dsh)
     ui.open_session(session)
-    expect(ui.page.locator(".dsh-recovery-notice")).to_contain_text("lacks Gone, gone, gone.slot in the browser")
+    expect(ui.page.locator(".dsh-recovery-notice")).to_contain_text("lacks Gone, gone, sessions.lost, gone.slot in")
     assert ui.errors == []
     done = dsh.cli("doctor")
     assert (done.returncode, "ui:mine is off" in done.stdout) == (1, True)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import sys
 
 import psutil
@@ -33,8 +34,8 @@ def dsh(imitation):
     assert (imitation.bridge()["turnedOff"], imitation.bridge()["faults"]) == ({}, {})
 
 
-def chat(dsh, folder, *turns):
-    session = dsh.create_session(folder)
+def chat(dsh, folder, *turns, preset=None):
+    session = dsh.create_session(folder, preset=preset)
     for step in turns:
         dsh.ask(session, script(step))
     return session
@@ -106,14 +107,41 @@ def test_only_the_sessions_own_schedules_move(dsh, workspace):
     assert losses == [{"kind": "schedule-stays", "label": "New each time"}, {"kind": "schedule-change", "label": ""}]
 
 
-def test_a_session_that_made_a_worktree_is_not_archived(dsh, workspace):
-    (folder := workspace / "made-a-worktree").mkdir()
-    session = chat(dsh, folder, write("a"))
-    with pytest.raises(DshError, match="delete its worktree"):
+def test_a_session_that_made_a_worktree_is_archived_only_once_that_is_locked(dsh, workspace):
+    def git(*arguments):
+        subprocess.run(["git", "-c", "user.name=T", "-c", "user.email=t@example.invalid", *arguments], check=True)
+
+    git("init", "-q", folder := workspace / "project")
+    git("-C", folder, "commit", "-q", "--allow-empty", "-m", "Start")
+    git("-C", folder, "worktree", "add", "-q", worktree := workspace / "made-worktree")
+    session = chat(dsh, folder, write("a"), write("b"))
+    with pytest.raises(DshError, match=r"delete its worktree.*made-worktree.*git worktree lock"):
         rewind(dsh, session, 1)
-    assert (names(folder), dsh.sessions.get(session).archived) == (["a"], False)
-    dsh.call("recover-context/rewind", sessionId=session, turn=1, what="files")
-    assert names(folder) == []
+    assert (names(folder), dsh.sessions.get(session).archived) == ([".git", "a", "b"], False)
+    dsh.call("recover-context/rewind", sessionId=session, turn=2, what="files")
+    assert names(folder) == [".git", "a"]
+    git("-C", worktree, "worktree", "lock", ".")
+    rewind(dsh, session, 1)
+    assert (names(folder), dsh.sessions.get(session).archived) == ([".git"], True)
+
+
+def test_a_program_that_runs_on_is_a_job_which_a_rewind_stops(dsh, workspace):
+    def program(code):
+        return call("run_code", code=code, description="Keep time")
+
+    def jobs():
+        return dsh.call("recover-context/preview", sessionId=session, turn=1)["jobs"]
+
+    session = chat(dsh, workspace, program("await new Promise((wake) => setTimeout(wake, 1))"), preset="ptc")
+    assert jobs() == []
+    tick = f"setInterval(() => fs.appendFileSync({json.dumps(str(ticks := workspace / 'ticks'))}, '.'), 20)"
+    dsh.ask(session, script(program(f"const fs = process.getBuiltinModule('node:fs'); {tick}")))
+    dsh.wait_for(ticks.exists)
+    assert jobs() == ["Keep time"]
+    fork = dsh.call("recover-context/rewind", sessionId=session, turn=1, what="conversation")["newSessionId"]
+    ticks.unlink()
+    dsh.ask(fork, "This turn gives the timer time to fire.")
+    assert names(workspace) == []
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the path of dsh's ACP plugin is known only for POSIX")

@@ -42,9 +42,9 @@ _EDIT_TOOLS: dict[str, tuple[str, Callable[[str], Iterable[str]]]] = {
 _SHELLS: dict[str, Shell] = {"bash": "bash", "pwsh": "pwsh"}
 
 _READING = """
-    read read_image glob grep skill web_fetch web_search present working_directory
+    read read_image glob grep skill web_fetch web_search present working_directory exit_worktree
     list_mcp_resources list_mcp_resource_templates read_mcp_resource
-    cordis_inspect cordis_inspect_list cordis_inspect_query list_session list_workspace
+    cordis_inspect cordis_inspect_list cordis_inspect_query list_session list_workspace plugin_market
     session_search session_trace session_event_read session_event_search session_event_trace
     job_list job_output terminal_list terminal_read user_terminal_list user_terminal_read
     list_agents list_subagent_models wait_agent

@@ -8,9 +8,9 @@ const isShimCalling = () => /bridge.shim/.test(new Error().stack.split('\n').sli
 const output = { schema: {}, render: (_, value) => [{ type: 'text', text: JSON.stringify(value) }] }
 
 export function apply(ctx) {
-  const services = ['sessionController', 'sessionQuery', 'agents', 'subagents', 'schedule', 'tools']
+  const services = ['sessionController', 'sessionQuery', 'agents', 'subagents', 'schedule', 'tools', 'ptcRuntime']
   ctx.inject(services, (scope) => {
-    for (const imitate of [sessions, models, subagents, schedules, patches]) imitate(scope)
+    for (const imitate of [sessions, models, subagents, schedules, patches, programs]) imitate(scope)
   })
 }
 
@@ -32,7 +32,8 @@ function sessions({ sessionController, sessionQuery, agents }) {
   replace(sessionQuery, 'observeSession', async (observe, ...args) => {
     const seen = await observe(...args)
     const { header, events, projections } = seen
-    const created = header.cwd.endsWith('made-a-worktree') ? [{ type: 'plugin:worktree/created', data: {} }] : []
+    const worktree = path.join(header.cwd, '../made-worktree')
+    const created = fs.existsSync(worktree) ? [{ type: 'plugin:worktree/created', data: { path: worktree } }] : []
     // A folder that the model chose on an older dsh is ignored.
     const values = { ...projections?.values, workingDirectory: header.cwd }
     return { header, events: [...events, ...created], projections: projections && { values }, [Symbol.dispose]: () => seen[Symbol.dispose]() }
@@ -86,6 +87,18 @@ function schedules({ schedule, tools }) {
     return { table: () => table }
   }, isShimCalling)
   tools.register({ name: 'schedule_edit', description: 'Edit a schedule.', parameters: { type: 'object' }, output, execute: async () => ({}) })
+}
+
+/** A program's timers run on after its call, until its agent's environment is released. */
+function programs({ ptcRuntime }) {
+  const timers = new Map()
+  Object.defineProperty(Object.getPrototypeOf(ptcRuntime), 'retainsState', { value: true })
+  replace(ptcRuntime, 'run', async (run, spec) => {
+    const keepTimer = (...args) => timers.set(setInterval(...args), spec.stateOwner)
+    await new (async () => {}).constructor('setInterval', spec.program)(keepTimer)
+    return run({ ...spec, program: '' })
+  })
+  replace(ptcRuntime, 'release', async (_, agent) => timers.forEach((owner, timer) => owner === agent && clearInterval(timer)))
 }
 
 /** Adds and deletes files in order, and stops at the first that fails. That is not an error, and nothing is put back. */

@@ -181,6 +181,8 @@ def test_an_answer_that_dsh_died_before_printing_comes_from_the_log(bench):
     bench.log(agentPreset=None).ask().add("assistant/message", message={"content": content}).end()
     done, starts = run_stand_in(bench)
     assert (done.returncode, done.stdout, len(starts)) == (0, "完成\n", 1)
+    final = json.loads(run_stand_in(bench, flags=["--json"])[0].stdout)
+    assert final == {"type": "final", "sessionId": "s", "reason": {"kind": "completed"}, "text": "完成"}
 
 
 def test_a_task_that_waits_in_the_inbox_is_sent_again_as_the_same_message(bench):

@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises'
 import { isWaiting, wasTaken } from './messaging.mjs'
+import { stopPrograms } from './programs.mjs'
 import { scheduleRow, scheduleTarget } from './releases.mjs'
 import { Refusal } from './rpc.mjs'
 
@@ -27,6 +28,7 @@ export function archiving(dsh) {
         const labels = (await dsh.jobs.running(sessionId)).map(({ label }) => ` Still running: ${label.slice(0, 200)}`)
         throw new Refusal('still-running', `The session did not stop in time: ${running.join(', ')}.${labels.join(';')}`)
       }
+      await stopPrograms(dsh.ctx, sessionId) // also one whose text gave no sign of running on
       await dsh.flush(sessionId)
     },
 

@@ -20,7 +20,7 @@ const NEW_SESSIONS = [
   'workspaceRegistry.list', 'workspaceRegistry.archiveSession', 'workspaceRegistry.pinnedSessionIds', 'workspaceRegistry.pinSession',
   'permissionPresets.names', 'permissionPresets.resolve', 'permissionPresets.set',
 ]
-const JOBS = ['jobs?.events.subscribe', 'jobs?.list', 'jobs?.readAt', 'jobs?.kill', 'subagents?.interrupt']
+const JOBS = ['jobs?.events.subscribe', 'jobs?.list', 'jobs?.readAt', 'jobs?.kill', 'subagents?.interrupt', 'ptcRuntime?.release']
 
 /** `operations` are those of `operations.mjs` that are refused while the feature is off. @type {Record<string, Shim.Feature>} */
 const FEATURES = {
@@ -41,7 +41,7 @@ const FEATURES = {
     isForWeb: true,
     parts: [
       ...NEW_SESSIONS, 'sessionController.fork', 'agent?.followup', 'agent?.inbox.append',
-      'agent?.session.inheritedEventCount', 'workspaceRegistry.unarchiveSession',
+      'agent?.session.inheritedEventCount', 'workspaceRegistry.unarchiveSession', 'agentDefaultModel.currentSelection', 'llm.resolveModelInfo',
       'schedule?.list', 'schedule?.serialize', 'schedule?.getDomain', 'schedule?.emitChanged',
     ],
     operations: ['belongings', 'fork'], // a rewind asks for `belongings` before it changes anything

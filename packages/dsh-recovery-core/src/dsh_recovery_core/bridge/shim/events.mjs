@@ -1,6 +1,7 @@
 // Sends turns and tool calls to the sidecar, and makes each tool wait for the plugins.
 // Every `before_tool` is followed by one `after_tool`, however the call ends.
 
+import { toolOf } from './releases.mjs'
 import { SHELLS, toolResult, trimArguments } from './results.mjs'
 import { isSubagent } from './roster.mjs'
 
@@ -22,13 +23,13 @@ export function forwardEvents(ctx, sidecar, roster, report, jobs) {
   const finished = new WeakSet()
 
   /** @param {any} exec @returns {Shim.Call} */
-  const callOf = ({ callId, name, arguments: args, agent }) => ({
-    id: callId,
-    name,
-    ...trimArguments(args),
-    session: roster.describe(agent.session),
+  const callOf = (exec) => ({
+    id: exec.callId,
+    name: exec.name,
+    ...trimArguments(exec.arguments),
+    session: roster.describe(exec.agent.session),
     // Both kinds of shell have the same name. The persistent kind cannot be told where to run.
-    inPersistentShell: SHELLS.includes(name) && !ctx.get('tools').get?.(name, agent)?.parameters?.properties?.workdir,
+    inPersistentShell: SHELLS.includes(exec.name) && !toolOf(ctx, exec)?.parameters?.properties?.workdir,
   })
 
   /** @param {Shim.Session} session @param {string} callId */
@@ -64,7 +65,7 @@ export function forwardEvents(ctx, sidecar, roster, report, jobs) {
       const returnedOnSilence = ['inferred_idle', 'timeout'].includes(outcome.value?.waitReason)
       const processes = dshWaits ? await jobs.findProcesses(call, returnedOnSilence) : []
       const subagentId = dshWaits ? await jobs.findSubagent(exec.agent, outcome.value) : outcome.value?.subagentId
-      result.leftoverJobId = jobs.addLeftover(call, subagentId, processes)
+      result.leftoverJobId = jobs.addProgram(call, exec) ?? jobs.addLeftover(call, subagentId, processes)
     }
     const held = sidecar.hold({ name: 'after_tool', call, result, inTime }, exec.signal)
     if (result.jobId) jobs.checkBackground(result.jobId) // it may have ended before its call returned

@@ -1,8 +1,9 @@
 // Follows the work that goes on after its tool call has returned, and sends `job_ended` when it ends.
-// There are three kinds: dsh's own background jobs, external subagents, and processes that a shell left running.
+// There are four kinds: dsh's own background jobs, external subagents, `run_code` programs, and processes that a shell left running.
 // dsh does not track the last kind, so the sidecar looks for them, in `leftovers.py`.
 
 import { randomUUID } from 'node:crypto'
+import { mayRunOn, stopPrograms } from './programs.mjs'
 import { startedSubagent, stopSubagent } from './releases.mjs'
 import { jobResult, SHELLS } from './results.mjs'
 
@@ -13,7 +14,7 @@ const STOP_GRACE_MS = 3000
 
 /**
  * @typedef {object} Job
- * @property {'background' | 'subagent' | 'processes'} kind
+ * @property {'background' | 'subagent' | 'program' | 'processes'} kind
  * @property {Shim.Call} call
  * @property {Shim.Result} result what `job_ended` will carry
  * @property {string[]} keys the sidecar's names for its process groups and its terminal
@@ -46,6 +47,7 @@ export class Jobs {
     })
     ctx.on('subagent/start', report.guard('noting a subagent', ({ id, local }) => local || this.#external.add(id)))
     ctx.on('subagent/end', report.guard('noting a subagent', ({ id }) => this.#external.delete(id) && this.#end(id)))
+    ctx.on('agent/disposed', report.guard('ending a program', ({ agent }) => this.#end(programId(agent.id))))
   }
 
   /**
@@ -71,6 +73,17 @@ export class Jobs {
   /** Follow the job that dsh made of a call. Call `checkBackground` once `after_tool` is sent. @param {Shim.Call} call @param {string} jobId */
   addBackground(call, jobId) {
     this.#jobs.set(jobId, { kind: 'background', call, result: { jobId }, keys: [] })
+  }
+
+  /**
+   * Follow a program that may run on. Nothing shows when it has finished, so the job lasts as long as the agent's process.
+   * @param {Shim.Call} call @param {any} exec @returns {string | undefined} the job's id, if this call began it
+   */
+  addProgram(call, exec) {
+    const id = programId(call.session.id)
+    if (!mayRunOn(this.#ctx, exec) || this.#jobs.has(id)) return undefined
+    this.#jobs.set(id, { kind: 'program', call, result: { leftoverJobId: id }, keys: [] })
+    return id
   }
 
   /**
@@ -130,6 +143,7 @@ export class Jobs {
   #stopOne(id, { kind, call: { session }, keys }, force) {
     if (kind === 'background') return this.#ctx.get('jobs').kill(id, session.id, 'session archived')
     if (kind === 'subagent') return stopSubagent(this.#ctx, id, session.id)
+    if (kind === 'program') return stopPrograms(this.#ctx, session.id).then(() => this.#end(id))
     return this.#sidecar.request('stopLeftovers', { sessionId: session.id, keys, force })
   }
 
@@ -177,6 +191,9 @@ export class Jobs {
     }), POLL_MS).unref()
   }
 }
+
+/** @param {string} sessionId */
+const programId = (sessionId) => `program-${sessionId}`
 
 /** @param {Shim.Call} call */
 function labelOf({ name, arguments: { command, text, description } }) {

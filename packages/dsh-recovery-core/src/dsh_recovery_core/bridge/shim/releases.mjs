@@ -19,8 +19,11 @@ export async function startedSubagent(ctx, agent, { name, subagentId }) {
   return name && subagents?.resolveName ? subagents.resolveName(agent, name, AbortSignal.timeout(5000)) : subagentId
 }
 
-/** Whether archiving a session can delete its worktree. The dsh that does so can also restore one. @param {Shim.Context} ctx */
-export const archivingDeletesWorktrees = (ctx) => Boolean(ctx.get('worktrees')?.restore)
+/** The definition of the tool that a call runs. After 0.2.3, `tools.get` omits those that only a program can call. @param {Shim.Context} ctx @param {any} exec */
+export const toolOf = (ctx, { definition, name, agent }) => definition ?? ctx.get('tools').get?.(name, agent)
+
+/** Whether `run_code` keeps its process between calls. The older dsh does so only if it is configured to. @param {any} runtime */
+export const keepsPrograms = (runtime) => runtime?.retainsState ?? runtime?.programFormat === 'repl'
 
 /** The session that a stored schedule delivers to, or null if it makes a new one each time. @param {any} row @returns {string | null | undefined} */
 export const scheduleTarget = (row) => (row.target ? row.target.sessionId ?? null : row.sessionId)

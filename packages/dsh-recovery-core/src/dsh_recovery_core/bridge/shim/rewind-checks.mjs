@@ -1,19 +1,18 @@
 // Checks, during each rewind, the behaviour of dsh that the rewind depends on. Python takes a refused rewind back.
 
+import fs from 'node:fs'
+import { join, resolve } from 'node:path'
 import { waiting } from './messaging.mjs'
-import { archivingDeletesWorktrees } from './releases.mjs'
 import { Refusal } from './rpc.mjs'
-
-const DSH_WORKTREE = /[\\/]\.agents[\\/]worktrees[\\/]/
 
 /** @param {import('./services.mjs').Services} dsh @param {Shim.Handlers} unchecked @returns {Shim.Handlers} */
 export function withRewindChecks(dsh, unchecked) {
-  /** A rewind archives the session, and a worktree would be deleted with its ignored files. @param {string} sessionId */
-  async function checkWorktree(sessionId) {
-    const { header, events, folder } = await dsh.read(sessionId)
-    const isInOne = archivingDeletesWorktrees(dsh.ctx) && [header.cwd, folder].some((each) => DSH_WORKTREE.test(each ?? ''))
-    if (isInOne || events.some(({ type }) => type === 'plugin:worktree/created')) {
-      throw new Refusal('unsupported', 'Rewinding this conversation could make dsh delete its worktree. Rewind the files alone.')
+  /** A rewind archives the session. From 0.2.2 on, that deletes a worktree that it made, with its ignored files. @param {string} sessionId */
+  async function checkWorktrees(sessionId) {
+    const made = (await dsh.read(sessionId)).events.filter(({ type }) => type === 'plugin:worktree/created')
+    for (const { data: { path } } of made) {
+      if (typeof path !== 'string') throw dsh.contract.turnOff('rewind', 'describes a worktree in a shape that is not known')
+      if (isUnlockedWorktree(path)) throw new Refusal('unlocked-worktree', path)
     }
   }
 
@@ -21,7 +20,7 @@ export function withRewindChecks(dsh, unchecked) {
     ...unchecked,
 
     async belongings(params) {
-      await checkWorktree(params.sessionId)
+      await checkWorktrees(params.sessionId)
       return unchecked.belongings(params)
     },
 
@@ -40,6 +39,13 @@ export function withRewindChecks(dsh, unchecked) {
       }
     },
   }
+}
+
+/** Neither dsh nor git removes a worktree that `git worktree lock` has marked. @param {string} folder */
+function isUnlockedWorktree(folder) {
+  const link = join(folder, '.git')
+  if (!fs.statSync(link, { throwIfNoEntry: false })?.isFile()) return false
+  return !fs.existsSync(resolve(folder, fs.readFileSync(link, 'utf8').replace(/^gitdir: /, '').trim(), 'locked'))
 }
 
 /** Whether a question that was queued at the cut is still queued, or has been asked since. @param {any} agent */

@@ -31,9 +31,15 @@ export class Needs {
     const { services = [], slots = [] } = needs
     return [
       ...this.missingControls(needs),
-      ...services.filter((name) => !this.#kit.ctx.get(name)),
+      ...services.filter((name) => this.#part(name) === undefined),
       ...slots.filter((name) => !this.#hasSlot(name)),
     ]
+  }
+
+  /** @param {string} name a service, or a path inside one, such as `sessions.retain` */
+  #part(name) {
+    const [service, ...path] = name.split('.')
+    return path.reduce((value, key) => value?.[key], this.#kit.ctx.get(service))
   }
 
   /** @param {string} name */
