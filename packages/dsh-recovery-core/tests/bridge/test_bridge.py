@@ -1,6 +1,7 @@
 """Hooks, routes and every `Host` call, on one real dsh."""
 
 import subprocess
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -54,10 +55,22 @@ def test_a_turn_is_heard_in_order_without_file_contents(dsh, session, workspace)
     assert not events[4]["call"]["inPersistentShell"]
     wrote, ran, failed = (each["result"] for each in heard(dsh, session, "after"))
     no_job = {"jobId": None, "leftoverJobId": None}
+    assert events[2]["call"]["at"] <= wrote.pop("at") <= events[4]["call"]["at"] <= time.time() * 1000
     assert wrote == {"isError": False, "exitCode": None, "output": "", "releasedEarly": False, **no_job}
     assert (ran["isError"], ran["exitCode"], ran["output"]) == (False, 3, "out\n")
     assert failed["isError"]
     assert events[-1]["ending"] == "completed"
+
+
+@pytest.mark.parametrize("answer", [{"text": "done"}, {"status": 400}])
+def test_the_model_thinks_during_tool_ended_but_the_turn_does_not_end(dsh, session, tmp_path, answer):
+    gate, mark = tmp_path / "gate", unique("think")
+    dsh.prompt(session, mark + script(bash(f": block {gate}"), answer))
+    dsh.wait_for(lambda: len(dsh.model.asked(mark)) == 2 and list(tmp_path.glob("gate-*")))
+    time.sleep(0.5)
+    assert not list(dsh.sessions.timed_events(dsh.sessions.get(session), "turn/end"))
+    gate.touch()
+    dsh.wait_for(lambda: heard(dsh, session, "ended"))
 
 
 def test_only_background_jobs_are_reported_and_after_their_call(dsh, session):

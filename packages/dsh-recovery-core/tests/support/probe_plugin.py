@@ -91,5 +91,11 @@ async def recovery_after_tool(call, result):
 
 
 @hookimpl
+def recovery_tool_ended(call):
+    if (command := call.arguments.get("command", "")).startswith(": block "):
+        block(command.removeprefix(": block "))
+
+
+@hookimpl
 async def recovery_job_ended(call, result):
     heard.append({"hook": "job", "call": call, "result": result})

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from dsh_recovery_core.plugins.dispatch import HOOK_SECONDS, Dispatcher, Plugin
 from dsh_recovery_core.plugins.values import LiveSession, ToolCall, ToolResult
 
-_HOLDING = ("before_tool", "approved", "after_tool")  # dsh waits for the answer to these
+_HOLDING = ("before_tool", "approved", "after_tool", "tool_ended")  # dsh waits for these, the last not at once
 EVENTS = ("session_opened", "turn_started", "turn_ended", "approval_asked", "job_ended", *_HOLDING)
 
 _Source = tuple[str, str, str | None]  # a plugin, a hook and a workspace
@@ -142,6 +142,6 @@ class Relay:
 
 def _arguments(event: _Event, plugin: Plugin) -> dict[str, object]:
     result = event.result
-    if result and event.name == "after_tool" and "recovery_before_tool" in plugin.hooks:
+    if result and event.name != "job_ended" and "recovery_before_tool" in plugin.hooks:
         result = replace(result, released_early=event.in_time is not None and plugin.name not in event.in_time)
     return {"session": event.session, "ending": event.ending, "call": event.call, "result": result}

@@ -39,6 +39,7 @@ def read_command(text: str, *, shell: str = "bash") -> Reading:
         git_rewrites_tree="tree" in marks,
         commits_elsewhere="commits" in marks,
         unshelves="unshelves" in marks,
+        makes_links="links" in marks,
         folders=tuple(dict.fromkeys(running)) or (".",),
         parts=tuple(parts),
     )

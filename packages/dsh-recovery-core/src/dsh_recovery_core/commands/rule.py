@@ -43,7 +43,7 @@ class Rule:
     slow: bool = False
     launches: Callable[[Arguments], Iterable[Words]] | None = None  # the commands that it runs
     moves: str = ""  # parts of git
-    marks: str = ""  # of `tree`, `commits` and `unshelves`: see `Reading`
+    marks: str = ""  # of `tree`, `commits`, `unshelves` and `links`: see `Reading`
 
 
 def holds(condition: Condition, arguments: Arguments) -> bool:

@@ -65,5 +65,6 @@ class Reading:
     git_rewrites_tree: bool = False  # git changes working files that the command does not name
     commits_elsewhere: bool = False  # in a version control system other than git
     unshelves: bool = False  # it takes put-aside work out of such a system
+    makes_links: bool = False  # so one of its `writes` may land on another file
     folders: tuple[str, ...] = (".",)  # where its programs run, as far as that can be worked out
     parts: tuple[Part, ...] = ()

@@ -144,6 +144,11 @@ def recovery_after_tool(recovery: Recovery, call: ToolCall, result: ToolResult) 
 
 
 @hookspec
+def recovery_tool_ended(recovery: Recovery, call: ToolCall, result: ToolResult) -> None:
+    """As `recovery_after_tool`, but the model thinks meanwhile. This plugin's next event and the turn's end wait."""
+
+
+@hookspec
 def recovery_job_ended(recovery: Recovery, call: ToolCall, result: ToolResult) -> None:
     """The job that `call` left running has ended. `result` has its `job_id` or `leftover_job_id`."""
 

@@ -31,6 +31,7 @@ class ToolCall(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
     session: LiveSession
     cut: tuple[str, ...] = ()  # the names of the text arguments that were cut
     in_persistent_shell: bool = False
+    at: int = 0  # when dsh was ready to run it, in ms since 1970; 0 if that is not known
 
     @classmethod
     def from_log(cls, id: str, name: str, arguments: object, session: LiveSession) -> Self:
@@ -54,6 +55,7 @@ class ToolResult(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
     job_id: str | None = None  # the command goes on in the background, so it has no result yet
     released_early: bool = False  # the tool started before this plugin's `recovery_before_tool` had finished
     leftover_job_id: str | None = None  # the call has its result, but something that it started is still running
+    at: int = 0  # when the call returned, in ms since 1970; 0 if that is not known
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 // Sends turns and tool calls to the sidecar, and makes each tool wait for the plugins.
-// Every `before_tool` is followed by one `after_tool`, however the call ends.
+// Every `before_tool` is followed by one `after_tool` and one `tool_ended`, however the call ends.
 
 import { toolOf } from './releases.mjs'
 import { SHELLS, toolResult, trimArguments } from './results.mjs'
@@ -21,11 +21,14 @@ export function forwardEvents(ctx, sidecar, roster, report, jobs) {
   const running = new Map()
   /** @type {WeakSet<object>} */
   const finished = new WeakSet()
+  /** For each agent, the plugins' work on its latest `tool_ended`. @type {WeakMap<object, Promise<unknown>>} */
+  const meanwhile = new WeakMap()
 
   /** @param {any} exec @returns {Shim.Call} */
   const callOf = (exec) => ({
     id: exec.callId,
     name: exec.name,
+    at: Date.now(),
     ...trimArguments(exec.arguments),
     session: roster.describe(exec.agent.session),
     // Both kinds of shell have the same name. The persistent kind cannot be told where to run.
@@ -59,7 +62,7 @@ export function forwardEvents(ctx, sidecar, roster, report, jobs) {
     running.delete(exec)
     if (!entry) return
     const { call, inTime } = entry
-    const result = toolResult(exec.name, outcome)
+    const result = { ...toolResult(exec.name, outcome), at: Date.now() }
     if (result.jobId) jobs.addBackground(call, result.jobId)
     else {
       const returnedOnSilence = ['inferred_idle', 'timeout'].includes(outcome.value?.waitReason)
@@ -68,9 +71,13 @@ export function forwardEvents(ctx, sidecar, roster, report, jobs) {
       result.leftoverJobId = jobs.addProgram(call, exec) ?? jobs.addLeftover(call, subagentId, processes)
     }
     const held = sidecar.hold({ name: 'after_tool', call, result, inTime }, exec.signal)
+    meanwhile.set(exec.agent, sidecar.hold({ name: 'tool_ended', call, result, inTime }, exec.signal))
     if (result.jobId) jobs.checkBackground(result.jobId) // it may have ended before its call returned
     await held
   })
+
+  // A headless dsh exits with its turn, and then leaves Python too little time to store what a call has destroyed.
+  const catchUp = report.guard('ending a turn', async (/** @type {any} */ { agent }) => { await meanwhile.get(agent) })
 
   /** @type {Record<string, (session: Shim.Session, data: any) => void>} */
   const onLogged = {
@@ -91,6 +98,8 @@ export function forwardEvents(ctx, sidecar, roster, report, jobs) {
   ctx.on('tools/pre-execute', (/** @type {any} */ exec, /** @type {Function} */ next) => before(exec).then(() => next()))
   ctx.on('tools/post-execute', (/** @type {any} */ exec, /** @type {any} */ result, /** @type {Function} */ next) =>
     after(exec, result, true).then(() => next()))
+  ctx.on('agent/turn-stopping', catchUp)
+  ctx.on('agent/request-error', (/** @type {any} */ failure, /** @type {Function} */ next) => catchUp(failure).then(() => next()), { prepend: true })
   ctx.on('approval/request', async (/** @type {any} */ request, /** @type {Function} */ next) => {
     const outcome = await next()
     if (outcome === 'allowed-once') await approved(request)

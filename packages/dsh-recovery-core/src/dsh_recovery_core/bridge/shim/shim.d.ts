@@ -7,8 +7,8 @@ declare namespace Shim {
   interface LogEvent { type: string; time: number; data: any }
   interface Message { id: string; source: { kind: string } }
   interface LiveSession { id: string; rootId: string; turn: number; step: number; workspace?: string; cwd?: string }
-  interface Call { id: string; name: string; arguments: Record<string, unknown>; cut: string[]; session: LiveSession; inPersistentShell: boolean }
-  interface Result { isError?: boolean; exitCode?: number | null; output?: string; jobId?: string; leftoverJobId?: string }
+  interface Call { id: string; name: string; at: number; arguments: Record<string, unknown>; cut: string[]; session: LiveSession; inPersistentShell: boolean }
+  interface Result { at?: number; isError?: boolean; exitCode?: number | null; output?: string; jobId?: string; leftoverJobId?: string }
   interface Event { name: string; session?: LiveSession; ending?: string; call?: Call; result?: Result; inTime?: string[] }
 
   interface Feature { isForWeb?: boolean; parts: string[]; operations: string[] }

@@ -102,8 +102,8 @@ def _new(arguments: Arguments) -> Iterable[Target]:
     return [Target(posixpath.join(path, *names)) for path in paths]
 
 
-def _writer(names: str, targets: Targets) -> Rule:
-    return Rule(names, valued=_VALUED, style="cmdlet", targets=targets, changes=True)
+def _writer(names: str, targets: Targets, marks: str = "") -> Rule:
+    return Rule(names, valued=_VALUED, style="cmdlet", targets=targets, changes=True, marks=marks)
 
 
 def _runs_only_blocks(arguments: Arguments) -> bool:
@@ -119,7 +119,7 @@ RULES = (
     _writer(
         "set-content, add-content, clear-content, out-file, tee-object, export-csv, export-clixml", _paths("write")
     ),
-    _writer("new-item", _new),
+    _writer("new-item", _new, marks="links"),
     _writer("copy-item", _transfer("copy", "--destination")),
     _writer("move-item", _transfer("move", "--destination")),
     _writer("rename-item", _rename),

@@ -116,7 +116,7 @@ RULES = (
     Rule("cp", valued="-t --target-directory -S", unsafe=_BACKUPS, targets=transfer("copy")),
     Rule("install", when="-d --directory", changes=True),
     Rule("install", valued="-t --target-directory -m -o -g -S", unsafe=_BACKUPS, targets=transfer("copy")),
-    Rule("ln", valued="-t --target-directory -S", unsafe=_BACKUPS, targets=_link),
+    Rule("ln", valued="-t --target-directory -S", unsafe=_BACKUPS, targets=_link, marks="links"),
     Rule("mkdir", changes=True),
     Rule("touch", valued="-d -r -t --date --reference", targets=operands("write")),
     Rule("truncate", valued="-s -r --size --reference", targets=operands("write")),
