@@ -40,6 +40,11 @@ def recovery_routes(recovery):
 
     return [Route("/api/objector/create-like", create_like, dict)]
 """
+NO_WATCHER = """
+from recover_context.engine.capture import capturer
+
+capturer.can_watch = lambda _: False
+"""
 
 
 @pytest.fixture
@@ -59,3 +64,16 @@ def shared_dsh(tmp_path_factory):
 @pytest.fixture
 def chat(shared_dsh, workspace):
     return Chat(shared_dsh, workspace)
+
+
+@pytest.fixture(scope="session")
+def unwatched_dsh(tmp_path_factory):
+    """As on macOS and Windows."""
+    with running_dsh(tmp_path_factory.mktemp("unwatched"), plugins={"no-watcher": NO_WATCHER}) as dsh:
+        yield dsh
+
+
+@pytest.fixture(params=["shared_dsh", pytest.param("unwatched_dsh", marks=pytest.mark.xdist_group("unwatched"))])
+def either_chat(request, workspace):
+    """With the watcher, and without."""
+    return Chat(request.getfixturevalue(request.param), workspace)

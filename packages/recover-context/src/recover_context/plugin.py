@@ -151,9 +151,9 @@ async def recovery_approved(recovery: Recovery, call: ToolCall) -> None:
 
 
 @hookimpl
-async def recovery_after_tool(recovery: Recovery, call: ToolCall, result: ToolResult) -> None:
+async def recovery_tool_ended(recovery: Recovery, call: ToolCall, result: ToolResult) -> None:
     if captures := _captures(recovery):
-        await captures.after_tool(call, result)
+        await captures.tool_ended(call, result)
 
 
 @hookimpl

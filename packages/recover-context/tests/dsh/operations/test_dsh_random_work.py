@@ -8,7 +8,8 @@ from support.random_work import SEEDS, Play, differing, marks, server, unnamed
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_a_rewind_and_its_undo_do_no_harm(chat, seed):
+def test_a_rewind_and_its_undo_do_no_harm(either_chat, seed):
+    chat = either_chat
     play, starts, stashed, git_states = Play(chat, seed), {}, {}, {}
     with server(chat.folder):
         for turn in range(1, play.rng.randint(2, 3) + 1):

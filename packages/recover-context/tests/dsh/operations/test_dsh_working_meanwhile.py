@@ -101,7 +101,8 @@ class Meanwhile(Play):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_what_the_user_does_during_commands_survives_or_the_rewind_asks(chat, seed):
+def test_what_the_user_does_during_commands_survives_or_the_rewind_asks(either_chat, seed):
+    chat = either_chat
     play, starts = Meanwhile(chat, seed), {}
     for turn in range(1, play.rng.randint(1, 2) + 1):
         starts[turn] = play.tree()

@@ -49,7 +49,7 @@ class Captures:
         if known := self._calls.get((call.session.id, call.id)):
             await self._run(call.session, lambda tracking: [*map(tracking.approved, known[1])], known[0])
 
-    async def after_tool(self, call: ToolCall, result: ToolResult) -> None:
+    async def tool_ended(self, call: ToolCall, result: ToolResult) -> None:
         session = call.session
         tracked, started = self._calls.pop((session.id, call.id), (None, None))
 
@@ -63,7 +63,7 @@ class Captures:
                     job = tracking.job_started(session.root_id, session.turn, use.command, use.shell)
                     self._calls[session.id, job_id] = tracking, [job]
             finally:
-                _end(tracking, ending, released_early=result.released_early)
+                _end(tracking, ending, released_early=result.released_early, ended=result.at / 1000)
 
         if tool_use(call).can_write or job_id:  # an external subagent writes without any tool call that we hear of
             await self._run(session, end, tracked)
@@ -98,13 +98,13 @@ class Captures:
 def _start(tracking: Tracking, call: ToolCall) -> list[Call]:
     """An edit tool is captured by path, with one `Call` for each. Any other tool may write anywhere."""
     use, session = tool_use(call), call.session
-    before_tool = partial(tracking.before_tool, session.root_id, session.turn, step=session.step)
+    before_tool = partial(tracking.before_tool, session.root_id, session.turn, step=session.step, at=call.at / 1000)
     if use.writes_only_paths:
         return [before_tool(path) for path in use.paths]
     return [before_tool(command=use.command, shell=use.shell, cwd=use.folder, name=f"{session.id} {call.id}")]
 
 
-def _end(tracking: Tracking, calls: list[Call], *, released_early: bool = False) -> None:
+def _end(tracking: Tracking, calls: list[Call], *, released_early: bool = False, ended: float = 0) -> None:
     with ExitStack() as stack:  # each is ended, even if another fails
         for call in reversed(calls):
-            stack.callback(tracking.after_tool, call, released_early=released_early)
+            stack.callback(tracking.after_tool, call, released_early=released_early, ended=ended)

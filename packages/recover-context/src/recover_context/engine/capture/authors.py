@@ -50,9 +50,17 @@ def attribute(
         elif author.kind == "agent":
             with_git = git is not None and not evidence.written_after(change.path, git.moment)
             is_sure = not change.older and (named or with_git or _is_plainly_the_calls(change, calls, evidence))
+            is_sure = is_sure and not _came_too_late(change, near, named, evidence)
             change = replace(change, named=named, whose=Whose.AGENT if is_sure else Whose.UNSURE)
         groups.setdefault(author, []).append(change)
     return groups
+
+
+def _came_too_late(change: Change, near: list[Window], named: bool, evidence: Evidence) -> bool:
+    """A capture takes time, and may have to wait. What it finds may have been done since the call returned."""
+    if (named and change.after is None) or is_folder(change.after) or not all(each.ended for each in near):
+        return False
+    return evidence.changed_after(change.path, max(each.ended for each in near)) and not evidence.is_output(change.path)
 
 
 def _writes(call: Window, change: Change, workspace: bytes, made: set[bytes], evidence: Evidence) -> bool:

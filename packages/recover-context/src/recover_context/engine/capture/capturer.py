@@ -13,6 +13,7 @@ from recover_context.engine.capture.authors import GitWrite, attribute, author_a
 from recover_context.engine.capture.evidence import Evidence
 from recover_context.engine.capture.git import GitRecorder
 from recover_context.engine.capture.ingest import Ingest
+from recover_context.engine.capture.last_scan import LastScan
 from recover_context.engine.capture.origins import with_origins
 from recover_context.engine.capture.presence import is_deleted
 from recover_context.engine.capture.rescue.rescuer import Rescuer
@@ -35,7 +36,7 @@ from recover_context.engine.model.git_extras import is_setting
 from recover_context.engine.store import Store
 from recover_context.engine.store.activity import Activity
 from recover_context.engine.worktree.content import digest_of, read_chunks
-from recover_context.engine.worktree.rules import FolderRules, Rules, affected_by_git_add
+from recover_context.engine.worktree.rules import RULE_NAMES, FolderRules, Rules, affected_by_git_add
 from recover_context.engine.worktree.scan import Scan
 from recover_context.engine.worktree.spelling import portable
 from recover_context.engine.worktree.stamps import DISTRUSTED
@@ -67,6 +68,11 @@ class Capturer:
         self._watcher: Watcher | None = None
         self._rules_key = self._tracked_key = b""
         self._scanned = 0  # the clock at the last scan of every file
+        self.last_scan = LastScan()
+
+    @property
+    def is_watching(self) -> bool:
+        return self._watcher is not None
 
     def capture(self, *, thorough: bool = False, progress: Progress | None = None) -> None:
         """Capture the whole tree. With `thorough`, scan every file instead of trusting the watcher."""
@@ -92,7 +98,9 @@ class Capturer:
         with store.transaction():
             if touched is None or rules_key != self._rules_key:
                 self._start_watching()
-                self._attribute_all(self._scan(outer, progress).everything(), clock)
+                with self.last_scan.running():
+                    changes = self._scan(outer, progress).everything()
+                self._attribute_all(changes, clock)
             else:
                 if tracked_key != self._tracked_key:
                     touched.update(affected_by_git_add(store.index.load()))
@@ -107,21 +115,28 @@ class Capturer:
             self._may_watch = False
             self._stop_watching()  # the user's other programs need watches too
 
-    def capture_path(self, path: bytes) -> None:
-        """Capture one file, and make sure that the store holds its content."""
-        store = self._store
-        if b"" not in store.index.load().folders:
+    def capture_paths(self, paths: list[bytes]) -> None:
+        """Capture these files, and make sure that the store holds their content."""
+        store, outer = self._store, self.rules.outer()
+        # Other rules can expose any file. Only while the call is running do we know that it was not the user's wish.
+        same_rules = self._rules_key.startswith(self.rules.unwatched_key(outer))
+        if (
+            not same_rules
+            or b"" not in store.index.load().folders
+            or any(split(each)[1] in RULE_NAMES for each in paths)
+        ):
             self.capture()
         self._activity.clock()
         with store.transaction():
-            if is_setting(path):
+            if any(map(is_setting, paths)):
                 self.git.record(self.place, self._windows)
-            found = [] if is_outside(path) else self._scan(self.rules.outer()).named(path)
+            found = self._scan(outer).named([path for path in paths if not is_outside(path)])
             self._attribute(self.held.rescue(found, self._windows(), whole=False)[0], None)
-            entry, cap = store.index.load().get(path), self.config.blob_size_cap
-            fits = entry and (cap is None or entry.size <= cap) and entry.size < store.blobs.allowance()
-            if entry and fits and entry.digest and not (entry.is_rescuable or store.blobs.is_intact(entry.digest)):
-                self.back_up(path)  # the stored copy is damaged or was left out, and a tool is about to change it
+            for path in paths:
+                entry, cap = store.index.load().get(path), self.config.blob_size_cap
+                fits = entry and (cap is None or entry.size <= cap) and entry.size < store.blobs.allowance()
+                if entry and fits and entry.digest and not (entry.is_rescuable or store.blobs.is_intact(entry.digest)):
+                    self.back_up(path)  # the stored copy is damaged or was left out, and a tool is about to change it
             self._save()
 
     def may_have_missed_a_call(self) -> bool:

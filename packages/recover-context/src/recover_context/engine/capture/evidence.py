@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from recover_context.engine.index import STAMP, Folder
-from recover_context.engine.model.files import in_full, split
+from recover_context.engine.model.files import in_full, parents, split
 from recover_context.engine.store import Store
 from recover_context.folder_roles import is_version_control
 
@@ -40,6 +40,14 @@ class Evidence:
 
     def written_after(self, path: bytes, moment: float) -> bool:
         return (stat := self._stat(path)) is not None and stat.st_mtime > moment + _CLOCK_TICK
+
+    def changed_after(self, path: bytes, moment: float) -> bool:
+        """Between `moment` and now: a date in the future was set by a program, or by another machine's clock.
+
+        For a path that is gone, the nearest folder that is left has to tell.
+        """
+        stat = next(filter(None, map(self._stat, (path, *parents(path), b""))), None)
+        return stat is not None and moment + _CLOCK_TICK < stat.st_mtime <= time.time()
 
     def identity(self, path: bytes) -> tuple[int, int] | None:
         """The file's inode and mtime, both of which a rename keeps."""

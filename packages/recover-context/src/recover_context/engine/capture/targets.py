@@ -7,6 +7,7 @@ from collections.abc import Container
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from stat import S_ISREG
 from tempfile import gettempdir
 
 from msgspec import structs
@@ -16,7 +17,10 @@ from recover_context.engine.landmarks import SIDE_FILES
 from recover_context.engine.model.calls import Target
 from recover_context.engine.model.files import within
 from recover_context.engine.worktree.content import read_start
+from recover_context.engine.worktree.disks import means_absent
 from recover_context.engine.worktree.spelling import portable, real_path
+from recover_context.engine.worktree.stamps import stat_of
+from recover_context.folder_roles import is_version_control
 
 _MAX_SOURCES = 10_000  # for one pattern. Past it, the files that it brings are a question.
 _PATH = re.compile(r"""(?<![\w.:/~-])(?:~|\.\.)?/[^\s\0'"`;|&<>(),*]+""")
@@ -51,6 +55,37 @@ def _times(write: Write, reading: Reading) -> int | None:
     parts = [part for part in reading.parts if any(each.path == write.path for each in part.writes)]
     is_counted = all((part.complete or write.how == "rewrite") and not part.repeats for part in parts)
     return len(parts) if is_counted else None
+
+
+def plain_files(reading: Reading, targets: tuple[Target, ...], workspace: bytes) -> list[bytes] | None:
+    """The workspace's files that a command names, if a look at them tells all about its known writes. Otherwise None.
+
+    It does not for git's work, a folder, a link, or a part such as `mkdir`, which names no write.
+    """
+    unnamed = any(part.complete and not (part.only_reads or part.writes) for part in reading.parts)
+    by_version_control = reading.git_moves or reading.git_rewrites_tree or reading.commits_elsewhere
+    if (
+        unnamed
+        or by_version_control
+        or reading.makes_links
+        or any(each.glob or each.how == "unpack" for each in targets)
+    ):
+        return None
+    paths = {path for each in targets for path in (each.path, *each.sources)}
+    if not all(map(_is_plain, paths)):
+        return None
+    spelt = (portable(real_path(os.fsdecode(path))) for path in paths)  # as a disk that ignores case has it
+    return sorted({path.removeprefix(workspace + b"/") for path in spelt if within(path, workspace)})
+
+
+def _is_plain(path: bytes) -> bool:
+    if any(map(is_version_control, path.lower().split(b"/"))):
+        return False
+    try:
+        stat = stat_of(path)
+    except OSError as error:
+        return means_absent(error)
+    return S_ISREG(stat.st_mode) and stat.st_nlink == 1
 
 
 def mentioned(command: str, cwd: bytes, workspace: bytes, scratch: Container[bytes]) -> tuple[bytes, ...]:

@@ -18,7 +18,7 @@ from recover_context.engine.capture.authors import author_of
 from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.capture.rescue import spool
 from recover_context.engine.capture.rescue.harm import harm_of
-from recover_context.engine.capture.targets import absolute, at_risk, from_anywhere, mentioned, targets_of
+from recover_context.engine.capture.targets import absolute, at_risk, from_anywhere, mentioned, plain_files, targets_of
 from recover_context.engine.model.calls import Window, WindowKind
 from recover_context.engine.model.changes import Change
 from recover_context.engine.model.files import Kind, join, within
@@ -36,7 +36,7 @@ class Call(Struct):
     """A running tool call or job. `error` says why no capture could be made before it."""
 
     window: Window
-    announced: float  # when we heard of it
+    announced: float  # when it was ready to run
     step: int = 0  # of the root session
     cwd: bytes = b""  # the absolute folder that a command starts in
     stamp: bytes = b""  # of an edit tool's file, for when no capture covers it
@@ -44,6 +44,7 @@ class Call(Struct):
     since: int | None = None  # the last changeset before it
     tracked: Callable[[bytes], bool] = bool  # whether git tracked a path then
     names: list[bytes] = []  # what the workspace held then
+    only: list[bytes] | None = None  # the files that a command can change, if it can change nothing else
     error: RecoveryError | None = None
 
 
@@ -111,11 +112,13 @@ class Tracking:
         shell: str | None = "bash",
         cwd: str | None = "",
         name: str = "",
+        at: float = 0,
     ) -> Call:
         """Capture an edit tool's `path` or, with none, the tree. Never raises; always follow with `after_tool`.
 
         For a shell, give its `command`, its grammar if it has one, the folder that it starts in (None if unknown), and
         the call's `name`: see `Author.call`. A command that only reads gets no capture, and is the author of nothing.
+        `at` is when the call began to wait for us.
         """
         if path is None:
             call = self._call("shell", self._place, session, turn, command, shell)
@@ -124,13 +127,13 @@ class Tracking:
             call.cwd = portable(real_path(self._root / cwd.replace("\0", ""))) if cwd else self._place
         else:
             call = self._call("edit", portable(real_path(self._root / path.replace("\0", ""))), session, turn)
-        call.step = step
+        call.step, call.announced = step, at or call.announced
         if call.window.reading.only_reads:
             return call
 
         def start(store: Store, capturer: Capturer) -> None:
             with store.flushing_once(wait=True):  # what the tool destroys must be on the disk by then
-                self._prepare(store, capturer, call)
+                self._prepare(store, capturer, call, just_scanned=capturer.last_scan.serves(call.announced))
                 _mark_step(store, call, store.timeline.last())
             self._activity.open(call.window)
 
@@ -164,23 +167,24 @@ class Tracking:
                     self._prepare(store, capturer, call)
                 self._activity.open(call.window)
 
-    def after_tool(self, call: Call, *, released_early: bool = False) -> None:
+    def after_tool(self, call: Call, *, released_early: bool = False, ended: float = 0) -> None:
         """`released_early` says that the tool was let go before `before_tool` had returned."""
         if call.window.reading.only_reads:
             return
-        window, settled = replace(call.window, ended=time.time()), False
+        window, settled = replace(call.window, ended=max(ended or time.time(), call.window.began)), False
         author = author_of(window)
         self._activity.note_end(window)
 
         def end(store: Store, capturer: Capturer) -> None:
             if released_early or call.error:
+                call.only = None  # its files were not looked at before it ran
                 self._activity.open(replace(window, kind="capture-gap"))
                 with store.transaction():
                     store.timeline.doubt_since(call.announced)
                     _mark_step(store, call, store.timeline.last_before(call.announced))
                     store.timeline.append(author, [Change.marker(b".", Kind.CAPTURE_GAP)])
             with store.flushing_once(wait=False):  # the next tool waits for the disk, if it is still busy then
-                self._capture(capturer, call)
+                self._capture(capturer, call, call.only)
                 if markers := self._uncaptured(store, capturer, call):
                     store.timeline.append(author, markers)
                 self._note_harm(store, call)
@@ -212,15 +216,17 @@ class Tracking:
         window = Window(secrets.token_hex(8), self._place, place, kind, session, turn, command=command, reading=reading)
         return Call(window, time.time(), cwd=self._place)
 
-    def _prepare(self, store: Store, capturer: Capturer, call: Call) -> None:
+    def _prepare(self, store: Store, capturer: Capturer, call: Call, *, just_scanned: bool = False) -> None:
         """Make sure that whatever the call is about to destroy can be had again."""
-        self._capture(capturer, call)
-        call.stamp = _stamp(call.window.path)
-        if call.window.kind == "shell":
+        window, scratch = call.window, capturer.held.scratch
+        targets = targets_of(window.reading, call.cwd, scratch)
+        files = plain_files(window.reading, targets, self._place)
+        call.only = files if window.reading.complete else None
+        self._capture(capturer, call, files if just_scanned else call.only)
+        call.stamp = _stamp(window.path)
+        if window.kind == "shell":
             call.dependencies = fingerprints(capturer.root, store.index.load())
-            window, scratch = call.window, capturer.held.scratch
             read = mentioned(window.command, call.cwd, self._place, scratch)
-            targets = targets_of(window.reading, call.cwd, scratch)
             others = at_risk(window.command, window.reading, call.cwd)
             call.window = replace(window, targets=targets, mentioned=read, at_risk=others)
             if not window.reading.complete:
@@ -230,11 +236,14 @@ class Tracking:
         call.tracked = capturer.rules.tracked_now()
         call.window = replace(call.window, began=time.time())
 
-    def _capture(self, capturer: Capturer, call: Call) -> None:
-        if call.window.path == self._place:
+    def _capture(self, capturer: Capturer, call: Call, files: list[bytes] | None) -> None:
+        """`files` may stand in for the tree. A watcher is as quick, though, and also counts their saves."""
+        if call.window.path != self._place:
+            capturer.capture_paths([call.window.path.removeprefix(self._place + b"/")])
+        elif files is None or capturer.is_watching:
             capturer.capture()
         else:
-            capturer.capture_path(call.window.path.removeprefix(self._place + b"/"))
+            capturer.capture_paths(files)
 
     def _note_harm(self, store: Store, call: Call) -> None:
         if call.since is None or call.since == store.timeline.last():

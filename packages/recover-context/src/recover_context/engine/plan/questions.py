@@ -63,7 +63,9 @@ def doubts(
 
 
 def _by_commands(history: PathHistory, selection: Selection) -> PathHistory:
-    return [each for each in not_reversed(history) if each[0].author.via == Via.SHELL and selection.takes_back(each[0])]
+    """An edit tool's change counts too, if it was seen too late to be sure."""
+    taken = (each for each in not_reversed(history) if selection.takes_back(each[0]))
+    return [each for each in taken if each[0].author.via == Via.SHELL or each[1].whose is Whose.UNSURE]
 
 
 def _at_stake(

@@ -115,10 +115,10 @@ class Scan:
         self._look_at(paths)
         return self._conclude()
 
-    def named(self, path: bytes) -> list[Change]:
-        """Look at a file that a call names. It is captured even past `max_files`."""
-        self._admission.insist_on([path])
-        return self.only([path])
+    def named(self, paths: list[bytes]) -> list[Change]:
+        """Look at the files that a call names. They are captured even past `max_files`."""
+        self._admission.insist_on(paths)
+        return self.only(paths)
 
     def _conclude(self) -> list[Change]:
         """Give the folders and files that had to wait their turn."""
