@@ -25,6 +25,7 @@ from dsh_recovery_core.plugins.values import (
 from dsh_recovery_core.sessions.catalog import Sessions
 from dsh_recovery_core.sessions.facts import Damage, LastTurn, Message, OpenCall, PastTurn, Process, Session, Tail
 from dsh_recovery_core.setup.launcher import Launcher
+from dsh_recovery_core.setup.process import as_typed, command_line
 from dsh_recovery_core.setup.standalone import load_recovery
 from dsh_recovery_core.state.atomic import write_atomic
 from dsh_recovery_core.state.locks import file_lock
@@ -69,6 +70,8 @@ __all__ = [
     "Veto",
     "Write",
     "append_log",
+    "as_typed",
+    "command_line",
     "dsh_home",
     "file_lock",
     "hookimpl",

@@ -1,7 +1,8 @@
-"""A running dsh."""
+"""A running dsh, and command lines that keep their arguments as they are."""
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,15 +14,16 @@ from dsh_recovery_core.errors import RecoveryError
 
 _EXIT_SECONDS = 10
 _UNQUOTABLE = re.compile(r'["%\r\n]')  # cmd.exe acts on these even between quotes
+_PLAIN_TO_POWERSHELL = re.compile(r"--[\w./=:-]+|-\w+|[\w./\\][\w./\\=:-]*", re.ASCII)
 
 
-def command_line(command: Sequence[str]) -> list[str] | str:
-    """What to give `subprocess`, so that the program is found and gets its arguments as they are.
+def command_line(command: Sequence[str], path: str | None = None) -> list[str] | str:
+    """What to give `subprocess`, so that the program is found on `path` and gets its arguments as they are.
 
     On Windows, npm's `dsh` and `npx` are batch files. The system finds only `.exe` files by their bare name, and
     runs a batch file through cmd.exe, whose quoting `subprocess` does not know: `a&b` would run `b`.
     """
-    found = shutil.which(command[0])
+    found = shutil.which(command[0], path=path)
     words = [os.path.abspath(found) if found else command[0], *command[1:]]
     if not words[0].lower().endswith((".cmd", ".bat")):
         return words
@@ -30,6 +32,20 @@ def command_line(command: Sequence[str]) -> list[str] | str:
         raise RecoveryError("bad-command", f"{cause} Leave that character out.")
     quoted = " ".join('"' + re.sub(r"(\\+)\Z", r"\1\1", word) + '"' for word in words)
     return f'"{os.environ.get("COMSPEC", "cmd.exe")}" /d /v:off /s /c "{quoted}"'
+
+
+def as_typed(command: Sequence[str]) -> str:
+    """`command` for the user to paste: into PowerShell on Windows, and into a POSIX shell elsewhere."""
+    if sys.platform != "win32":
+        return shlex.join(command)
+    # PowerShell takes typographic quotes for quotes too, and a line that starts with a quote for mere text.
+    quoted = (word if _PLAIN_TO_POWERSHELL.fullmatch(word) else _in_powershell_quotes(word) for word in command)
+    line = " ".join(quoted)
+    return f"& {line}" if line.startswith("'") else line
+
+
+def _in_powershell_quotes(word: str) -> str:
+    return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
 
 
 class DshProcess(subprocess.Popen[bytes]):

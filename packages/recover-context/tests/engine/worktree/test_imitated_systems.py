@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+from support.disasters import is_on_disk
 from support.platform_limits import needing
 from support.real_programs import program
 from support.rewind_bench import Bench, advance_clock, paths, reasons, record_reads
@@ -13,6 +14,7 @@ from support.rewind_bench import Bench, advance_clock, paths, reasons, record_re
 from recover_context.engine.worktree import disks, scan
 
 pytestmark = needing("POSIX")
+DEEP = "/".join(["d" * 100] * 3)
 
 
 @pytest.fixture
@@ -67,7 +69,8 @@ def test_only_some_file_systems_are_known_to_keep_a_folders_time(monkeypatch):
     assert list(map(disks.keeps_folder_times.__wrapped__, roots)) == [True, False, True, False]
 
 
-def test_a_path_of_over_260_characters_is_captured_and_restored(bench, monkeypatch):
+@pytest.fixture
+def short_paths_only(monkeypatch):
     """Here `/tmp/x` is taken for the share `x` on the server `tmp`, since a literal path needs a drive."""
     literal = b"\\\\?\\UNC"
 
@@ -87,13 +90,32 @@ def test_a_path_of_over_260_characters_is_captured_and_restored(bench, monkeypat
     for name in ("lstat", "stat", "listdir", "open", "mkdir", "rmdir", "unlink", "chmod", "lchown", "utime"):
         monkeypatch.setattr(os, name, limited(getattr(os, name), 1))
     monkeypatch.setattr(os, "replace", limited(os.replace, 2))
+    monkeypatch.setattr("builtins.open", limited(open, 1))
     monkeypatch.setattr(disks, "_ON_WINDOWS", True)
     real = disks.ntpath
     as_share = {name: lambda path, name=name: getattr(real, name)(b"/" + path) for name in ("splitdrive", "normpath")}
     monkeypatch.setattr(disks, "ntpath", SimpleNamespace(**as_share))
     monkeypatch.setattr("recover_context.engine.worktree.writer._set_owner", lambda *_: None)
-    deep, nearly = "/".join(["d" * 100] * 3), "n" * (250 - len(str(bench.root)))
-    for path in (f"{deep}/file", f"{nearly}/f"):
+
+
+def test_a_gitignore_past_260_characters_is_obeyed(bench, short_paths_only):
+    bench.write(f"{DEEP}/.gitignore", "key\n")
+    bench.write(f"{DEEP}/key", secret := os.urandom(200))
+    with bench.turn(1):
+        bench.edit("a")
+    assert not is_on_disk(bench, secret)
+
+
+def test_the_users_save_past_260_characters_is_not_taken_for_the_agents(bench, short_paths_only):
+    bench.write(f"{DEEP}/a", "old")
+    with bench.turn(1), bench.long_command(f"echo x >> {DEEP}/a; pytest"):
+        bench.write(f"{DEEP}/a", "mine")
+    assert reasons(bench.preview(1).conflicts) == {f"{DEEP}/a": "unsure"}
+
+
+def test_a_path_of_over_260_characters_is_captured_and_restored(bench, short_paths_only):
+    nearly = "n" * (250 - len(str(bench.root)))
+    for path in (f"{DEEP}/file", f"{nearly}/f"):
         bench.write(path, "mine")
     before = bench.tree()
     with bench.turn(1):

@@ -8,6 +8,7 @@ from functools import cached_property
 from recover_context.engine.index import STAMP, Folder
 from recover_context.engine.model.files import in_full, parents, split
 from recover_context.engine.store import Store
+from recover_context.engine.worktree.disks import native
 from recover_context.folder_roles import is_version_control
 
 _LATELY_SECONDS = 600
@@ -31,7 +32,7 @@ class Evidence:
         return tuple(name for name in self._index.names(b"") if is_version_control(name) and name != b".git")
 
     def exists(self, absolute: bytes) -> bool:
-        return os.path.lexists(absolute)
+        return os.path.lexists(native(absolute))
 
     def written_before(self, path: bytes, moment: float) -> bool:
         if (stat := self._stat(path)) is None:
@@ -76,7 +77,7 @@ class Evidence:
     def _stat(self, path: bytes) -> os.stat_result | None:
         if path not in self._stats:
             try:
-                self._stats[path] = os.lstat(in_full(self._root, path))
+                self._stats[path] = os.lstat(native(in_full(self._root, path)))
             except OSError:
                 self._stats[path] = None
         return self._stats[path]

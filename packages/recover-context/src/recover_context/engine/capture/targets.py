@@ -17,7 +17,7 @@ from recover_context.engine.landmarks import SIDE_FILES
 from recover_context.engine.model.calls import Target
 from recover_context.engine.model.files import within
 from recover_context.engine.worktree.content import read_start
-from recover_context.engine.worktree.disks import means_absent
+from recover_context.engine.worktree.disks import means_absent, native
 from recover_context.engine.worktree.spelling import portable, real_path
 from recover_context.engine.worktree.stamps import stat_of
 from recover_context.folder_roles import is_version_control
@@ -120,9 +120,13 @@ def _is_program(path: bytes) -> bool:
     return os.access(path, os.X_OK) and read_start(path, 4).startswith(_PROGRAMS)
 
 
+def _is_folder(path: bytes) -> bool:
+    return os.path.isdir(native(path))
+
+
 def _becomes(path: bytes, write: Write, sources: tuple[bytes, ...]) -> bytes:
     """`cp -r a/. b` and `rsync a/ b` merge one folder into another, which `mv` never does."""
-    merges = len(sources) == 1 and (not os.path.isdir(path) or (write.how == "copy" and os.path.isdir(sources[0])))
+    merges = len(sources) == 1 and (not _is_folder(path) or (write.how == "copy" and _is_folder(sources[0])))
     return sources[0] if merges else b""
 
 
@@ -145,7 +149,7 @@ def absolute(path: str, cwd: bytes) -> bytes:
 
 
 def existing(pattern: str, cwd: bytes) -> list[bytes]:
-    if os.path.lexists(path := absolute(pattern, cwd)):
+    if os.path.lexists(native(path := absolute(pattern, cwd))):
         return [path]
     found = glob.iglob(os.path.expanduser(pattern), root_dir=os.fsdecode(cwd))
     return [absolute(each if os.path.isabs(each) else f"./{each}", cwd) for each in islice(found, _MAX_SOURCES)]

@@ -1,10 +1,10 @@
 """A move of git's state as the rows of a preview, each with the command that would do it by hand."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 
 from msgspec.structs import asdict, replace
 
+from dsh_recovery_core import as_typed
 from recover_context.engine.model.files import display
 from recover_context.engine.model.git import BRANCHES, HEAD, TAGS, GitChange, Pair, added, dropped
 from recover_context.engine.model.git_extras import CONFIG, HOOK, of_kind, title
@@ -32,7 +32,7 @@ def rows(
     found = []
     for row, command in _rows(move, present, left_at):
         # Where git lacks the objects, some commands would fail and the rest would leave the repository worse off.
-        by_hand = shlex.join(git + command) if command and not put_back and reason is not GitReason.PRUNED else None
+        by_hand = as_typed(git + command) if command and not put_back and reason is not GitReason.PRUNED else None
         row = replace(row, restorable=restorable, reason=reason, put_back=put_back)
         found.append(replace(row, repository=repository, command=by_hand))
     return found

@@ -27,6 +27,7 @@ from recover_context.engine.store import Store
 from recover_context.engine.store.activity import ACTIVITY_FILE
 from recover_context.engine.worktree.content import digest_of, read_chunks
 from recover_context.engine.worktree.databases import could_be_sqlite, is_sqlite
+from recover_context.engine.worktree.disks import native
 from recover_context.engine.worktree.processes import OpenFiles
 from recover_context.engine.worktree.rules import FolderRules, Rules
 from recover_context.engine.worktree.unindexed import Ways, look, names_in
@@ -128,12 +129,12 @@ class PresentTree:
         blobs, path = self._store.blobs, self._small_outside.get(ours.digest)
         if path and not blobs.has(ours.digest) and not blobs.keep_out_if_barred(path, ours.digest):
             with suppress(OSError):  # no capture has stored the user's later version
-                blobs.put_stream(read_chunks(path, os.lstat(path)))
+                blobs.put_stream(read_chunks(path, os.lstat(native(path))))
             blobs.leave_out(ours.digest)  # which does nothing if it is stored by now
         return merge(blobs, base, ours, theirs, winner)
 
     def exists(self, path: bytes) -> bool:
-        return os.path.lexists(os.path.join(self._root, path))
+        return os.path.lexists(native(os.path.join(self._root, path)))
 
     def is_output(self, path: bytes) -> bool:
         return self.index.is_output(path)
@@ -199,6 +200,6 @@ class PresentTree:
 
     def _lstat(self, path: bytes) -> os.stat_result | None:
         try:
-            return os.lstat(in_full(self._root, path))
+            return os.lstat(native(in_full(self._root, path)))
         except OSError:
             return None

@@ -14,6 +14,7 @@ from recover_context.config import Config
 from recover_context.engine.index import Folder, Index
 from recover_context.engine.model.files import Kind, join, parents, split, within
 from recover_context.engine.worktree.content import read_or_empty
+from recover_context.engine.worktree.disks import native
 from recover_context.engine.worktree.git import Repository
 from recover_context.engine.worktree.mercurial import MercurialRules
 from recover_context.engine.worktree.patterns import Patterns
@@ -138,7 +139,7 @@ class Rules:
         if folder and b".hg" in names:
             rules = self._with_mercurial(rules, absolute, skip=skip)
         file = os.path.join(absolute, b".gitignore")
-        if b".gitignore" in names and not os.path.islink(file):  # git does not follow a linked .gitignore
+        if b".gitignore" in names and not os.path.islink(native(file)):  # git does not follow a linked .gitignore
             rules = self._with_file(rules, file, skip=skip)
         return rules
 
@@ -149,7 +150,7 @@ class Rules:
         for each in reversed([folder, *parents(folder), b""]):
             if each not in known:
                 outside = known[split(each)[0]] if each else outer or self.outer()
-                names = [name for name in RULE_NAMES if os.path.lexists(self._root + b"/" + join(each, name))]
+                names = [name for name in RULE_NAMES if os.path.lexists(native(self._root + b"/" + join(each, name)))]
                 known[each] = self.enter(outside, each, names, bool(each) and self.matches(outside, each, True))
         return known[folder]
 
@@ -225,7 +226,7 @@ class Rules:
         return replace(rules, key=_mix(rules.key, top, found.refresh()), layers=layers)
 
     def _with_file(self, rules: FolderRules, path: bytes, *, skip: int = 0, prefix: bytes = b"") -> FolderRules:
-        version = file_version(path) if self._use_git_rules and os.path.isfile(path) else b""
+        version = file_version(path) if self._use_git_rules and os.path.isfile(native(path)) else b""
         if not version:
             return rules
         ignore_case = rules.repository is not None and rules.repository.ignores_case()

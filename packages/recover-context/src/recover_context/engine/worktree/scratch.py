@@ -9,6 +9,7 @@ from pathlib import Path
 from stat import S_IRWXU, S_ISDIR, S_ISLNK
 
 from recover_context.engine.model.files import Entry, Progress, is_folder, parents, same
+from recover_context.engine.worktree.disks import native
 from recover_context.engine.worktree.stamps import stamp
 from recover_context.errors import DamagedBlob
 
@@ -83,7 +84,7 @@ class ScratchTree:
                     file.write_bytes(old.sub(lambda _: os.fsencode(self.root), text))
 
     def _at(self, path: bytes) -> Path:
-        return self.root / os.fsdecode(path)
+        return Path(os.fsdecode(native(os.fsencode(self.root) + b"/" + path)))
 
     def _holds(self, path: bytes, written: Entry, wanted: Entry | None) -> bool:
         try:

@@ -9,11 +9,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from contextlib import chdir
 from pathlib import Path
 
 import click
 
-from dsh_recovery_core import RecoveryError, json_option, print_json, printable
+from dsh_recovery_core import RecoveryError, command_line, json_option, print_json, printable
 from recover_context.dsh.reading.history import last_steps
 from recover_context.dsh.reading.steps import turn_at, turns_backwards
 from recover_context.engine import Bisection, Point, Suspect, running, search
@@ -152,11 +153,14 @@ class _Trials:
     def _run(self, command: str | Sequence[str]) -> int:
         """A string is for the shell. Whatever the command leaves running is ended, or it would affect the next run."""
         self._cwd.mkdir(parents=True, exist_ok=True)
+        with chdir(self._cwd):  # where a relative path starts, and where Windows looks first
+            as_it_is = isinstance(command, str) or sys.platform != "win32"
+            line = command if as_it_is else command_line(command, self._env.get("PATH"))
         with self._output.open("wb") as output:
             try:
                 with running(
-                    command,
-                    shell=isinstance(command, str) or sys.platform == "win32",  # where `npm` is a batch file
+                    line,
+                    shell=isinstance(command, str),
                     cwd=self._cwd,
                     env=self._env,
                     stdin=subprocess.DEVNULL,

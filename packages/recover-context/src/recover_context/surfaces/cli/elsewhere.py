@@ -1,6 +1,5 @@
 """When `last` names no session here, gives the command for the workspace that was probably meant."""
 
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from dsh_recovery_core import Recovery, RecoveryError, printable
+from dsh_recovery_core import Recovery, RecoveryError, as_typed, printable
 from recover_context.dsh.context import workspaces_of
 from recover_context.errors import words
 
@@ -23,7 +22,7 @@ def pointing_elsewhere(recovery: Recovery, text: str, here: Path) -> Iterator[No
             raise
         root, session = found
         key = "lines.elsewhere" if root.is_dir() else "lines.elsewhere.gone"
-        command = printable(shlex.join(_typed(click.get_current_context(), text, session)))
+        command = printable(as_typed(_typed(click.get_current_context(), text, session)))
         advice = words(key, cause=error.text, root=printable(str(root)), command=command)
         raise RecoveryError(error.code, advice, status=error.status) from error
 

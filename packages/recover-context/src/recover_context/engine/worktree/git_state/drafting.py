@@ -9,6 +9,7 @@ from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 
 from recover_context.engine.model.git import BRANCHES, HEAD, INTENT_TO_ADD, GitChange, Pair, Stashed
+from recover_context.engine.worktree.disks import native
 from recover_context.engine.worktree.git import GitFailed, Repository, git
 from recover_context.engine.worktree.git_state import asking, extras, files
 from recover_context.engine.worktree.git_state.files import Files
@@ -69,7 +70,7 @@ class Draft:
         os.makedirs(self._folder + b"/refs", exist_ok=True)
 
     def _put(self, name: bytes, content: bytes) -> Path:
-        path = Path(os.fsdecode(self._folder + b"/" + name))
+        path = Path(os.fsdecode(native(self._folder + b"/" + name)))
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
         return path

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from recover_context.engine.model.changes import Change
 from recover_context.engine.model.files import Entry, Kind, is_folder, parents
 from recover_context.engine.worktree.content import digest_of, read_chunks
+from recover_context.engine.worktree.disks import means_absent, native
 from recover_context.engine.worktree.writer import Writer, sync_path
 
 _UNFLUSHED_SECONDS = 120  # systems write their caches out well within this time
@@ -27,10 +28,12 @@ def walk(root: bytes, names: Iterable[bytes]) -> Iterator[tuple[bytes, os.stat_r
     """Those of `names` that exist, and everything below them. It follows no link."""
     for name in names:
         try:
-            stat = os.lstat(root + b"/" + name)
-            inside = os.listdir(root + b"/" + name) if S_ISDIR(stat.st_mode) else []
-        except (FileNotFoundError, NotADirectoryError):
-            continue
+            stat = os.lstat(path := native(root + b"/" + name))
+            inside = os.listdir(path) if S_ISDIR(stat.st_mode) else []
+        except OSError as error:
+            if means_absent(error):
+                continue
+            raise
         if S_ISDIR(stat.st_mode) or S_ISREG(stat.st_mode) or S_ISLNK(stat.st_mode):
             yield name, stat
             yield from walk(root, (name + b"/" + each for each in inside))
@@ -43,7 +46,7 @@ def read(root: bytes, name: bytes, stat: os.stat_result) -> File:
 def replace_files(root: bytes, changes: Mapping[bytes, tuple[File | None, File | None]], operation: str) -> None:
     """Take each path from its first state to its second, and make missing folders. All is on the disk afterwards."""
     wanted = {name: after for name, (_, after) in changes.items() if after}
-    missing = {folder for name in wanted for folder in parents(name) if not os.path.isdir(root + b"/" + folder)}
+    missing = {folder for name in wanted for folder in parents(name) if not os.path.isdir(native(root + b"/" + folder))}
     pairs = dict.fromkeys(missing, (None, File(os.stat(root).st_mode))) | dict(changes)
     contents = {digest_of([file.content]): file.content for file in wanted.values()}
     moves = [Change(name, _entry(before), _entry(after)) for name, (before, after) in pairs.items()]

@@ -12,6 +12,7 @@ from stat import S_ISREG
 from recover_context.engine.model.files import split
 from recover_context.engine.model.git import GitChange
 from recover_context.engine.worktree.content import read_start
+from recover_context.engine.worktree.disks import native
 from recover_context.engine.worktree.git import GitFailed, Repository
 from recover_context.engine.worktree.git_state import extras
 from recover_context.engine.worktree.git_state.files import walk
@@ -43,7 +44,7 @@ def holding(root: bytes, locks: Iterable[bytes], operation: str) -> Iterator[Non
         sync_path(original)
         deadline = time.monotonic() + _PATIENCE_SECONDS
         for lock in locks:
-            while not _take(root + b"/" + lock, original, mark):
+            while not _take(native(root + b"/" + lock), original, mark):
                 if time.monotonic() > deadline:
                     raise GitFailed(f"another git holds {os.fsdecode(lock)}")
                 time.sleep(0.02)
@@ -59,7 +60,7 @@ def release(root: bytes, operation: str, below: bytes = b"") -> None:
         path = root + b"/" + name
         is_lock = name.endswith(b".lock") and S_ISREG(stat.st_mode)
         if split(name)[1].startswith(mark) or (is_lock and read_start(path, len(mark) + 1) == mark):
-            os.unlink(path)
+            os.unlink(native(path))
             folders.add(split(path)[0])
     for folder in folders:
         sync_path(folder)
