@@ -13,8 +13,9 @@ from recover_context.engine.plan.choosing import plan
 from recover_context.engine.plan.git_part import GitPart
 from recover_context.engine.plan.in_use import hold_back
 from recover_context.engine.plan.leftovers import leftovers
+from recover_context.engine.plan.lost_git import draft_with_lost_git
 from recover_context.engine.plan.origins import Origins
-from recover_context.engine.plan.present import Present
+from recover_context.engine.plan.present import Present, PresentGit
 from recover_context.engine.plan.repositories import LostRepositories
 from recover_context.engine.plan.switching import judge_switch, settled
 from recover_context.engine.plan.ticks import ticks_of
@@ -25,11 +26,27 @@ def decide(changesets: Sequence[Changeset], selection: Selection, present: Prese
     """The plan's id is left for the caller to fill in."""
     if UNEXPLAINED_GIT in map(tidy, choices.include):
         changesets = [_claimed(each, selection) for each in changesets]
-
-    # Judge each path as if every unsure change were the agent's, and see where that has to be asked.
     lost = LostRepositories(changesets, selection, present)
-    git_choices = replace(choices, git=False) if lost.replaces_git_part else choices
-    git = GitPart(lost.without_their_git(), selection, present.git, git_choices)
+
+    def draft_with(present_git: PresentGit, may_move: bool) -> Draft:
+        git_choices = choices if may_move else replace(choices, git=False)
+        git = GitPart(lost.without_their_git(), selection, present_git, git_choices)
+        return _draft(changesets, selection, present, choices, lost, git)
+
+    if lost.replaces_git_part:
+        return draft_with_lost_git(lost, selection, present, draft_with)
+    return draft_with(present.git, True)
+
+
+def _draft(
+    changesets: Sequence[Changeset],
+    selection: Selection,
+    present: Present,
+    choices: Choices,
+    lost: LostRepositories,
+    git: GitPart,
+) -> Draft:
+    # Judge each path as if every unsure change were the agent's, and see where that has to be asked.
     histories = lost.apart_from(by_path(changesets))
     origins = Origins(histories, present)
     verdicts = _verdicts(histories, selection, present, git, origins, lost)

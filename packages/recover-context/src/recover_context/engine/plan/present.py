@@ -1,6 +1,7 @@
 """What the planner may ask about the workspace as it is now. `restore/present.py` answers."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 from recover_context.engine.model.files import Entry
@@ -26,6 +27,14 @@ class PresentGit(Protocol):
 
     def passage(self, folder: bytes, name: bytes, commits: Pair) -> Passage | None:
         """What the ref `name` loses and gains by going from the first to the second. None if git cannot tell."""
+
+    def copy_of(self, members: Mapping[bytes, Entry]) -> AbstractContextManager["CopiedGit"]:
+        """git as it will be once the workspace's lost `.git`, which holds these `members`, is back."""
+
+
+class CopiedGit(PresentGit, Protocol):
+    def changed_by(self, move: GitChange) -> dict[bytes, Entry | None] | None:
+        """What `move` makes of the members that it changes, adds or removes. None if git fails."""
 
 
 class Present(Protocol):

@@ -33,6 +33,16 @@ class GitMoved(GitFailed):
     """Someone has changed what a move starts from. Nothing was written."""
 
 
+def draft_folder(scratch: Path) -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=scratch)
+
+
+def remove_drafts(scratch: Path) -> None:
+    """Those that a crash has left. Call it under the workspace's lock."""
+    for draft in scratch.glob(_DRAFTS + "*"):
+        shutil.rmtree(draft, ignore_errors=True)
+
+
 class GitWriter:
     """Its methods raise `GitFailed`, `OSError` or the workspace writer's errors. `scratch` is a folder of ours."""
 
@@ -49,10 +59,13 @@ class GitWriter:
             announce()
             self._put_in_place(stages)
 
+    def write_in_copy(self, move: GitChange) -> None:
+        """As `write`, in a repository of our own, which needs neither locks nor flushed objects."""
+        self._replace(self._drafted(move, "restore", changes_stash(move)))
+
     def roll_back(self, move: GitChange | None) -> None:
         """Clean up after a `write` that was cut short, and take back as much of the announced `move` as it wrote."""
-        for draft in self._scratch.glob(_DRAFTS + "*"):
-            shutil.rmtree(draft, ignore_errors=True)
+        remove_drafts(self._scratch)
         if not os.path.isdir(self._root):
             return
         locks.release(self._root, self._operation)
@@ -72,7 +85,7 @@ class GitWriter:
             yield now, entries, extras.read(self._repository) if move.extras else {}
 
     def _drafted(self, move: GitChange, why: str, with_stash: bool) -> list[_Changes]:
-        with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=self._scratch) as folder:
+        with draft_folder(self._scratch) as folder:
             draft = Draft(self._repository, os.fsencode(folder), move)
             after = draft.carry_out(f"recover-context: {why} {self._operation}", with_stash=with_stash)
         return [
@@ -82,6 +95,9 @@ class GitWriter:
 
     def _put_in_place(self, stages: list[_Changes]) -> None:
         files.flush_new_objects(self._root)
+        self._replace(stages)
+
+    def _replace(self, stages: list[_Changes]) -> None:
         for stage in stages:
             for name, (before, _) in stage.items():
                 if before is None and os.path.isdir(self._root + b"/" + name):
