@@ -62,7 +62,7 @@ async def recovery_start(recovery: Recovery) -> None:
 
 
 @hookimpl
-async def recovery_after_tool(recovery: Recovery, call: ToolCall, result: ToolResult) -> None:
+async def recovery_tool_ended(recovery: Recovery, call: ToolCall, result: ToolResult) -> None:
     await recovery.instance(Recorder).call_returned(call, result)
 
 

@@ -60,7 +60,7 @@ class Bench:
         if tool == "write":
             self.touch(arguments.get("file_path", ""))
         call = ToolCall(id="call", name=tool, arguments=arguments, session=where)
-        anyio.run(plugin.recovery_after_tool, self.recovery, call, ToolResult(**result))
+        anyio.run(plugin.recovery_tool_ended, self.recovery, call, ToolResult(**result))
 
     def work(self, session, prompt, *actions, ending="completed", **header):
         """A turn that is both logged and recorded. An action is a path to write, or (command, exit code, output)."""

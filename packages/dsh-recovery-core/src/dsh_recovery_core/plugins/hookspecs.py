@@ -145,7 +145,7 @@ def recovery_after_tool(recovery: Recovery, call: ToolCall, result: ToolResult) 
 
 @hookspec
 def recovery_tool_ended(recovery: Recovery, call: ToolCall, result: ToolResult) -> None:
-    """As `recovery_after_tool`, but the model thinks meanwhile. This plugin's next event and the turn's end wait."""
+    """As `recovery_after_tool`, but the model thinks meanwhile. The next tool and the turn's end wait for it."""
 
 
 @hookspec

@@ -38,12 +38,18 @@ export function forwardEvents(ctx, sidecar, roster, report, jobs) {
   /** @param {Shim.Session} session @param {string} callId */
   const find = (session, callId) => [...running.values()].find(({ call }) => call.session.id === session.header.id && call.id === callId)
 
+  // dsh puts its log on the disk before it runs a tool. That may as well happen while it waits for the plugins.
+  const flushEarly = report.guard('flushing a log', (/** @type {Shim.Session} */ session) => ctx.get('sessions').flush(session))
+
   const before = report.guard('before a tool', async (/** @type {any} */ exec) => {
     if (!exec.agent) return
     /** @type {{call: Shim.Call, inTime?: string[]}} */
     const entry = { call: callOf(exec) }
     running.set(exec, entry)
-    entry.inTime = (await sidecar.hold({ name: 'before_tool', call: entry.call }, exec.signal)) ?? []
+    const held = sidecar.hold({ name: 'before_tool', call: entry.call }, exec.signal)
+    flushEarly(exec.agent.session)
+    await meanwhile.get(exec.agent)
+    entry.inTime = (await held) ?? []
   })
 
   const approved = report.guard('after an approval', async (/** @type {any} */ { agent, callId, signal }) => {

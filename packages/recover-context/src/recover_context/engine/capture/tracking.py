@@ -220,7 +220,8 @@ class Tracking:
         """Make sure that whatever the call is about to destroy can be had again."""
         window, scratch = call.window, capturer.held.scratch
         targets = targets_of(window.reading, call.cwd, scratch)
-        files = plain_files(window.reading, targets, self._place)
+        # With a watcher, a capture of the tree is as quick as one of a few files, and also counts their saves.
+        files = None if capturer.is_watching else plain_files(window.reading, targets, self._place)
         call.only = files if window.reading.complete else None
         self._capture(capturer, call, files if just_scanned else call.only)
         call.stamp = _stamp(window.path)
@@ -237,10 +238,10 @@ class Tracking:
         call.window = replace(call.window, began=time.time())
 
     def _capture(self, capturer: Capturer, call: Call, files: list[bytes] | None) -> None:
-        """`files` may stand in for the tree. A watcher is as quick, though, and also counts their saves."""
+        """`files` stand in for the tree."""
         if call.window.path != self._place:
             capturer.capture_paths([call.window.path.removeprefix(self._place + b"/")])
-        elif files is None or capturer.is_watching:
+        elif files is None:
             capturer.capture()
         else:
             capturer.capture_paths(files)
