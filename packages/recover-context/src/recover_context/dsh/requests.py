@@ -182,6 +182,8 @@ class Preview(Plan, frozen=True, kw_only=True):
     running: bool
     busy: bool  # whether more than background jobs is running
     moves_conversation: bool
+    switch_to: str | None  # the session that a switch goes to
+    turns: int  # that leave the conversation, in whole or in part. For a switch: that the other attempt has of its own.
     queued: int
     leftovers_ticked: bool
     question: Question
@@ -227,6 +229,11 @@ class Account(Struct, frozen=True, kw_only=True):
     git: GitLeft | None = None  # set if any of git's state was not put back
     installs: list[Install] = []
     unwatched: bool = False  # see `Plan`
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether nothing stayed that was meant to go back."""
+        return not (self.git or self.left.count or self.uncertain.count)
 
 
 class Outcome(Struct, frozen=True, kw_only=True, rename="camel"):

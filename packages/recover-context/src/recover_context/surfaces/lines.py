@@ -91,9 +91,10 @@ class Layout:
                 yield row.heading
             if row.reason:
                 yield f"  {self._say(row.reason)}"
-            line = f"  {self._say(row.text)}" + (row.values and f" ({row.values})")
-            yield words("lines.byHand", text=line, command=row.command) if row.command else line
+            yield f"  {self._say(row.text)}" + (row.values and f" ({row.values})")
             yield from (f"    {self._say(commit)}" for commit in row.commits)
+            if row.advice:
+                yield f"    {self._say(row.advice)}{row.command}"
         if self.limit and git.rows[self.limit :]:
             yield words("lines.more", n=len(git.rows) - self.limit)
         yield from filter(None, [git.how, git.claim])

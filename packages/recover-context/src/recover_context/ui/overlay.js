@@ -35,6 +35,9 @@ const showToast = (props) => toast.set(h(ui.Toast, { ...props, key: ++serial, on
 /** The longer the text, the longer it stays. @param {string} text @param {{ label: string, onClick(): void }[]} actions */
 export const showSuccess = (text, actions = []) => showToast({ text, actions, tone: 'success', holdMs: 5000 + 60 * text.length })
 
+/** @type {typeof showSuccess} */
+export const showWarning = (text, actions = []) => showToast({ text, actions, icon: h(ui.IconWarningOutlineRegular), holdMs: 5000 + 60 * text.length })
+
 /** @param {string} text */
 export const showFailure = (text) => showToast({ text, icon: h(ui.IconWarningOutlineRegular), holdMs: 10_000 })
 

@@ -7,7 +7,7 @@ declare namespace Rewind {
     tally: Record<string, number>
     request: { planId: string; answers?: object[] }
     needsReview: boolean
-    movesChat: boolean
+    chat: string | null
   }
 
   interface Group {
@@ -46,10 +46,12 @@ declare namespace Rewind {
     rows: GitRow[]
     tickable: boolean
     claim: string | null
+    summary: string | null
     ticked: boolean
   }
 
   interface GitRow {
+    advice: string | null
     text: string
     values: string
     commits: string[]

@@ -3,7 +3,7 @@
 import { call, FORCEABLE, h, stateOf, t, ui } from './dsh.js'
 import { refocus } from './navigation.js'
 import { perform } from './operations.js'
-import { hideToast, showDialog, showFailure, showProgress, showSuccess } from './overlay.js'
+import { hideToast, showDialog, showFailure, showProgress, showSuccess, showWarning } from './overlay.js'
 import { explain } from './format.js'
 
 /** @type {Set<string>} */
@@ -20,7 +20,8 @@ export function report(done, { sessionId, account, leftUndone = [], jobs = [], u
   const sentences = [opening, ...leftUndone, ...jobs.map((job) => t('done.job', { job })), undoable ? '' : t('done.unsaved')]
   const way = done === 'done.undo' ? 'redo' : 'undo'
   const offer = undoable && !idle && stateOf(sessionId).get().value?.[way]
-  showSuccess(sentences.join(''), offer ? [{ label: t(way), onClick: () => undo(sessionId, offer, way) }] : [])
+  const show = done === 'done.switch' && leftUndone.length ? showWarning : showSuccess
+  show(sentences.join(''), offer ? [{ label: t(way), onClick: () => undo(sessionId, offer, way) }] : [])
 }
 
 /** @param {string} sessionId The session on the screen. @param {Rewind.Offer} offer @param {'undo' | 'redo'} way */

@@ -1,6 +1,7 @@
 """Attempts, Switch and the points with a meaning, on real dsh."""
 
 import json
+import re
 
 import pytest
 from support.git_bench import git_state
@@ -44,9 +45,17 @@ def test_a_switch_brings_back_exactly_that_attempt(chat):
     assert (git_state(chat.folder), chat.texts()) == second
     assert "Attempt 2 (this one)" in said(fork, "/rewind")
     assert "first" in said(fork, "/rewind preview switch 1")
-    assert "Switched" in said(fork, "/rewind switch")
+
+    chat.sh("git add notes; git commit -qm mine")
+    assert "not get exactly that attempt" in said(fork, "/rewind preview switch")
+    reply = said(fork, "/rewind switch")
+    assert "not exactly that attempt" in reply
+    assert "Undone" in said(chat, "/rewind undo")
+    chat.sh(re.search("git branch .*", reply)[0])
+    assert "Switched to another attempt" in said(fork, "/rewind switch")
+    chat.sh("git branch -D $(git branch --list 'mine-*')")
     assert (git_state(chat.folder), chat.texts()) == first
-    assert (chat.remembers(), chat.notes()) == (True, [])
+    assert (chat.remembers(), len(chat.notes())) == (True, 1)  # from the switch that left git behind
 
 
 def test_to_undo_an_edited_question_takes_its_files_back(chat):

@@ -3,6 +3,7 @@
 import itertools
 import random
 import shutil
+import subprocess
 
 import pytest
 from support.faults import VISIBLE, strike
@@ -10,7 +11,7 @@ from support.git_bench import everything, git_state, litter
 from support.platform_limits import needing
 from support.rewind_bench import LINES, Bench, paths, reasons, refused
 
-from recover_context.engine import Lineage, Reason, Rewind, Switch, Undo
+from recover_context.engine import Choices, Lineage, Reason, Rewind, Switch, Undo
 
 
 class Attempts:
@@ -119,6 +120,59 @@ def test_git_follows_even_where_two_attempts_did_the_same(bench, attempts):
     assert everything(bench) == states["start"]
 
 
+def commit(name):
+    return f"echo {name} > {name}; git add {name}; git commit -qm {name}"
+
+
+def play(bench, attempts, moves):
+    """A capital is an attempt's commit, `u` the user's, and `-` a rewind."""
+    bench.git_init()
+    bench.sh(commit("start"))
+    for move in moves:
+        if move == "-":
+            attempts.rewind(1)
+        elif move == "u":
+            bench.sh(commit(move))
+        else:
+            attempts.ask(commit(move) if move.isupper() else f"echo {move} > {move}")
+
+
+def git(bench, *arguments):
+    return subprocess.check_output(["git", *arguments], cwd=bench.root, text=True).split()
+
+
+@needing("git")
+@pytest.mark.parametrize(("moves", "log"), [("A-Bu", "A start"), ("A-bu", "A start"), ("a-Bu", "start")])
+def test_under_a_commit_of_the_users_the_way_forward_gives_that_attempt(bench, attempts, moves, log):
+    play(bench, attempts, moves)
+    before = git(bench, "log", "--format=%s")
+    plan = bench.workspace.previews.plan(attempts.target("s0"), Choices(git="if-safe"))
+    [command] = [each.first for each in plan.git if each.first]
+    assert not any(each.put_back for each in plan.git)
+    bench.sh(command)
+    assert all(each.put_back for each in attempts.switch("s0").git)
+    assert git(bench, "log", "--format=%s") == log.split()
+    assert git(bench, "status", "--porcelain") == ["??", "a"] * (moves[0] == "a") + ["??", "u"]
+    assert git(bench, "log", "--format=%s", command.split()[2]) == before
+
+
+@needing("git")
+@pytest.mark.parametrize("moves", ["a-B-u", "a-B-uC"])
+def test_an_attempt_in_between_is_no_obstacle_under_a_commit_of_the_users(bench, attempts, moves):
+    play(bench, attempts, moves)
+    assert all(each.put_back for each in attempts.switch("s0").git)
+    assert (git(bench, "log", "--format=%s"), git(bench, "status", "--porcelain")) == (["u", "start"], ["??", "a"])
+
+
+@needing("git")
+@pytest.mark.parametrize("moves", ["A-uB", "A-uB-"])
+def test_commits_that_cannot_come_back_are_named(bench, attempts, moves):
+    play(bench, attempts, moves)
+    missing = [each for each in attempts.switch("s0").git if each.brought_back and not each.put_back]
+    assert [git(bench, "log", "--format=%s", each.to) for each in missing] == [["A", "start"]]
+    assert "u" in git(bench, "log", "--format=%s")
+
+
 def test_an_edit_that_clashes_is_asked_about_once_and_stays_with_its_attempt(bench, attempts):
     attempts.ask("echo A > a")
     attempts.rewind(1)
@@ -177,15 +231,27 @@ def test_what_was_rescued_or_moved_goes_both_ways(bench, attempts, harm):
 
 
 @needing("git")
-def test_a_switch_brings_a_repository_back_and_never_deletes_one(bench, attempts):
+@pytest.mark.parametrize("harm", ["rm -rf .git", "rm -rf .git; git init -q"])
+def test_a_switch_brings_a_repository_back_and_never_deletes_one(bench, attempts, harm):
     bench.git_init()
     bench.sh("echo 0 > a; git add a; git commit -qm start")
     start = everything(bench)
+    attempts.ask(harm)
+    attempts.rewind(1)
+    assert reasons(attempts.switch("s0").not_restorable) == {".git": "repository-stays"}
+    assert everything(bench) == start
+    attempts.ask(harm)
+    assert attempts.switch("s1").not_restorable == []
+    assert everything(bench) == start
+
+
+@needing("git")
+def test_a_switch_brings_back_a_repository_that_an_undo_deleted(bench, attempts):
+    play(bench, attempts, "")
+    start = everything(bench)
     attempts.ask("rm -rf .git")
     attempts.rewind(1)
-    attempts.switch("s0")
-    assert everything(bench) == start
-    attempts.ask("rm -rf .git")
+    bench.undo()
     attempts.switch("s1")
     assert everything(bench) == start
 

@@ -98,6 +98,8 @@ async def preview(recovery: Recovery, request: Request, progress: Progress | Non
         running=running,
         busy=running and not await has_only_jobs(recovery, session),
         moves_conversation=request.moves_conversation,
+        switch_to=request.to if isinstance(request.to, str) else None,
+        turns=sum(each.number >= request.turn for each in conversation.turns) * request.moves_conversation,
         queued=await queued(recovery, session),
         leftovers_ticked=recovery.config(Config).cleanup_previous_artifacts
         and all(each.ticked for each in plan.leftovers),

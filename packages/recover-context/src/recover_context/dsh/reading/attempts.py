@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from dsh_recovery_core import printable, shorten
-from recover_context.dsh.recording.record import point_of, record_of
+from recover_context.dsh.recording.record import Record, point_of, record_of
 from recover_context.engine import Operation, Point, Switch, spans
 from recover_context.errors import Code
 
@@ -59,8 +59,14 @@ def other_branch(operations: Sequence[Operation], session_id: str, wanted: int |
 
 def switch_to(operations: Sequence[Operation], session_id: str) -> Switch:
     attempts = tuple(each.session_id for each in branches(operations, session_id))
-    opened_by = (each.id for each in operations if each.state == "done" and record_of(each).opens == session_id)
+    opened_by = (each.id for each in operations if each.state == "done" and _opens_whole(record_of(each), session_id))
     return Switch(session_id, attempts, tuple(opened_by))
+
+
+def _opens_whole(record: Record, session_id: str) -> bool:
+    """A return that left git behind does not count, so the next one can still bring the attempt's commits."""
+    left_git = record.leaves and not record.fork and record.account and record.account.git
+    return record.opens == session_id and not left_git
 
 
 def belongings_of(operations: Sequence[Operation], session_id: str) -> dict[str, object]:

@@ -56,6 +56,7 @@ class GitItem(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="cam
     put_back: bool  # whether this plan does so
     reason: GitReason | None = None
     command: str | None = None  # does by hand what is not put back
+    first: str | None = None  # for a switch: a command after which git can be put back
     repository: str | None = None  # the folder of a nested one
     taken_back: int = 0  # commits
     brought_back: int = 0

@@ -37,6 +37,7 @@ class Reason(StrEnum):
     RESCUE_LOST = "rescue-lost"
     NOT_STORED = "not-stored"
     BLOCKED = "blocked"  # something that stays is in the way
+    REPOSITORY_STAYS = "repository-stays"  # the attempt that is switched to had destroyed it
     # Not restorable, because of the `Kind` of the same name
     IGNORED = "ignored"
     TOO_LARGE = "too-large"

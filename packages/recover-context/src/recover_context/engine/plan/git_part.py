@@ -20,7 +20,7 @@ from recover_context.engine.model.git import (
 from recover_context.engine.model.plans import Draft, GitItem, Item
 from recover_context.engine.model.reasons import GitReason, Reason
 from recover_context.engine.model.targets import UNEXPLAINED_GIT, Choices, Selection
-from recover_context.engine.plan import git, stashes
+from recover_context.engine.plan import git, git_switch, stashes
 from recover_context.engine.plan.git_rows import rows
 from recover_context.engine.plan.origins import Origins
 from recover_context.engine.plan.present import PresentGit
@@ -63,7 +63,8 @@ class GitPart:
         self._states = {folder: present.state(folder) for folder in {each.repository for each in changes.values()}}
         own = {number: each for number, each in self._ours.items() if number in self._in_force and not each.repository}
         pushed = [commit for each in changes.values() for commit in each.pushed]
-        self._unit = _unit(own, pushed, self._states[b""], present) if own else None
+        self._net = git_switch.without_round_trips(own) if selection.switching else own
+        self._unit = _unit(self._net, tuple(own), pushed, self._states[b""], present) if self._net else None
         is_settled = own and (selection.switching or selection.undoing) and not (self._unit and self._unit.move)
         self._settled = GitChange(start=own[max(own)].start, reverses=tuple(own)) if is_settled else None
         self._author = found[min(own)].author if own else None
@@ -82,6 +83,9 @@ class GitPart:
         if self._unit:
             move, needed = stashes.keep_needed(self._unit.move, now.stash if (now := self._states[b""]) else [], plan)
             found += rows(move, self._present, self._unit.reason, self._unit.left_at, put_back=self._goes_back)
+            if now and self._selection.switching:
+                changes = [git.restorable_part(each) for each in self._net.values()]
+                found = git_switch.explained(found, changes, move, now, self._present)
             found += rows(needed, self._present, GitReason.STASH_NEEDED, {})
             found += [row for each, why in self._unit.left_over for row in rows(each, self._present, why, {})]
             if git.moves_head(move) and not self._goes_back:  # for programs that know nothing of the `git` list
@@ -101,14 +105,16 @@ class GitPart:
         return replace(draft, plan=replace(plan, git=found), git=move, wants_git=bool(self._wanted and self._unit))
 
 
-def _unit(own: dict[int, GitChange], pushed: list[bytes], now: GitState | None, present: PresentGit) -> _Unit | None:
+def _unit(
+    own: dict[int, GitChange], reverses: tuple[int, ...], pushed: list[bytes], now: GitState | None, present: PresentGit
+) -> _Unit | None:
     changes = [git.restorable_part(each) for each in own.values()]
     entries = present.index_entries({path for each in changes for path in each.index})
     extras = present.extras() if any(each.extras for each in changes) else {}
     if now is None or entries is None or extras is None:
         move = reverse_as_recorded(changes)
         return _Unit(move, GitReason.GIT_FAILED, {}, []) if move else None
-    move = replace(reverse(changes, now, entries, extras), reverses=tuple(own), pushed=pushed)
+    move = replace(reverse(changes, now, entries, extras), reverses=reverses, pushed=pushed)
     left = [(each, reason) for each, reason in git.extras_left(changes, move, extras) if each]
     objection = _objection(list(own.values()), move, now, extras, present) if move else None
     return _Unit(move, objection, git.left_at(changes), left) if move or left else None

@@ -54,14 +54,23 @@ class LostRepositories:
 
     @cached_property
     def verdicts(self) -> dict[bytes, Verdict]:
-        return {each.move.path: each for top, loss in self._losses.items() for each in self._judge(top, loss)}
+        judged = {each.move.path: each for top, loss in self._losses.items() for each in self._judge(top, loss)}
+        return dict(self._not_lost_again()) | judged
+
+    def _not_lost_again(self) -> Iterator[tuple[bytes, Verdict]]:
+        """A switch leads back past the restore that brought a repository back, but never destroys one."""
+        for top, history in self._histories.items() if self._selection.switching else ():
+            changeset, change = next(each for each in history if each[1].unindexed)
+            if change.reverses and self._selection.takes_back(changeset) and self._present.get(top):
+                yield top, Verdict("not-restorable", Change(top, None, None), changeset.author, Reason.REPOSITORY_STAYS)
 
     def _loss(self, history: PathHistory) -> Changeset | None:
         """The changeset to take back. There is none if the repository is one that the session had made itself."""
         selection = self._selection
         for changeset, change in not_reversed(history):
             is_meant = selection.concerns(changeset) or selection.everything
-            if is_meant and (selection.undoing or changeset.author.kind != "rewind"):
+            is_deletion = selection.switching and change.after is None  # an undo repeats the agent's deletion
+            if is_meant and (selection.undoing or is_deletion or changeset.author.kind != "rewind"):
                 return changeset if change.unindexed else None
         return None
 

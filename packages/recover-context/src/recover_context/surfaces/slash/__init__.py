@@ -204,6 +204,8 @@ class _Reply:
     def _heading(self, outcome: Outcome) -> Lines:
         """In the past tense, since the reply is read again when an undo brings this session back."""
         done = self._verb if self._verb != "to" else "rewind" if outcome.undoable else "unsaved"
+        if done == "switch" and outcome.account and not outcome.account.is_whole:
+            done = "switch.inexact"
         lines: Lines = [words(f"slash.done.{done}", point=self._point.words)]
         if outcome.session_id != self._session_id:
             title = self._recovery.sessions.title(self._recovery.sessions.get(outcome.session_id))

@@ -24,7 +24,7 @@ class View(Struct, frozen=True, kw_only=True, rename="camel"):
     tally: dict[str, int]  # the summary's totals before any row is counted, each with a text `summary.<name>`
     request: dict[str, object]  # what the request to carry it out has besides the user's ticks
     needs_review: bool
-    moves_chat: bool
+    chat: Text | None  # what happens to the conversation, if it moves
 
 
 def view_of(subject: Plan | Outcome, authors: Authors | None = None) -> View:
@@ -46,7 +46,6 @@ def view_of(subject: Plan | Outcome, authors: Authors | None = None) -> View:
             "partly": 0,
             "leftovers": 0,
             "unlisted": omitted.get("changes", 0),
-            "git": int(puts_git_back),
             "notRestorable": shown.get("notRestorable", 0),
             "uncertain": 0,
             "kept": 0,
@@ -58,5 +57,11 @@ def view_of(subject: Plan | Outcome, authors: Authors | None = None) -> View:
             "onConflict": "keep" if omitted.get("conflicts") else "refuse",  # those that are too many to ask about
         },
         needs_review=isinstance(subject, Preview) and subject.needs_review,
-        moves_chat=isinstance(subject, Preview) and subject.moves_conversation,
+        chat=_chat(subject) if isinstance(subject, Preview) and subject.moves_conversation else None,
     )
+
+
+def _chat(preview: Preview) -> Text:
+    if preview.switch_to and not preview.turns:
+        return words("overview.chat.switch.none")
+    return words("overview.chat.switch" if preview.switch_to else "overview.chat", n=preview.turns)

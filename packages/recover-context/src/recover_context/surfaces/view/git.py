@@ -16,13 +16,15 @@ class GitRow(Struct, frozen=True, kw_only=True, rename="camel"):
     put_back: bool
     heading: Text | None  # whether it goes back. Only the first of a run of like rows has this and `reason`.
     reason: Text | None
-    command: str | None  # does it by hand
+    advice: Text | None  # introduces `command`
+    command: str | None  # for the user to run
 
 
 class GitView(Struct, frozen=True, kw_only=True):
     rows: list[GitRow]
     tickable: bool
     ticked: bool
+    summary: Text | None  # of what goes back
     how: Text | None  # to ask for what was left, where there is no tick
     claim: Text | None  # to say that what no command explains was the agent's; the page has a tick for it
 
@@ -36,14 +38,34 @@ def git_view(items: list[GitItem], *, done: bool) -> GitView | None:
         rows=[_row(item, tense, is_first=item is run[0]) for run in runs.values() for item in run],
         tickable=any(item.restorable for item in items),
         ticked=any(item.put_back for item in items),
+        summary=_summary([item for item in items if item.put_back]),
         how=words(f"git.how.{tense}") if any(item.restorable and not item.put_back for item in items) else None,
         claim=words(f"git.claim.{tense}") if any(item.reason is GitReason.UNEXPLAINED for item in items) else None,
     )
     return view if items else None
 
 
+def _summary(items: list[GitItem]) -> Text | None:
+    moves = _moves(sum(each.taken_back for each in items), sum(each.brought_back for each in items))
+    return words("overview.git.commits", moves=moves) if moves else words("overview.git") if items else None
+
+
+def _moves(taken_back: int, brought_back: int) -> list[Text]:
+    return [words(key, n=n) for key, n in {"git.taken": taken_back, "git.brought": brought_back}.items() if n]
+
+
+def _to_run(item: GitItem, tense: str) -> tuple[Text | None, str | None]:
+    if item.first:
+        return words(f"git.first.{tense}"), item.first
+    if item.command:
+        return words("git.command"), item.command
+    if item.brought_back and not item.restorable and not item.repository and item.reason is not GitReason.PRUNED:
+        return words("git.reach"), f"git branch attempt-{_short(item.to)} {item.to}"
+    return None, None
+
+
 def _row(item: GitItem, tense: str, *, is_first: bool) -> GitRow:
-    what = _what(item, tense)
+    what, (advice, command) = _what(item, tense), _to_run(item, tense)
     return GitRow(
         text=words("git.in", repository=item.repository, what=what) if item.repository else what,
         values=f"{_short(item.now) or '∅'} → {_short(item.to) or '∅'}" if _is_ref(item.ref) else "",
@@ -51,7 +73,8 @@ def _row(item: GitItem, tense: str, *, is_first: bool) -> GitRow:
         put_back=item.put_back,
         heading=words(f"git.{'back' if item.put_back else 'stays'}.{tense}") if is_first else None,
         reason=words(f"git.reason.{item.reason}") if is_first and item.reason else None,
-        command=item.command,
+        advice=advice,
+        command=command,
     )
 
 
@@ -85,8 +108,7 @@ def _what(item: GitItem, tense: str) -> Text:
     if not (item.now and item.to):
         key = f"git.{kind}.{'back' if item.to else 'deleted'}"
         return words(f"{key}.{tense}" if f"{key}.{tense}" in words else key, name=name)
-    counts = {"git.taken": item.taken_back, "git.brought": item.brought_back}
-    moves = [words(key, n=n) for key, n in counts.items() if n]
+    moves = _moves(item.taken_back, item.brought_back)
     return words(f"git.{kind}.moved", name=name, moves=moves or words("git.moved.back"))
 
 

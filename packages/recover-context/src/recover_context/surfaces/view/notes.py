@@ -6,16 +6,21 @@ from typing import Literal
 from msgspec import Struct
 
 from dsh_recovery_core import Text
-from recover_context.dsh.requests import Account, Outcome, Preview, UndoPreview
+from recover_context.dsh.requests import Account, Outcome, Preview, UndoPreview, beside_git
 from recover_context.engine import Plan, Reason
 from recover_context.errors import listed, words
 
+_NAMED = 3
+
 
 class Note(Struct, frozen=True):
-    """A `veto` can be forced. With `wait`, the operation is refused for now. That and `in-use` may pass with time."""
+    """A `veto` can be forced. With `wait`, the operation is refused for now. That and `in-use` may pass with time.
+
+    `inexact` says that a switch will fall short of its attempt.
+    """
 
     text: Text | str
-    kind: Literal["note", "warning", "veto", "wait", "in-use"] = "note"
+    kind: Literal["note", "warning", "veto", "wait", "in-use", "inexact"] = "note"
 
 
 def notes_on(subject: Plan | Outcome) -> list[Note]:
@@ -68,6 +73,11 @@ def _on_session(preview: Preview) -> Iterator[Note]:
         yield from (Note(words("note.job.stays", job=job)) for job in preview.jobs)
     yield from (Note(words(f"loss.{each.kind}", label=each.label)) for each in preview.losses)
     yield from _veto(preview)
+    if preview.switch_to:
+        if any(not each.put_back for each in preview.git):
+            yield Note(words("note.inexact.git"), "inexact")
+        if stuck := [item.path for item in beside_git(preview)]:
+            yield Note(words("note.inexact.files", paths=listed(stuck[:_NAMED], len(stuck))), "inexact")
 
 
 def _stops(preview: Preview | UndoPreview) -> list[Note]:

@@ -69,7 +69,7 @@ export function PreviewDialog({ question, asking, refused, carryOut, close }) {
   }
 
   const cancel = () => working || close()
-  const action = t(force ? 'confirm.force' : to ? 'confirm.switch' : mode.revert ? 'confirm.revert' : asking ? 'confirm.ask' : 'confirm')
+  const action = t(force ? 'confirm.force' : has('inexact') ? 'confirm.switch.inexact' : to ? 'confirm.switch' : mode.revert ? 'confirm.revert' : asking ? 'confirm.ask' : 'confirm')
   const label = working ? t('working') : action + (leftovers ? t('confirm.leftovers', { n: leftovers }) : '')
   const footer = h(React.Fragment, null,
     h('span', { className: 'rewind-summary', role: 'status' }, counts && t(counts.open.length ? 'overview.open' : 'overview.undoable')),
@@ -82,17 +82,16 @@ export function PreviewDialog({ question, asking, refused, carryOut, close }) {
 
   // What stands in the way is beside the button. Other notes scroll, so that they cannot push a question out of view.
   /** @param {boolean} blocking @returns {Rewind.Note[]} */
-  const notesThat = (blocking) => view?.notes.filter((/** @type {Rewind.Note} */ { kind }) => ['veto', 'wait'].includes(kind) === blocking) ?? []
+  const notesThat = (blocking) => view?.notes.filter((/** @type {Rewind.Note} */ { kind }) => ['veto', 'wait', 'inexact'].includes(kind) === blocking) ?? []
   const notes = h(ViewNotes, { notes: notesThat(false), lookAgain: askAgain })
 
   function body() {
     if (what === 'conversation') return h(React.Fragment, null, h('p', { className: 'rewind-empty' }, t('files.untouched')), notes)
     if (view) {
-      const chat = to ? 'overview.chat.switch' : what === 'both' && view.movesChat ? 'overview.chat' : undefined
       const lists = { target: { ...target, answers: view.request.answers }, view, stale, ticks, setTicks, hunks, setHunks, filter, setFilter }
       const claim = (/** @type {boolean} */ value) => { setClaimed(value); setGit(value || 'if-safe') }
       return h(React.Fragment, null,
-        h(Overview, { counts, chat, notes: notesThat(false).length }),
+        h(Overview, { counts, view, notes: notesThat(false).length }),
         h(Questions, { groups: questions, target, planId: view.request.planId, said, say }),
         view.groups.length > 0 || !questions.length ? h(Files, lists, notes) : notes,
         view.git && h(GitGroup, { git: view.git, choose: setGit, claimed, claim }))

@@ -25,7 +25,7 @@ export function GitGroup({ git: { rows, tickable, ticked, claim: claimable }, ch
 }
 
 /** @param {Rewind.GitRow} row */
-const Row = ({ text, values, commits, reason, command, putBack }) => h('li', null,
+const Row = ({ text, values, commits, reason, advice, command, putBack }) => h('li', null,
   reason && h('p', { className: 'rewind-git-reason' }, reason),
   h('div', { className: 'rewind-row' },
     h('span', { className: 'rewind-tick' }),
@@ -33,4 +33,4 @@ const Row = ({ text, values, commits, reason, command, putBack }) => h('li', nul
     h('span', { className: 'rewind-remark' }, printable(values)),
     h('span', { className: 'rewind-action' }, h(ui.Tag, { tone: putBack ? 'neutral' : 'outline' }, t(putBack ? 'git.will' : 'git.willNot')))),
   commits.map((commit, key) => h('p', { key, className: 'rewind-git-commit' }, printable(commit))),
-  command && h('p', { className: 'rewind-git-command' }, t('git.command'), h('code', null, printable(command))))
+  command && h('p', { className: 'rewind-git-command' }, advice, h('code', null, printable(command))))

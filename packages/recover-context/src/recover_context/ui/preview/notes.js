@@ -11,4 +11,4 @@ export const Note = ({ role = 'status', action, children }) => h('div', { classN
 
 /** @param {{ notes: Rewind.Note[], lookAgain(): void }} props */
 export const ViewNotes = ({ notes, lookAgain }) => notes.map(({ text, kind }, key) =>
-  h(Note, { key, action: ['in-use', 'wait'].includes(kind) && { label: t('lookAgain'), onClick: lookAgain } }, printable(text)))
+  h(Note, { key, action: ['in-use', 'wait', 'inexact'].includes(kind) && { label: t('lookAgain'), onClick: lookAgain } }, printable(text)))

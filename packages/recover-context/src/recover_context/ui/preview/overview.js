@@ -4,14 +4,14 @@ import { h, React, t } from '../dsh.js'
 
 const STAYING = ['notRestorable', 'uncertain', 'kept', 'gitStays']
 
-/** `chat` is the key of what happens to the conversation, if it moves. @param {{ counts: ReturnType<typeof import('./ticks.js').tally>, chat?: string, notes: number }} props */
-export function Overview({ counts: { totals, open, any }, chat, notes }) {
+/** @param {{ counts: ReturnType<typeof import('./ticks.js').tally>, view: Rewind.View, notes: number }} props */
+export function Overview({ counts: { totals, open, any }, view: { chat, git }, notes }) {
   /** @param {boolean} staying */
   const parts = (staying) => Object.entries(totals).filter(([name, n]) => n && STAYING.includes(name) === staying).map(([name, n]) => t(`summary.${name}`, { n }))
   const unchanged = open.length ? '' : totals.uncertain ? t('summary.onlyUncertain', { n: totals.uncertain }) : t('summary.none')
   const files = any && parts(false).length ? t('overview.files', { totals: parts(false).join(t('summary.and')) }) : unchanged
   const lines = {
-    changes: [(chat ? t(chat) : '') + files, notes ? t('overview.notes', { n: notes }) : ''].join(' ').trim(),
+    changes: [chat, files, git?.summary, notes && t('overview.notes', { n: notes })].filter(Boolean).join(' '),
     answer: open.map(([kind, n]) => t(`answer.${kind}.missing`, { n })).join(' '),
     stays: [...chat ? [] : [t('overview.chat.stays')], ...parts(true)].join(t('summary.and')),
   }

@@ -30,7 +30,7 @@ export function tally(view, ticks, unanswered) {
   /** The rows still to answer, by their kind of group. @type {Record<string, number>} */
   const open = {}
   for (const kind of unanswered) open[kind] = (open[kind] ?? 0) + 1
-  let any = totals.unlisted + totals.git > 0
+  let any = totals.unlisted > 0 || Boolean(view.git?.ticked)
   for (const group of view.groups) {
     for (const row of group.rows) {
       const ticked = isTicked(ticks, group, row)
