@@ -99,9 +99,33 @@ def test_from_a_step_one_can_restore_a_file_revert_and_rewind(scene):
     assert (sorted(scene.files()), scene.archived) == (["cart.py", "tax.py", "test_cart.py"], False)
 
 
-def test_hunks_search_marks_and_green_in_chinese_on_a_dark_phone(scene):
+def test_all_of_it_by_keyboard_in_chinese_on_a_dark_phone(scene):
     def lines(*changed):
         return "".join("x\n" if n in changed else f"{n}\n" for n in range(1, 31))
+
+    def reach(target, key="Enter"):
+        """Tab to it. It must then be in view, in a dialog that does not scroll sideways."""
+        expect(target).to_be_enabled()
+        assert scene.page.evaluate("document.activeElement !== document.body"), "the focus was lost"
+        for _ in range(40):
+            if target.evaluate("each => each === document.activeElement"):
+                break
+            is_behind = target.evaluate("each => each.compareDocumentPosition(document.activeElement) === 4")
+            scene.keys.press("Shift+Tab" if is_behind else "Tab")
+        expect(target).to_be_focused()
+        expect(target).to_be_in_viewport(ratio=0.9)
+        assert scene.page.locator(".rewind-files").evaluate_all("all => all.every(e => e.scrollWidth <= e.clientWidth)")
+        scene.keys.press(key)
+
+    def history(tab=None):
+        scene.ui.questions.last.get_by_role("button", name="历史记录").press("Enter")
+        expect(scene.dialog.get_by_role("button", expanded=True)).to_be_focused()
+        if tab:
+            reach(scene.dialog.get_by_role("tab", name="轮次"), "ArrowRight")
+            expect(scene.dialog.get_by_role("tab", name=tab)).to_be_focused()
+
+    def step(number):
+        return scene.dialog.get_by_role("listitem", name=f"第 {number} 步")
 
     scene.put({"a": lines(), "cart.py": PRICES, "test_cart.py": TEST})
     many = bash("mkdir gen && cd gen && touch $(seq 100 160) && test -e 这个文件并不存在所以这条很长的命令会失败")
@@ -110,47 +134,74 @@ def test_hunks_search_marks_and_green_in_chinese_on_a_dark_phone(scene):
     scene.open(locale="zh-CN", dark=True)
     scene.page.set_viewport_size({"width": 390, "height": 700})
 
-    scene.press("历史记录")
-    expect(scene.dialog.get_by_role("listitem", name="第 3 步")).to_contain_text("失败")
-    scene.button("另有 11 个").click()
-    expect(scene.button("gen/160 的改动")).to_be_attached()
-    scene.button("首次失败").press("Enter")
-    expect(scene.dialog.get_by_role("listitem", name="第 5 步")).to_be_focused()
+    history()
+    expect(step(3)).to_contain_text("失败")
+    reach(scene.button("首次失败"))
+    expect(step(5)).to_be_focused()
     scene.keys.press("ArrowUp")
-    expect(scene.dialog.get_by_role("listitem", name="第 4 步")).to_be_focused()
-    scene.dialog.get_by_role("searchbox").fill("SED")
-    expect(scene.dialog.get_by_role("listitem")).to_have_count(1)
-    scene.button("a 的各个版本").click()
+    expect(step(4)).to_be_focused()
+    reach(scene.button("另有 11 个"))
+    expect(scene.button("gen/150 的改动")).to_be_focused()
+    for _ in range(4):
+        scene.keys.press("ArrowUp")
+    reach(search := scene.dialog.get_by_role("searchbox"), "End")
+    scene.keys.type("cart.py")
+    expect(scene.dialog.get_by_role("listitem")).to_have_text([re.compile("rm cart.py")])
+    scene.keys.press("Escape")
+    expect(search).to_have_value("")
+    scene.keys.type("SED")
+    expect(scene.dialog.get_by_role("listitem")).to_have_text([re.compile("sed -i")])
+    reach(scene.button("a 的各个版本"))
     expect(scene.button("显示全部")).to_be_focused()
-    scene.button("a 的改动").click()
-    expect(scene.dialog).to_contain_text("+x")
-    assert scene.dialog.locator(".rewind-files").evaluate("list => list.scrollWidth <= list.clientWidth")
-    scene.button("撤回第 2 处改动（共 3 处）").click()
+    reach(scene.button("a 的改动"))
+    reach(scene.button("撤回第 2 处改动（共 3 处）"))
     expect(scene.group("将撤回")).to_be_visible()
-    scene.confirm("撤回")
+    reach(scene.button("撤回"))
+    expect(scene.dialog).to_have_count(0)
     assert scene.files()["a"] == lines(2, 28)
 
-    scene.press("历史记录")
-    scene.button("标记第 1 轮第 3 步之前").click()
+    history()
+    reach(scene.button("标记第 1 轮第 3 步之前"))
     scene.keys.type("干净")
     scene.keys.press("Enter")
     expect(scene.group("干净")).to_contain_text("第 1 轮第 3 步之前")
-    scene.button("回退到标记“干净”").click()
-    expect(scene.dialog).to_contain_text("删除 61 个文件")
-    scene.button("取消").click()
-    expect(scene.group("干净")).to_be_visible()
+    reach(scene.button("回退到标记“干净”"))
+    expect(scene.dialog).to_contain_text(re.compile("对话将回到第 1 轮第 3 步之前。.*删除 61 个文件", re.S))
+    reach(scene.button("取消"))
+    reach(scene.button("移除标记 干净"))
+    expect(scene.group("干净")).to_have_count(0)
+    expect(scene.dialog.get_by_role("textbox")).to_be_focused()
     scene.keys.press("Escape")
 
     scene.put({"gen/100": "mine", "notes": "mine"})
-    scene.bar("green").get_by_role("button", name="回到那时").click()
+    scene.bar("green").get_by_role("button", name="回到那时").press("Enter")
     keep = scene.group("冲突").get_by_role("button", name="保留")
     expect(keep).to_be_in_viewport(ratio=1)
     expect(scene.tick("notes")).to_have_count(0)  # what only stays is folded
-    keep.click()
-    scene.button("a 的改动").click()
-    scene.tick("撤回第 1 处改动（共 2 处）").uncheck()
-    scene.confirm("回退")
-    assert scene.files() == {"a": lines(2), "cart.py": PRICES, "test_cart.py": TEST, "gen/100": "mine", "notes": "mine"}
+    reach(keep)
+    reach(scene.button("a 的改动"))
+    reach(scene.tick("撤回第 1 处改动（共 2 处）"), "Space")
+    scene.button("回退").press("Enter")
+    expect(scene.bar("undo")).to_contain_text("已回退")
+    mine = {"test_cart.py": TEST, "gen/100": "mine", "notes": "mine"}
+    assert scene.files() == {"a": lines(2), "cart.py": PRICES, **mine}
+
+    history("尝试")
+    expect(scene.group("尝试 1")).to_contain_text(re.compile("测试失败.*修改"))
+    reach(scene.button("比较"))
+    reach(scene.button("cart.py 的改动"))
+    expect(scene.group("尝试 1")).to_contain_text("-def total")
+    reach(scene.button("查看"))
+    expect(scene.group("第 1 轮").get_by_role("button", expanded=True)).to_be_focused()
+    reach(scene.button("返回当前会话"))
+    expect(scene.group("第 1 轮").get_by_role("button", expanded=True)).to_be_focused()
+    reach(scene.dialog.get_by_role("tab", name="轮次"), "ArrowRight")
+    reach(scene.button("切换"))
+    expect(scene.dialog).to_contain_text("对话将换成那次尝试的，含它的 1 轮")
+    reach(scene.button("切换"))
+    expect(scene.bar("undo")).to_contain_text("已切换")
+    assert ("cart.py" in scene.files(), scene.files()["a"], scene.archived) == (False, lines(2, 28), False)
+    assert scene.files().items() >= mine.items()
 
 
 def test_it_pages_in_chinese_on_a_narrow_dark_screen(scene):

@@ -251,8 +251,6 @@ def test_an_edit_follows_plan_mode_and_is_refused_where_dsh_would_refuse_it(scen
     scene.ask("Second", write("b"))
     scene.open()
     scene.press(EDIT)
-    expect(scene.composer).to_contain_text("Second")
-    expect(scene.composer).to_be_focused()
     scene.keys.press("Control+a")
     scene.keys.type(f"/plan {scene.script('Think first')}")
     scene.keys.press("Enter")

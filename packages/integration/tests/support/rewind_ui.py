@@ -115,10 +115,15 @@ class Scene:
 
         self.dsh.wait_for(unfolded, "the session's row")
         row.click()
+        # The session that was on the screen may begin with the same question.
+        expect(row).to_have_attribute("aria-selected", "true")
         expect(self.ui.questions.first).to_contain_text(self.first)
 
     def press(self, name, question=-1):
         self.ui.questions.nth(question).get_by_role("button", name=name).click()
+        if name == EDIT:
+            expect(self.bar("edit")).to_be_visible()
+            expect(self.composer).to_be_focused()
 
     def button(self, name):
         return self.dialog.get_by_role("button", name=name, exact=True)

@@ -183,6 +183,8 @@ class Preview(Plan, frozen=True, kw_only=True):
     busy: bool  # whether more than background jobs is running
     moves_conversation: bool
     switch_to: str | None  # the session that a switch goes to
+    turn: int  # with `step`, where the request's point is
+    step: int | None
     turns: int  # that leave the conversation, in whole or in part. For a switch: that the other attempt has of its own.
     queued: int
     leftovers_ticked: bool

@@ -37,7 +37,12 @@ def test_a_switch_brings_back_exactly_that_attempt(chat):
         with declined("unknown-attempt"):
             fork.call("switch", to=wrong)
 
-    outcome = fork.call("switch", to=chat.id, **fork.call("view", to=1)["request"])
+    view = fork.call("view", to=1)
+    assert (view["chat"], view["git"]["summary"]) == (
+        "The chat becomes that attempt’s, with its 1 turn.",
+        "Git: 1 commit taken back, 1 commit brought back.",
+    )
+    outcome = fork.call("switch", to=chat.id, **view["request"])
     assert (outcome["newSessionId"], fork.stored.archived, chat.stored.archived) == (chat.id, True, False)
     assert (git_state(chat.folder), chat.texts()) == first
     assert chat.dsh.call("recover-context/changed", rewindId=outcome["rewindId"])["paths"] == ["a", "first", "second"]
@@ -92,6 +97,11 @@ def test_green_and_marks(chat):
     chat.ask(write("b"))
     assert [(each["name"], each["turn"]) for each in chat.call("marks")] == [("broken", 2)]
     assert [each["path"] for each in chat.call("preview", point="broken")["changes"]] == ["b"]
+
+    assert [chat.call("view", point=point)["chat"] for point in ("1", "green")] == [
+        "The chat goes back 2 turns, to before turn 1.",
+        "The chat goes back to before step 3 of turn 1, without the later turn.",
+    ]
 
     fork = Chat(chat.dsh, chat.folder, chat.call("rewind", point="green")["newSessionId"], chat.questions[:1])
     assert (fork.texts()["a"], "b" in fork.texts(), fork.call("state")["green"]) == ("ok", False, None)

@@ -99,6 +99,8 @@ async def preview(recovery: Recovery, request: Request, progress: Progress | Non
         busy=running and not await has_only_jobs(recovery, session),
         moves_conversation=request.moves_conversation,
         switch_to=request.to if isinstance(request.to, str) else None,
+        turn=point.turn,
+        step=point.step,
         turns=sum(each.number >= request.turn for each in conversation.turns) * request.moves_conversation,
         queued=await queued(recovery, session),
         leftovers_ticked=recovery.config(Config).cleanup_previous_artifacts

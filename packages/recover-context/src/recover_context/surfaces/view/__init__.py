@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from dsh_recovery_core import Text
 from recover_context.dsh.requests import Outcome, Preview
-from recover_context.engine import Plan
+from recover_context.engine import Plan, Point
 from recover_context.errors import words
 from recover_context.surfaces.view.git import GitView, git_view
 from recover_context.surfaces.view.groups import Group, groups_of
@@ -62,6 +62,10 @@ def view_of(subject: Plan | Outcome, authors: Authors | None = None) -> View:
 
 
 def _chat(preview: Preview) -> Text:
-    if preview.switch_to and not preview.turns:
-        return words("overview.chat.switch.none")
-    return words("overview.chat.switch" if preview.switch_to else "overview.chat", n=preview.turns)
+    if preview.switch_to:
+        return words("overview.chat.switch", n=preview.turns) if preview.turns else words("overview.chat.switch.none")
+    point = Point(preview.turn, preview.step).words
+    if not preview.step:
+        return words("overview.chat", n=preview.turns, point=point)
+    later = preview.turns - 1
+    return words("overview.chat.later", n=later, point=point) if later else words("overview.chat.step", point=point)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dsh_recovery_core import Text, shorten
-from recover_context.dsh.requests import LISTS, Outcome, beside_git
+from recover_context.dsh.requests import LISTS, Outcome, Preview, beside_git
 from recover_context.engine import Item, Plan, Question, Reason
 from recover_context.errors import words
 from recover_context.surfaces.view.rows import Authors, Row, folders_above, rows_of
@@ -79,6 +80,9 @@ def groups_of(subject: Plan | Outcome, omitted: dict[str, int], authors: Authors
     changed = {item.path for item in subject.changes}
     lists["kept"] = [item for item in subject.kept if item.path not in changed]  # a kept clash is in both
     lists["notRestorable"] = beside_git(subject)
+    is_switch = isinstance(subject, Preview) and bool(subject.switch_to)
+    if is_switch:  # the last author of the other attempt's files is a rewind, which explains nothing
+        lists["changes"] = [replace(item, author=None) for item in lists["changes"]]
     above_any = folders_above(item for items in lists.values() for item in items)
 
     def group(kind: Kind, title: Text, items: list[Item], question: str | None = None) -> Group:
@@ -104,8 +108,8 @@ def groups_of(subject: Plan | Outcome, omitted: dict[str, int], authors: Authors
 
     groups = [group(*each) for each in _questions(subject)] if isinstance(subject, Plan) else []
     for kind in _PLAIN:
-        done = f"group.{kind.name}.done"
-        title = done if isinstance(subject, Outcome) and done in words else f"group.{kind.name}"
+        special = f"group.{kind.name}.{'done' if isinstance(subject, Outcome) else 'switch' if is_switch else ''}"
+        title = special if special in words else f"group.{kind.name}"
         if items := _taken_by(kind, lists[kind.source]):
             groups.append(group(kind, words(title), items))
     return groups

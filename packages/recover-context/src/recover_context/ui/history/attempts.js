@@ -42,15 +42,15 @@ export function Attempt({ sessionId, act, visit, attempt }) {
 /** @param {{ sessionId: string, to: number }} props */
 function Comparison({ sessionId, to }) {
   const { value, error } = useAnswer((request) => call('compare', request), { sessionId, to }, 0)
-  const [shown, setShown] = React.useState(PAGE)
+  const [[shown, firstNew], setShown] = React.useState([PAGE, -1])
   if (!value) return h('p', { className: 'rewind-diff-note' }, error ? explain(error) : t('diff.loading'))
   /** @type {Rewind.HistoryFile[]} */
   const files = value.files.slice(0, shown)
   return h(React.Fragment, null,
     h('p', { className: 'rewind-diff-note' }, t('history.compared', { number: to, files: t('history.files', { n: value.fileCount }) })),
-    files.map((file) => h(File, {
-      key: file.path, file, fetchDiff: async (/** @type {object} */ request) => (await call('compare', { ...request, sessionId, to })).diff,
+    files.map((file, index) => h(File, {
+      key: file.path, file, autoFocus: index === firstNew, fetchDiff: async (/** @type {object} */ request) => (await call('compare', { ...request, sessionId, to })).diff,
     })),
-    value.fileCount > files.length && h(ui.Button, { size: 'sm', className: 'rewind-more', disabled: shown >= value.files.length, onClick: () => setShown(shown * 5) },
+    value.fileCount > files.length && h(ui.Button, { size: 'sm', className: 'rewind-more', disabled: shown >= value.files.length, onClick: () => setShown([shown * 5, shown]) },
       t('history.moreFiles', { n: value.fileCount - files.length })))
 }

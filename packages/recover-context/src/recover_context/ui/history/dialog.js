@@ -42,7 +42,7 @@ function HistoryDialog({ start, choose, close }) {
         id: 'rewind-history', label: title, value: tab, options,
         onChange: (/** @type {string} */ next) => visit({ sessionId, turn: view.turn, tab: next, byTab: true }),
       })
-      : h(ui.Button, { size: 'sm', variant: 'outline', onClick: () => visit({ sessionId, turn: view.turn }) }, t('history.back'))),
+      : h(ui.Button, { size: 'sm', variant: 'outline', autoFocus: true, onClick: () => visit({ sessionId, turn: start.turn }) }, t('history.back'))),
     h('div', { className: 'rewind-history-panel', ...isOwn && { id: `rewind-history-${tab}-panel`, role: 'tabpanel', 'aria-labelledby': `rewind-history-${tab}` } },
       h(Panel, { ...view, key: visits, act: isOwn ? act : undefined, visit, search, setSearch })))
 }

@@ -10,6 +10,7 @@ import { IconButton } from './files.js'
 export function Marks({ sessionId, act, marking }) {
   const [name, setName] = React.useState('')
   const [said, setSaid] = React.useState('')
+  const form = React.useRef(null)
   const { value, error } = useAnswer((request) => call('marks', request), { sessionId }, said)
   const send = (/** @type {object} */ request) => call('mark', { sessionId, ...request }).then((text) => { setName(''); return text }, explain).then(setSaid)
 
@@ -19,10 +20,16 @@ export function Marks({ sessionId, act, marking }) {
     if (name.trim()) send({ name: name.trim(), point: marking && [marking.turn, marking.step].filter(Boolean).join('.') })
   }
 
+  /** Its button goes with it, so the focus moves first. @param {string} name */
+  function remove(name) {
+    form.current.querySelector('input').focus()
+    send({ name, remove: true })
+  }
+
   /** @type {{ name: string, at: number, turn: number | null, step: number | null }[]} */
   const marks = value ?? []
   return h(React.Fragment, null,
-    h('form', { className: 'rewind-history-bar', onSubmit: make },
+    h('form', { className: 'rewind-history-bar', onSubmit: make, ref: form },
       h('span', null, marking ? t('history.mark.at', pointIn(marking)) : t('history.mark.now')),
       h(ui.Input, {
         className: 'rewind-filter rewind-history-search', autoFocus: Boolean(marking), placeholder: t('history.mark.name'), 'aria-label': t('history.mark.name'),
@@ -35,6 +42,6 @@ export function Marks({ sessionId, act, marking }) {
         h('span', { className: 'rewind-history-calls rewind-history-text' }, h('b', null, name)),
         h('span', { className: 'rewind-history-tags rewind-count' }, turn ? t('history.mark.before', pointIn({ turn, step })) : t('history.mark.elsewhere'), ' · ', timeOf(at)),
         h('span', { className: 'rewind-history-actions' },
-          h(IconButton, { label: t('history.mark.remove', { name }), Icon: ui.IconCloseOutlineRegular, onClick: () => send({ name, remove: true }) }),
+          h(IconButton, { label: t('history.mark.remove', { name }), Icon: ui.IconCloseOutlineRegular, onClick: () => remove(name) }),
           turn && h(IconButton, { label: t('title.mark', { name }), Icon: RewindIcon, onClick: () => act?.({ point: name }) })))))))
 }

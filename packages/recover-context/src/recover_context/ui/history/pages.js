@@ -50,11 +50,12 @@ export function Pages({ turn, step, byTab, search, setSearch, ...props }) {
   return h(React.Fragment, null,
     h('div', { className: 'rewind-history-bar' },
       search.path
-        ? h(React.Fragment, null,
+        ? h(React.Fragment, { key: 'versions' },
           h('b', { className: 'rewind-history-search' }, t('history.versions', { path: printable(search.path) })),
           button(t('history.everything'), () => visit({ sessionId, turn }), { autoFocus: true }))
-        : h(SearchBox, { text: search.text ?? '', find: (/** @type {string} */ text) => find({ text }) }),
-      button(t('history.failure'), goToFailure),
+        : h(React.Fragment, null,
+          h(SearchBox, { text: search.text ?? '', find: (/** @type {string} */ text) => find({ text }) }),
+          button(t('history.failure'), goToFailure)),
       Boolean(page?.before || before) && h(React.Fragment, null,
         h(ui.Input, { className: 'rewind-history-go', inputMode: 'numeric', placeholder: t('history.goTo'), 'aria-label': t('history.goTo'), onKeyDown: goTo }),
         // These stay enabled while a page loads, or they would lose the focus.

@@ -90,11 +90,14 @@ export function PreviewDialog({ question, asking, refused, carryOut, close }) {
     if (view) {
       const lists = { target: { ...target, answers: view.request.answers }, view, stale, ticks, setTicks, hunks, setHunks, filter, setFilter }
       const claim = (/** @type {boolean} */ value) => { setClaimed(value); setGit(value || 'if-safe') }
+      const gitGroup = view.git && h(GitGroup, { git: view.git, choose: setGit, claimed, claim })
+      const gitFirst = to && view.git && !view.git.tickable // it has the way to a whole switch
+      const early = h(React.Fragment, null, notes, gitFirst && gitGroup)
       return h(React.Fragment, null,
         h(Overview, { counts, view, notes: notesThat(false).length }),
         h(Questions, { groups: questions, target, planId: view.request.planId, said, say }),
-        view.groups.length > 0 || !questions.length ? h(Files, lists, notes) : notes,
-        view.git && h(GitGroup, { git: view.git, choose: setGit, claimed, claim }))
+        view.groups.length > 0 || !questions.length ? h(Files, lists, early) : early,
+        !gitFirst && gitGroup)
     }
     if (!error) return h('p', { className: 'rewind-empty' }, h(ui.StateDot, { state: 'ongoing' }), t('files.loading'))
     return h('div', { className: 'rewind-empty rewind-no-plan', role: 'alert' },

@@ -11,7 +11,7 @@ export function Overview({ counts: { totals, open, any }, view: { chat, git }, n
   const unchanged = open.length ? '' : totals.uncertain ? t('summary.onlyUncertain', { n: totals.uncertain }) : t('summary.none')
   const files = any && parts(false).length ? t('overview.files', { totals: parts(false).join(t('summary.and')) }) : unchanged
   const lines = {
-    changes: [chat, files, git?.summary, notes && t('overview.notes', { n: notes })].filter(Boolean).join(' '),
+    changes: [chat, files, git?.summary, notes && t('overview.notes', { n: notes })].filter(Boolean).join('\n'),
     answer: open.map(([kind, n]) => t(`answer.${kind}.missing`, { n })).join(' '),
     stays: [...chat ? [] : [t('overview.chat.stays')], ...parts(true)].join(t('summary.and')),
   }
