@@ -3,6 +3,7 @@
 import re
 from enum import Enum, IntEnum, auto
 from fnmatch import translate
+from functools import lru_cache
 
 CACHE_TAG = b"CACHEDIR.TAG"
 
@@ -81,6 +82,7 @@ def is_version_control(name: bytes) -> bool:
     return name.lower() in _VERSION_CONTROL or name == b"CVS"
 
 
+@lru_cache(maxsize=256)  # the folders on the way are the same for many paths
 def _look_up(name: bytes) -> tuple[Role | None, bool]:
     if is_version_control(name):
         return Role.VERSION_CONTROL, False

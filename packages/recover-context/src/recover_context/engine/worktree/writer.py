@@ -6,7 +6,8 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from itertools import takewhile
 from stat import S_IFMT, S_IMODE, S_IRWXU, S_ISDIR, S_ISLNK, S_ISREG, S_IWUSR
 
@@ -35,7 +36,6 @@ from recover_context.errors import Code, DamagedBlob
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _BATCH_FILES, _BATCH_BYTES = 64, 8 * MIB  # bound the open files, and the extra disk space
 _SHARING_VIOLATION = 32
-_BUFFER = 4096  # naming a size spares Python two system calls
 # On Windows, an open file cannot be replaced, and virus scanners and indexers open each new file for a moment.
 _RETRY_PAUSES = (0.01, 0.05, 0.2, 0.75) if sys.platform == "win32" else ()
 
@@ -74,10 +74,11 @@ class Writer:
         self._root = root + b"/"
         self._content = content
         self._operation = operation.encode()
-        self._staged: set[bytes] = set()  # the paths whose temporary files are written and synced already
+        self._staged: dict[bytes, bytes] = {}  # by path, the temporary files that are written and synced already
         self._reached: bytes | None = None  # the folder that the present act has found to be reachable
+        self._way = lru_cache(1)(lambda folder: [self._at(each) for each in parents(folder + b"/")][::-1])
         self._relinked: dict[tuple[int, int, Entry], bytes] = {}  # by a replaced file's inode and new state
-        self._not_done: set[Change] = set()  # the acts that `write` never reached, or that failed and changed nothing
+        self._begun: int | None = None  # how many acts of `write` may have changed something
 
     def write(self, moves: list[Change], progress: Progress | None) -> dict[bytes, Reason]:
         """Carry out `moves`. Returns the paths that were skipped because of a running program, each with the reason.
@@ -89,15 +90,15 @@ class Writer:
         acts_on = Counter(act.path for act in acts)
         skippable = {move.path for move in moves if not move.named and acts_on[move.path] == 1}
         skipped: dict[bytes, Reason] = {}
-        self._not_done = set(acts)
+        self._begun = 0
         for done, act in enumerate(acts, 1):
             if _writes_content(act) and act.path not in self._staged:
                 self._stage(acts[done - 1 : done - 1 + _BATCH_FILES])
-            self._not_done.discard(act)
-            performed = False
+            self._begun, performed = done, False
             try:
                 performed = self._perform_patiently(act)
-                as_planned = self._holds(act.path, act.after)
+                # The capture that follows reads what was written.
+                as_planned = self._holds(act.path, act.after, reading=not performed)
                 if act.path in self._staged:  # it was not needed after all
                     self._remove_temporary(act.path)
             except OSError as error:
@@ -106,7 +107,7 @@ class Writer:
                     skippable.update(folder for folder in parents(act.path) if acts_on[folder] == 1)
                     continue
                 if not (performed or is_folder(act.after)):  # a folder may have been made before the failure
-                    self._not_done.add(act)
+                    self._begun -= 1
                 raise _failure(act.path, error) from error
             if act.path in skippable:
                 if not (performed or as_planned):
@@ -132,8 +133,8 @@ class Writer:
         for folder in {split(act.path)[0] for act in acts}:  # release 0.1.0 had one name for all of a folder's
             self._remove(join(folder, b".recover-context-%s.tmp" % self._operation))
         failure = None
-        for act in reversed(acts):
-            if act in self._not_done or self._chmod_is_to_come(act):
+        for act in reversed(acts[: self._begun]):
+            if self._chmod_is_to_come(act):
                 continue
             if failure and is_folder(act.after):  # the next try may need this folder as it is, for the file that failed
                 continue
@@ -164,7 +165,7 @@ class Writer:
         return join(folder, b".recover-context-%s-%s.tmp" % (self._operation, digest_of([name])[:8].hex().encode()))
 
     def _remove_temporary(self, path: bytes) -> None:
-        self._staged.discard(path)
+        self._staged.pop(path, None)
         self._remove(self._temporary(path))
 
     def _remove(self, path: bytes) -> None:
@@ -174,28 +175,37 @@ class Writer:
 
     def _stage(self, acts: list[Change]) -> None:
         """Write the temporary files for the first of `acts`. Syncing many together is far quicker than one by one."""
-        room, opened, path = _BATCH_BYTES, {}, b""
+        room, opened, path = _BATCH_BYTES, dict[bytes, tuple[bytes, int]](), b""
         self._reached = None
         try:
-            with ExitStack() as stack:
-                for act in takewhile(_writes_content, acts):
-                    path, after = act.path, act.after
-                    if not after or (room := room - after.size) < 0 or not self._is_reachable(path):
-                        break
-                    opened[path] = stack.enter_context(self._filled(path, after))
-                for path, descriptor in opened.items():
-                    os.fsync(descriptor)
-                    self._staged.add(path)
+            for act in takewhile(_writes_content, acts):
+                path, after = act.path, act.after
+                if not after or (room := room - after.size) < 0 or not self._is_reachable(path):
+                    break
+                temporary = self._at(self._temporary(path))
+                opened[path] = temporary, self._filled(temporary, after)
+            for path, (temporary, descriptor) in opened.items():
+                os.fsync(descriptor)
+                self._staged[path] = temporary
         except OSError as error:
             raise _failure(path, error) from error
+        finally:
+            for _, descriptor in opened.values():
+                os.close(descriptor)
 
-    @contextmanager
-    def _filled(self, path: bytes, after: Entry) -> Iterator[int]:
-        """Make the temporary file for `path`, and keep it open."""
-        with open(os.open(self._at(self._temporary(path)), _CREATE, 0o600), "wb", buffering=_BUFFER) as file:
-            file.writelines(self._content(after.digest))
-            file.flush()
-            yield file.fileno()
+    def _filled(self, temporary: bytes, after: Entry) -> int:
+        """Make the file `temporary`, and return its descriptor."""
+        descriptor = os.open(temporary, _CREATE, 0o600)
+        try:
+            for chunk in self._content(after.digest):
+                while chunk:
+                    chunk = chunk[os.write(descriptor, chunk) :]
+            if sys.platform == "linux":  # this starts the writing to the disk, so that `fsync` has less to wait for
+                os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+        except BaseException:
+            os.close(descriptor)
+            raise
+        return descriptor
 
     def _perform_patiently(self, act: Change) -> bool:
         for pause in _RETRY_PAUSES:
@@ -207,7 +217,7 @@ class Writer:
 
     def _perform(self, act: Change) -> bool:
         """Carry out `act`. If the path is not as `act.before` says, do nothing and return False."""
-        path, before, after = self._at(act.path), act.before, act.after
+        before, after = act.before, act.after
         self._reached = None
         if not self._is_reachable(act.path):
             return False
@@ -215,6 +225,7 @@ class Writer:
             return self._replace(act, after)
         if not self._holds(act.path, before):
             return False
+        path = self._at(act.path)
         if after is None and is_folder(before):
             if os.listdir(path):
                 return False
@@ -229,10 +240,10 @@ class Writer:
         return True
 
     def _replace(self, act: Change, after: Entry) -> bool:
-        if not self._holds(act.path, act.before):
+        path, checked = self._at(act.path), self._lstat(act.path)
+        if not _is_as(path, checked, act.before):
             return False
-        path, temporary = self._at(act.path), self._at(self._temporary(act.path))
-        checked = self._lstat(act.path)
+        temporary = self._staged.get(act.path) or self._at(self._temporary(act.path))
         inode = (checked.st_dev, checked.st_ino, after) if checked else None
         if inode and (twin := self._relinked.get(inode)) and self._holds(twin, after):
             self._remove_temporary(act.path)
@@ -241,8 +252,11 @@ class Writer:
             os.symlink(b"".join(self._content(after.digest)), temporary)
         else:
             if act.path not in self._staged:
-                with self._filled(act.path, after) as descriptor:
+                descriptor = self._filled(temporary, after)
+                try:
                     os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
             if inode and checked and checked.st_nlink > 1:
                 self._relinked[inode] = act.path
         _set_owner(temporary, checked)
@@ -256,16 +270,16 @@ class Writer:
             return False
         with _writable(path):
             os.replace(temporary, path)
-        self._staged.discard(act.path)
+        self._staged.pop(act.path, None)
         return True
 
     def _is_reachable(self, path: bytes) -> bool:
         """Whether only real folders lead to `path`."""
         if (parent := split(path)[0]) == self._reached:
             return True
-        for folder in reversed(list(parents(path))):
+        for folder in self._way(parent):
             try:
-                stat = os.lstat(self._at(folder))
+                stat = os.lstat(folder)
             except OSError as error:
                 if means_absent(error):
                     return False
@@ -283,18 +297,8 @@ class Writer:
                 return None
             raise
 
-    def _holds(self, path: bytes, entry: Entry | None) -> bool:
-        stat = self._lstat(path)
-        if stat is None or entry is None:
-            return stat is None and entry is None
-        if is_folder(entry):
-            return S_ISDIR(stat.st_mode)
-        links = S_ISLNK(stat.st_mode) and S_ISLNK(entry.mode)  # a link's permissions cannot be set
-        # Only an ignored file is compared by size. Any other may have shrunk while it was read, and has its digest.
-        resized = entry.kind is Kind.IGNORED and stat.st_size != entry.size
-        if resized or not (links or _has_mode(stat, entry.mode)):
-            return False
-        return digest_of(read_chunks(self._at(path), stat)) == entry.digest
+    def _holds(self, path: bytes, entry: Entry | None, *, reading: bool = True) -> bool:
+        return _is_as(self._at(path), self._lstat(path), entry, reading=reading)
 
     def _sync_folders(self, acts: list[Change]) -> None:
         for folder in {split(act.path)[0] for act in acts}:
@@ -313,6 +317,20 @@ def sync_path(path: bytes, sync: Callable[[int], object] | None = None) -> None:
             (sync or os.fsync)(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _is_as(path: bytes, stat: os.stat_result | None, entry: Entry | None, *, reading: bool = True) -> bool:
+    """Whether what has this `stat` is as `entry` says. Without `reading`, its content is taken on trust."""
+    if stat is None or entry is None:
+        return stat is None and entry is None
+    if is_folder(entry):
+        return S_ISDIR(stat.st_mode)
+    links = S_ISLNK(stat.st_mode) and S_ISLNK(entry.mode)  # a link's permissions cannot be set
+    # Only an ignored file is compared by size. Any other may have shrunk while it was read, and has its digest.
+    resized = entry.kind is Kind.IGNORED and stat.st_size != entry.size
+    if resized or not (links or _has_mode(stat, entry.mode)):
+        return False
+    return not (reading or links) or digest_of(read_chunks(path, stat)) == entry.digest
 
 
 def _has_mode(stat: os.stat_result, mode: int) -> bool:
