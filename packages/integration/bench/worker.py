@@ -36,7 +36,7 @@ class Turns:
         restores = self.workspace.restores
         checked = self.workspace.previews.check(self.target, Choices(), self.plan.plan_id)
         operation = restores.begin("rewind", session="session", turn=self.turn)
-        restores.apply(operation.id, self.target, Choices(), checked.plan_id)
+        restores.apply(operation.id, self.target, Choices(), checked.draft.plan.plan_id, checked=checked)
         restores.finish(operation.id)
 
 

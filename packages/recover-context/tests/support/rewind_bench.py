@@ -110,6 +110,17 @@ class Bench:
         self.last, plan = self.workspace.restores.run(target, Choices(**choices))
         return plan
 
+    def confirm(self, target, plan, meanwhile=lambda: None, **choices):
+        """Carry out a previewed `plan` in dsh's two stages, with `meanwhile` between them."""
+        restores, choices = self.workspace.restores, Choices(**choices)
+        checked = self.workspace.previews.check(target, choices, plan.plan_id)
+        meanwhile()
+        self.last = restores.begin("rewind").id
+        try:
+            return restores.apply(self.last, target, choices, checked.draft.plan.plan_id, checked=checked)
+        finally:
+            restores.finish(self.last)
+
     def undo(self, **choices):
         return self.restore(Undo(self.last), **choices)
 

@@ -9,7 +9,7 @@ import pytest
 from support.platform_limits import needs
 from support.rewind_bench import LINES, Bench, paths, reasons, refused
 
-from recover_context.engine import Choices, Lineage, Rewind
+from recover_context.engine import Lineage, Rewind
 from recover_context.engine.worktree.processes import OpenFiles
 
 TARGET = Rewind(Lineage("s"), 1)
@@ -54,11 +54,6 @@ def settle(bench):
     bench.tracking.turn_ended("s", 1)
 
 
-def confirm(bench, plan):
-    checked = bench.workspace.previews.check(TARGET, Choices(), plan.plan_id)
-    return bench.workspace.restores.run(TARGET, Choices(), checked.plan_id)[1]
-
-
 def edited(bench):
     bench.write("a", LINES)
     bench.write("far/away", LINES)
@@ -72,7 +67,7 @@ def test_a_preview_and_its_rewind_look_at_no_other_file(bench, monkeypatch):
     looked_at, real = [], os.lstat
     monkeypatch.setattr(os, "lstat", lambda path, **at: looked_at.append(os.fsdecode(path)) or real(path, **at))
     monkeypatch.setattr("recover_context.engine.worktree.stamps._lstat", os.lstat)
-    assert paths(confirm(bench, bench.preview(1)).changes) == ["a"]
+    assert paths(bench.confirm(TARGET, bench.preview(1)).changes) == ["a"]
     assert not [path for path in looked_at if path.endswith("away")]
     assert bench.read("a") == LINES
 
@@ -86,7 +81,7 @@ def test_a_write_to_a_file_that_goes_back_is_merged(either, back_door, previewed
     plan = either.preview(1) if previewed else either.rewind(1)
     assert [(each.path, each.action) for each in plan.changes] == [("a", "merge")]
     if previewed:
-        confirm(either, plan)
+        either.confirm(TARGET, plan)
     assert either.read("a") == MINE
 
 
@@ -97,7 +92,7 @@ def test_a_second_write_that_may_leave_the_files_times_alone_is_merged(either, b
     settle(either)
     write(b"mine")
     plan = either.preview(1)
-    confirm(either, plan)
+    either.confirm(TARGET, plan)
     assert ([each.action for each in plan.changes], either.read("a")) == (["merge"], MINE)
 
 
@@ -123,13 +118,12 @@ def test_a_late_write_stops_the_rewind_and_the_next_one_merges_it(either, back_d
         write(b"line")
     settle(either)
     plan = either.preview(1)
-    if after == "the check":
-        either.workspace.previews.check(TARGET, Choices(), plan.plan_id)
-    write(b"mine")
+    if after == "the preview":
+        write(b"mine")
     with refused("plan-changed"):
-        confirm(either, plan)
+        either.confirm(TARGET, plan, lambda: after == "the check" and write(b"mine"))
     assert either.read("a") == AGENTS.replace("line 1\n", "mine 1\n")
-    confirm(either, either.preview(1))
+    either.confirm(TARGET, either.preview(1))
     assert either.read("a") == MINE
 
 

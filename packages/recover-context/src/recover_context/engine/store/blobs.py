@@ -1,7 +1,7 @@
 """File contents, compressed and addressed by their SHA-256."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 
 from recover_context.engine.model.files import CHUNK
 from recover_context.engine.store import space
@@ -24,6 +24,8 @@ class Blobs:
         self._db, self.folder = database, database.path.parent
         self._forgotten = Forgotten(database)
         self.written = 0  # compressed bytes, since this object was made
+        self._suspects: set[bytes] = set()
+        self._version = None  # of the database, when they were last read; only another process changes it
 
     def has(self, digest: bytes) -> bool:
         return bool(self._db.value("SELECT first IS NOT NULL FROM blobs WHERE digest = ?", digest))
@@ -31,11 +33,18 @@ class Blobs:
     def left_out(self, digest: bytes) -> bool:
         return bool(self._db.value("SELECT first IS NULL FROM blobs WHERE digest = ?", digest))
 
+    def maybe_left_out(self) -> Set[bytes]:
+        """All contents that are left out, and some that were. It is remembered, since the query reads every row."""
+        if (version := self._db.value("PRAGMA data_version")) != self._version:
+            self._suspects = {digest for (digest,) in self._db.run("SELECT digest FROM blobs WHERE first IS NULL")}
+            self._version = version
+        return self._suspects
+
     def all_left_out(self) -> set[bytes]:
         """The contents that a cap in the config keeps out."""
         query = """SELECT digest FROM blobs WHERE first IS NULL
             EXCEPT SELECT digest FROM forgotten_contents EXCEPT SELECT digest FROM postponed"""
-        return {digest for (digest,) in self._db.run(query)}
+        return {digest for (digest,) in self._db.run(query)} if self.maybe_left_out() else set()
 
     def postponed(self) -> set[bytes]:
         """The contents that are left out only until the disk has room for them."""
@@ -62,7 +71,8 @@ class Blobs:
         return dict(self._db.run("SELECT digest, base FROM blobs WHERE base IS NOT NULL"))
 
     def leave_out(self, digest: bytes) -> None:
-        self._db.run("INSERT OR IGNORE INTO blobs VALUES (?, NULL, 0, 0, NULL, 0, NULL, NULL)", digest)
+        if self._db.run("INSERT OR IGNORE INTO blobs VALUES (?, NULL, 0, 0, NULL, 0, NULL, NULL)", digest).rowcount:
+            self._suspects.add(digest)
 
     def postpone(self, digest: bytes) -> None:
         self.leave_out(digest)
