@@ -1,5 +1,7 @@
 """Rewinding while servers, loggers and build watchers go on writing."""
 
+import sys
+
 import pytest
 from support.platform_limits import needing
 from support.real_programs import named_as_holder, program
@@ -132,3 +134,21 @@ def test_a_stale_preview_names_the_file(bench):
     with refused("plan-changed") as refusal:
         confirm(bench, preview.plan_id)
     assert "a.py" in refusal.value.message
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells of a writer that no list of open files has")
+@pytest.mark.parametrize("how", ["mapped and closed", "open by another name"])
+def test_a_file_that_a_program_can_write_unseen_is_kept(bench, how):
+    bench.needs_watcher()
+    bench.write("a", "old")
+    with bench.turn(1):
+        bench.edit("a", "new")
+    with program(bench.root, "import ctypes, os") as writer:
+        if how == "mapped and closed":
+            writer.do("libc = ctypes.CDLL(None); libc.mmap.restype = ctypes.c_void_p; held = os.open('a', os.O_RDWR)")
+            writer.do("memory = libc.mmap(None, 3, 3, 1, held, ctypes.c_long(0)); os.close(held)")
+        else:
+            writer.do("os.link('a', '../alias'); held = os.open('../alias', os.O_RDWR)")
+        [item] = bench.rewind(1).kept
+        writer.do("ctypes.memmove(memory, b'own', 3)" if how == "mapped and closed" else "os.write(held, b'own')")
+    assert (item.reason, item.holders, bench.read("a")) == ("in-use", ("?",), "own")

@@ -2,15 +2,18 @@
 
 import ctypes
 import os
+import signal
 import sys
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from stat import S_ISREG
 
 from recover_context.engine.landmarks import database_of
 from recover_context.engine.model.files import parents
 from recover_context.engine.worktree import windows
-from recover_context.engine.worktree.disks import native
+from recover_context.engine.worktree.disks import keeps_folder_times, native
 
 _VNODE_INFO, _VNODE_INFO_WORDS, _FWRITE = 1, 44, 2  # macOS's `vnode_fdinfo`, which starts with the flags of `open`
 
@@ -24,6 +27,32 @@ def _is_for_writing(pid: int, descriptor: int, mode: str | None) -> bool:
         if ctypes.CDLL(None).proc_pidfdinfo(pid, descriptor, _VNODE_INFO, info, ctypes.sizeof(info)) > 0:
             return bool(info[0] & _FWRITE)
     return True
+
+
+def _is_being_written(path: bytes) -> bool | None:
+    """Whether any process has the file open for writing, or mapped so, by any name. None if that cannot be told.
+
+    Linux refuses a lease on such a file. Asking for one takes microseconds, and listing all processes a thousand times
+    as long. It is given back at once.
+    """
+    if sys.platform != "linux":
+        return None
+    import fcntl
+
+    with suppress(OSError):  # only a regular file's owner may ask
+        if S_ISREG(os.lstat(path).st_mode):
+            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            try:
+                # A writer that came just now would be announced by SIGIO, which kills. This signal is ignored.
+                fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+                fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+                fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)  # a child may share the descriptor
+            except BlockingIOError:
+                return True
+            finally:
+                os.close(descriptor)
+            return False
+    return None
 
 
 class _ListedFiles:
@@ -97,4 +126,26 @@ if sys.platform == "win32":
         users = writers
 
 else:
-    OpenFiles = _ListedFiles
+
+    class OpenFiles:
+        """Lists the processes only when it has to. A writer that is not among them is `?`."""
+
+        def __init__(self, root: bytes, ours: str = "", ending: Collection[int] = ()) -> None:
+            self._root, self._ours, self._ending = root, ours, ending
+            # A network disk has its own reasons to refuse a lease.
+            self._has_leases = sys.platform == "linux" and keeps_folder_times(root)
+
+        def writers(self, path: bytes) -> tuple[str, ...]:
+            absolute = os.path.join(self._root, path)
+            if (written := _is_being_written(absolute) if self._has_leases else None) is False:
+                return ()
+            named = self._listed.writers(path)
+            # Asked again, since the writer may have finished meanwhile.
+            return ("?",) if written and not (named or self._ending) and _is_being_written(absolute) else named
+
+        def users(self, path: bytes) -> tuple[str, ...]:
+            return self._listed.users(path)
+
+        @cached_property
+        def _listed(self) -> _ListedFiles:
+            return _ListedFiles(self._root, self._ours, self._ending)
