@@ -14,6 +14,7 @@ from pathlib import Path
 
 import chart
 import engine_limits
+import long_log
 import msgspec
 import on_dsh
 import startup_scan
@@ -35,6 +36,7 @@ FIGURES = {
     "turn": waiting.turn,
     "unwatched": waiting.unwatched,
     "sessions": startup_scan.sessions,
+    "long-log": long_log.details,
 }
 PARTS = ["race", *FIGURES]
 

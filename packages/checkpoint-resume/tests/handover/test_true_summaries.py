@@ -13,6 +13,7 @@ from support.checkpoint_helpers import folder
 
 from checkpoint_resume import plugin
 from dsh_recovery_core import Intent, hookimpl
+from dsh_recovery_core.sessions import catalog
 
 PASS = ("pytest -q", 0, "3 passed in 0.1s")
 FAIL = ("pytest -q", 1, "E  assert total == 3\n1 failed, 2 passed in 0.1s")
@@ -358,6 +359,22 @@ def test_the_details_are_word_for_word_and_masked(bench):
     assert (found["changedFiles"], found["lastAnswer"]) == (["cart.py"], "Use token=***\nBye")
     assert (found["lastTest"]["command"], found["lastTest"]["passed"]) == ("pytest -q", True)
     assert found["lastFailure"]["output"].startswith("password: ***\n1 failed in 0.1s")
+
+
+def test_a_long_conversation_keeps_its_first_and_latest_requests_and_is_read_once(bench, monkeypatch):
+    for number in range(60):
+        bench.turn("s", f"Step {number}", ("assistant/message", {"message": said("Done.")}), ending="completed")
+    whole_readings, read = [], catalog.rows_backwards
+
+    def counted(*arguments):
+        yield from read(*arguments)
+        whole_readings.append(1)
+
+    monkeypatch.setattr(catalog, "rows_backwards", counted)
+    found = bench.ask("details", "s")
+    assert found["requests"] == [f"Step {number}" for number in (0, *range(11, 60))]
+    assert (found["task"], found["latestRequest"], found["requestsLeftOut"]) == ("Step 0", "Step 59", 10)
+    assert len(whole_readings) == 1
 
 
 def test_the_details_are_bounded_and_say_what_they_left_out(bench):

@@ -6,6 +6,7 @@ import msgspec
 from anyio import to_thread
 
 from checkpoint_resume.errors import Code
+from checkpoint_resume.handover.digest import Digests
 from checkpoint_resume.handover.sources import Source, Sources
 from checkpoint_resume.handover.story import Stories
 from checkpoint_resume.handover.summary import Story
@@ -16,7 +17,6 @@ from dsh_recovery_core import Recovery, Session
 
 _MAX_REQUEST = 4000
 _MAX_REQUESTS_TOGETHER = 16_000
-_MAX_REQUESTS = 50
 _MAX_QUEUED = 5
 _MAX_TODOS = 30
 _MAX_FILES = 100
@@ -79,10 +79,9 @@ def _handed_to(recovery: Recovery, session_id: str) -> list[str]:
 
 
 def _read(recovery: Recovery, source: Source, story: Story, session: Session) -> Details:
-    sessions = recovery.sessions
-    asked = [each.text for each in messages.requests(sessions, session) if not each.is_summary][::-1]
-    requests = _first_and_latest(asked)
-    todos = messages.open_todos(sessions, session)[:_MAX_TODOS]
+    sessions, digest = recovery.sessions, recovery.instance(Digests).of(session)
+    requests = _first_and_latest(list(digest.requests.kept))
+    todos = (digest.todos or [])[:_MAX_TODOS]
     answer = messages.last_answer(sessions, session)
     failures = [run for run in story.tests if not run.passed][::-1]
     failure = failures[0] if failures else story.work.last_failure
@@ -94,7 +93,7 @@ def _read(recovery: Recovery, source: Source, story: Story, session: Session) ->
         task=masked_start(story.requests[0], _MAX_REQUEST) if story.requests else None,
         latest_request=masked_start(story.requests[-1], _MAX_REQUEST) if story.requests[1:] else None,
         requests=requests,
-        requests_left_out=len(asked) - len(requests),
+        requests_left_out=digest.requests.left_out + len(digest.requests.kept) - len(requests),
         queued_requests=[
             masked_start(text, _MAX_REQUEST // 4) for text in messages.queued(sessions, session)[:_MAX_QUEUED]
         ],
@@ -116,7 +115,7 @@ def _read(recovery: Recovery, source: Source, story: Story, session: Session) ->
 def _first_and_latest(requests: Sequence[str]) -> list[str]:
     """The first request, which usually sets the goal, and as many of the latest as fit. Oldest first."""
     kept = [masked_start(text, _MAX_REQUEST) for text in requests[:1]]
-    for text in reversed(requests[1:][1 - _MAX_REQUESTS :]):
+    for text in reversed(requests[1:]):
         masked = masked_start(text, _MAX_REQUEST)
         if sum(map(len, kept)) + len(masked) > _MAX_REQUESTS_TOGETHER:
             break

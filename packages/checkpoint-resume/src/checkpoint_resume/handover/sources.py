@@ -1,6 +1,5 @@
 """A source is a session that may be handed over. This gathers its present state, and says if that forbids it."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from anyio import to_thread
 
 from checkpoint_resume.errors import Code
+from checkpoint_resume.handover.digest import Digests
 from checkpoint_resume.handover.task import says_something
 from checkpoint_resume.logs.messages import requests
 from checkpoint_resume.store import Checkpoint, Store
@@ -60,7 +60,7 @@ class Sources:
         self._recovery = recovery
         # An open tab asks every few seconds. A `Session` is a new cache key whenever its log has a newer event.
         self._heading = lru_cache(maxsize=256)(self._read_heading)
-        self._condition = lru_cache(maxsize=1024)(self._read_condition)
+        self._is_reply_empty = lru_cache(maxsize=1024)(recovery.sessions.is_reply_empty)
 
     def find(self, session_id: str) -> Session | None:
         """The session, if it has a readable log. Blocks."""
@@ -136,9 +136,10 @@ class Sources:
         subagents = sessions.subagents(session, everyone) if session else []
         lost, damage = [], None
         if session:
+            is_running = any(sessions.is_running(each, loaded) for each in (session, *subagents))
             with suppress(RecoveryError):  # a log that is damaged further back can still be handed over
-                heading = self._heading(session)
-            if any(sessions.is_running(each, loaded) for each in (session, *subagents)):
+                heading = self._heading(session, is_running)
+            if is_running:
                 ending = "running"
             else:
                 lost = [each for each in subagents if self._is_lost(each, heading.asked_at)]
@@ -147,17 +148,16 @@ class Sources:
         return Source(session_id, checkpoints, session, subagents, lost, heading.title, ending, language, damage)
 
     def _condition_of(self, session: Session) -> _Condition:
-        with suppress(RecoveryError, OSError):
-            stat = os.stat(session.log)  # damage in the middle leaves the `Session` as it was
-            return self._condition(session, (stat.st_size, stat.st_mtime_ns))
+        with suppress(RecoveryError):
+            return _Condition(self._recovery.sessions.damage(session), self._is_reply_empty(session))
         return _Condition()
 
-    def _read_condition(self, session: Session, _stamp: tuple[int, int]) -> _Condition:
-        return _Condition(self._recovery.sessions.damage(session), self._recovery.sessions.is_reply_empty(session))
-
-    def _read_heading(self, session: Session) -> _Heading:
-        title, last = self._recovery.sessions.title(session), self._recovery.sessions.tail(session).last_prompt
-        texts = (each.text for each in requests(self._recovery.sessions, session))
+    def _read_heading(self, session: Session, is_running: bool) -> _Heading:
+        sessions = self._recovery.sessions
+        # The title is near the start of the log. The pass that finds it serves the story too, unless that will change.
+        title = sessions.title(session) if is_running else self._recovery.instance(Digests).of(session).title
+        last = sessions.tail(session).last_prompt
+        texts = (each.text for each in requests(sessions, session))
         return _Heading(title, next(filter(says_something, texts), last.text if last else ""), last.at if last else 0)
 
     def _is_lost(self, subagent: Session, asked_at: int) -> bool:

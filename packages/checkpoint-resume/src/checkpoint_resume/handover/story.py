@@ -6,23 +6,17 @@ a rewind made has the story of the turns that it kept. It includes the sessions 
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import lru_cache
-from itertools import chain
 
 from anyio import to_thread
 
-from checkpoint_resume.config import Config
 from checkpoint_resume.errors import Code
+from checkpoint_resume.handover.digest import Digests
 from checkpoint_resume.handover.sources import Source, Sources
 from checkpoint_resume.handover.summary import Story, Unfinished
-from checkpoint_resume.handover.task import choose_task
-from checkpoint_resume.logs import messages
-from checkpoint_resume.logs.calls import CUT_OFF, Finished, finished_calls, unfinished_calls
-from checkpoint_resume.logs.work import TestRun, Work, add_up, combine, with_checkpoints
+from checkpoint_resume.logs.work import TestRun, Work, combine, with_checkpoints
 from checkpoint_resume.recording.rules import input_of
 from checkpoint_resume.testruns.scope import moved
-from dsh_recovery_core import Recovery, RecoveryError, Session, ToolCall, ToolResult
+from dsh_recovery_core import Recovery, Session
 
 _MAX_CHAIN = 20
 _MAX_FAILURES = 5
@@ -31,10 +25,7 @@ _MAX_FAILURES = 5
 class Stories:
     def __init__(self, recovery: Recovery) -> None:
         self._recovery = recovery
-        # Each of these may read a whole log. A `Session` is a new cache key whenever its log has a newer event.
-        self._work_of = lru_cache(maxsize=1024)(self._read_work)
-        self._plan_of = lru_cache(maxsize=256)(self._read_plan)
-        self._unfinished_of = lru_cache(maxsize=1024)(self._read_unfinished)
+        self._digests = recovery.instance(Digests)
 
     async def of(self, source: Source, *, look: bool = True) -> Story:
         """Without `look`, a change to the files in the last few seconds may be missed."""
@@ -46,16 +37,25 @@ class Stories:
         tests = [*failures[::-1], *[await self._dated(work, run, list(works), look) for run in passes]]
         if session is None:
             return Story(source.checkpoints, source.language, work.files, tests, work)
-        requests, todo = await to_thread.run_sync(self._plan_of, session)
+        digest = await to_thread.run_sync(self._digests.of, session)
         cut = () if source.ending == "running" else (session, *source.lost_subagents)
         unfinished = [
             Unfinished(call.name, input_of(call))
             for each in cut
-            for call in await to_thread.run_sync(self._unfinished_of, each, source.id, session.cwd)
+            for call in (await to_thread.run_sync(self._digests.of, each, session)).unfinished
         ]
         files, gone = await self._files(works, work, source.folder)
         return Story(
-            source.checkpoints, source.language, files, tests, work, requests, todo, unfinished, gone, source.damage
+            source.checkpoints,
+            source.language,
+            files,
+            tests,
+            work,
+            requests=list(digest.tasks.kept),
+            todo=digest.todos[0].content if digest.todos else None,
+            unfinished=unfinished,
+            gone=gone,
+            damage=source.damage,
         )
 
     async def to_hand_over(self, session_id: str, *, look: bool = True) -> tuple[Source, Story]:
@@ -101,31 +101,9 @@ class Stories:
                 if earlier := sources.find(session_id):
                     members.append((earlier, sessions.subagents(earlier), until))
         return {
-            root: combine([self._work_of(each, root.id, root.cwd, until) for each in (root, *subagents)])
+            root: combine([self._digests.of(each, root, until).work for each in (root, *subagents)])
             for root, subagents, until in members
         }
-
-    def _read_work(self, session: Session, root_id: str, workspace: str | None, until: int | None) -> Work:
-        with suppress(RecoveryError):  # with an unreadable log, the checkpoints can still be handed over
-            calls = finished_calls(self._recovery.sessions, session, root_id, workspace)
-            at, no_result = session.last_event_at, ToolResult(is_error=True, output=CUT_OFF)
-            cut = (Finished(call, no_result, at, at) for call in self._unfinished_of(session, root_id, workspace))
-            told = (each for each in chain(cut, calls) if until is None or each.started_at <= until)
-            return add_up(told, self._recovery.config(Config).test_commands)
-        return Work()
-
-    def _read_unfinished(self, session: Session, root_id: str, workspace: str | None) -> list[ToolCall]:
-        with suppress(RecoveryError):
-            return unfinished_calls(self._recovery.sessions, session, root_id, workspace)
-        return []
-
-    def _read_plan(self, session: Session) -> tuple[list[str], str | None]:
-        """The requests, and the next todo."""
-        sessions = self._recovery.sessions
-        with suppress(RecoveryError):
-            todos = messages.open_todos(sessions, session)
-            return choose_task(messages.requests(sessions, session)), todos[0].content if todos else None
-        return [], None
 
 
 def _existing(paths: list[str], folder: str | None) -> list[str]:

@@ -42,7 +42,7 @@ class Story:
     files: Sequence[str]
     tests: Sequence[TestRun]  # the failures that stand, oldest first, and then the last run if it passed
     work: Work
-    requests: Sequence[str] = ()  # the task, and then what the user added to it
+    requests: Sequence[str] = ()  # the task, and then the latest that the user added to it: more than can be named
     todo: str | None = None
     unfinished: Sequence[Unfinished] = ()
     gone: Sequence[str] = ()  # files that it changed, and that have since been removed or reverted

@@ -1,7 +1,6 @@
 """Picks, from all that the user said, the requests that a fresh session should carry on with. No IO."""
 
 import re
-from collections.abc import Iterable
 
 from checkpoint_resume.handover.summary import requests_in
 from checkpoint_resume.logs.messages import Request
@@ -24,17 +23,15 @@ _AUTOMATIC = ("[自动续跑", "[Auto-resume", "【自动恢复】")
 
 
 def says_something(text: str) -> bool:
-    return not text.startswith(_AUTOMATIC) and bool(_SMALL_TALK.sub("", text))
+    end = 0
+    while found := _SMALL_TALK.match(text, end):
+        end = found.end()
+    return end < len(text) and not text.startswith(_AUTOMATIC)
 
 
-def choose_task(requests: Iterable[Request]) -> list[str]:
-    """Each request that says something, oldest first. `requests` come newest first.
+def tasks_in(request: Request) -> list[str]:
+    """The request if it says something or, for a summary, those that it passed on.
 
     Words cannot tell a question from a task, or a follow-up from a new task, so none takes the place of the first.
     """
-    texts = (
-        text
-        for request in reversed(list(requests))
-        for text in (requests_in(request.text) if request.is_summary else [request.text])
-    )
-    return list(filter(says_something, texts))
+    return list(filter(says_something, requests_in(request.text) if request.is_summary else [request.text]))

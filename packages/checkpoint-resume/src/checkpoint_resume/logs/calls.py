@@ -1,11 +1,12 @@
 """Rebuilds a session's tool calls from its log, in the form that `recovery_after_tool` receives them."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from checkpoint_resume.logs.messages import text_of
-from dsh_recovery_core import LiveSession, Session, Sessions, ToolCall, ToolResult
+from dsh_recovery_core import LiveSession, OpenCall, Session, ToolCall, ToolResult
 
 CUT_OFF = "\0"  # stands for the output of a call that never ended, and so may have changed files
 PATCH_STOPPED = "Patch stopped after "  # starts the result of a patch that was half applied, which is no error
@@ -15,8 +16,23 @@ _EXIT_CODE = re.compile(r"exit code:? (-?\d+)")
 _ENDING = re.compile(
     r"\[(?:exit code: |Command finished with |timed out after |killed by |stopped: |shell )[^\]]*\]\s*$"
 )
-_MOVES = ("working-directory/change", "workspace-root/change")  # dsh 0.2.3 renamed it
-_EVENTS = ("tool/call", "tool/result", "tool/ptc-dispatch", "job/registered", "job/settled")
+MOVES = ("working-directory/change", "workspace-root/change")  # dsh 0.2.3 renamed it
+EVENTS = ("tool/call", "tool/result", "tool/ptc-dispatch", "job/registered", "job/settled")
+
+Event = tuple[int, str, dict[str, Any]]
+
+
+class Place(NamedTuple):
+    """Where a session or subagent made its calls."""
+
+    session: Session
+    root_id: str
+    workspace: str | None
+    moves: Sequence[tuple[int, str]]  # newest first
+
+    def at(self, time: float, turn: int = 0) -> LiveSession:
+        cwd = next((folder for moved_at, folder in self.moves if moved_at < time), self.session.cwd)
+        return LiveSession(id=self.session.id, root_id=self.root_id, turn=turn, workspace=self.workspace, cwd=cwd)
 
 
 class Finished(NamedTuple):
@@ -38,13 +54,12 @@ class _Job(NamedTuple):
     exit_code: int | None = None
 
 
-def finished_calls(sessions: Sessions, session: Session, root_id: str, workspace: str | None) -> Iterator[Finished]:
-    """Newest first. `session` is the root session or one of its subagents."""
-    moves = [(at, data.get("cwd")) for at, _, data in sessions.timed_events(session, *_MOVES)]
+def finished_calls(events: Iterable[Event], place: Place) -> Iterator[Finished]:
+    """Newest first, as the `EVENTS` come."""
     # The log is read backwards, so a call's result and its job come before the call itself.
     results: dict[str, _Result] = {}
     jobs = _Jobs()
-    for at, kind, data in sessions.timed_events(session, *_EVENTS):
+    for at, kind, data in events:
         if kind.startswith("job/"):
             jobs.note(at, kind, data)
             continue
@@ -56,23 +71,15 @@ def finished_calls(sessions: Sessions, session: Session, root_id: str, workspace
         call_id = data.get("callId") or data.get("subCallId", "")
         result = results.pop(call_id, None) if kind == "tool/call" else _result(at, data)
         if result:
-            cwd = next((folder for moved_at, folder in moves if moved_at < at), session.cwd)
-            where = LiveSession(id=session.id, root_id=root_id, turn=data.get("turn", 0), workspace=workspace, cwd=cwd)
+            where = place.at(at, data.get("turn", 0))
             call = ToolCall.from_log(call_id, data.get("name", ""), data.get("arguments"), where)
             yield jobs.finish(call, result, at)
 
 
-def unfinished_calls(sessions: Sessions, session: Session, root_id: str, workspace: str | None) -> list[ToolCall]:
+def unfinished_calls(open_calls: Iterable[OpenCall], place: Place) -> list[ToolCall]:
     """Those that were running where the log ends. One that waited for the user has done nothing, and is left out."""
-    running = [each for each in sessions.tail(session).open_calls if not each.awaiting_approval]
-    moves = (data.get("cwd") for _, data in sessions.events(session, *_MOVES))
-    cwd = next(moves, session.cwd) if running else None
-    where = LiveSession(id=session.id, root_id=root_id, turn=0, workspace=workspace, cwd=cwd)
-    return [
-        ToolCall.from_log(each.id, each.name, each.arguments, where)
-        for each in running
-        if each.name != "ask_user_question"
-    ]
+    running = (each for each in open_calls if not each.awaiting_approval and each.name != "ask_user_question")
+    return [ToolCall.from_log(each.id, each.name, each.arguments, place.at(math.inf)) for each in running]
 
 
 class _Jobs:

@@ -20,9 +20,12 @@ class Todo(NamedTuple):
 def requests(sessions: Sessions, session: Session) -> Iterator[Request]:
     """Newest first, with any that a crash took before the model saw it."""
     yield from (Request(each.text) for each in reversed(sessions.tail(session).unseen))
-    for _, data in sessions.events(session, "user/message"):
-        if _author(data) in ("user", NAME):
-            yield Request(text_of(data), is_summary=_author(data) == NAME)
+    yield from filter(None, (request_in(data) for _, data in sessions.events(session, "user/message")))
+
+
+def request_in(message: dict[str, Any]) -> Request | None:
+    author = _author(message)
+    return Request(text_of(message), is_summary=author == NAME) if author in ("user", NAME) else None
 
 
 def queued(sessions: Sessions, session: Session) -> list[str]:
@@ -31,12 +34,10 @@ def queued(sessions: Sessions, session: Session) -> list[str]:
     return [each.text for each in (*tail.inbox, *tail.dropped) if each.source == "user"]
 
 
-def open_todos(sessions: Sessions, session: Session) -> list[Todo]:
-    """The open items of the latest todo list, those in progress first."""
-    for _, data in sessions.events(session, "todo/write"):
-        todos = [Todo(each.get("content", ""), each.get("status", "")) for each in data.get("todos", ())]
-        return [todo for status in ("in_progress", "pending") for todo in todos if todo.status == status]
-    return []
+def open_todos(written: dict[str, Any]) -> list[Todo]:
+    """The open items of a `todo/write` event, those in progress first."""
+    todos = [Todo(each.get("content", ""), each.get("status", "")) for each in written.get("todos", ())]
+    return [todo for status in ("in_progress", "pending") for todo in todos if todo.status == status]
 
 
 def last_answer(sessions: Sessions, session: Session) -> str | None:

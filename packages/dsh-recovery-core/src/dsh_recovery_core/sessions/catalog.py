@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -38,6 +39,7 @@ class Sessions:
         self._home = home
         self._known: dict[str, tuple[tuple[int, int], Session]] = {}
         self._parents: dict[str, str | None] = {}  # by log, of the forks whose header names none
+        self._damage: dict[str, tuple[tuple[int, ...], Damage | None]] = {}  # by log, as of its last whole reading
 
     def all(self, *, since: int = 0) -> list[Session]:
         """Every session and subagent, most recently active first. An unreadable one has a `problem`.
@@ -99,9 +101,12 @@ class Sessions:
             return replay.turns(rows)
 
     def damage(self, session: Session) -> Damage | None:
-        """Reads the whole log."""
-        with _rows(session) as rows:
-            return replay.damage(rows)
+        """Reads the whole log, unless its events have been read to the end since it last changed."""
+        with _readable(session):
+            known = self._damage.get(session.log)
+            if known is None or known[0] != _stamp(session):
+                deque(self.events(session), maxlen=0)
+        return self._damage[session.log][1]
 
     def salvage(self, session: Session) -> dict[str, Any] | None:
         """For `Host.create_like`: the last settings that can be read, if dsh cannot open the log for its damage."""
@@ -123,8 +128,12 @@ class Sessions:
 
     def numbered_events(self, session: Session, *types: str) -> Iterator[tuple[int, int, str, dict[str, Any]]]:
         """As `timed_events`, with each one's number in the log first. `Host.fork` takes such a number."""
+        with _readable(session):
+            stamp = _stamp(session)
         with _rows(session) as rows:
-            yield from ((row.seq, row.time, row.type, row.read(dict[str, Any])) for row in rows if row.type in types)
+            for row in replay.noting_damage(rows, lambda found: self._damage.update({session.log: (stamp, found)})):
+                if row.type in types:
+                    yield row.seq, row.time, row.type, row.read(dict)
 
     def title(self, session: Session) -> str | None:
         return next((str(data.get("title", "")) for _, data in self.events(session, "session/title")), None)
@@ -271,12 +280,22 @@ def _asked_at(session: Session) -> int:
     return session.last_event_at
 
 
+def _stamp(session: Session) -> tuple[int, ...]:
+    stat = os.stat(session.log)
+    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
 @contextmanager
 def _rows(session: Session) -> Iterator[Iterator[Row]]:
+    with _readable(session), open(session.log, "rb", buffering=0) as file:
+        yield rows_backwards(file, session.log.endswith(".zstd"))
+
+
+@contextmanager
+def _readable(session: Session) -> Iterator[None]:
     try:
         if session.problem:
             raise DamagedLog(session.problem)
-        with open(session.log, "rb", buffering=0) as file:
-            yield rows_backwards(file, session.log.endswith(".zstd"))
+        yield
     except (DamagedLog, OSError) as error:
         raise RecoveryError("damaged-log", words("error.damaged-log", session=session.id, cause=error)) from None

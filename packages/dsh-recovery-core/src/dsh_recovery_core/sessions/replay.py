@@ -1,6 +1,6 @@
 """Pure functions from a log's rows, newest first, to facts about the session."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -38,14 +38,16 @@ def last_turn(rows: Iterable[Row]) -> tuple[LastTurn | None, int, bool]:
     return None, time, damaged
 
 
-def damage(rows: Iterable[Row]) -> Damage | None:
+def noting_damage(rows: Iterable[Row], note: Callable[[Damage | None], None]) -> Iterator[Row]:
+    """The same rows. Once the last has been taken, `note` is given the damage among them."""
     first, count, after = None, 0, 0
     for row in rows:
         if isinstance(row, Gap):
             first, after = row, count
         else:
             count += 1
-    return Damage(offset=first.offset, events_before=count - after, events_after=after) if first else None
+        yield row
+    note(Damage(offset=first.offset, events_before=count - after, events_after=after) if first else None)
 
 
 def tail(rows: Iterable[Row]) -> Tail:

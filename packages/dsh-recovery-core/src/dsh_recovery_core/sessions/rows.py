@@ -36,7 +36,7 @@ class Row(_Wire):
     data: msgspec.Raw = msgspec.Raw(b"{}")  # most rows are skipped, so it is decoded on demand
 
     def read(self, shape: builtins.type[T]) -> T:
-        return _decode(bytes(self.data), shape)
+        return _decode(self.data, shape)
 
 
 class Gap(Row):
@@ -131,11 +131,12 @@ def rows_backwards(file: BinaryIO, compressed: bool) -> Iterator[Row]:
         yield row
 
 
-def _decode(data: bytes, shape: type[T]) -> T:
-    if b"\\ud" in data:
-        # JavaScript logs half an emoji as a lone surrogate, which is not valid Unicode.
-        data = _ESCAPES.sub(lambda found: found[1] or rb"\ufffd", data)
+def _decode(data: bytes | msgspec.Raw, shape: type[T]) -> T:
     try:
-        return msgspec.json.decode(data, type=shape)
+        try:
+            return msgspec.json.decode(data, type=shape)
+        except msgspec.DecodeError:
+            # JavaScript logs half an emoji as a lone surrogate, which is not valid Unicode.
+            return msgspec.json.decode(_ESCAPES.sub(lambda found: found[1] or rb"\ufffd", bytes(data)), type=shape)
     except (ValueError, RecursionError) as error:
         raise DamagedLog(f"a line is not a valid event ({error})") from None
