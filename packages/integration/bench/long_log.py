@@ -16,8 +16,12 @@ from dsh_recovery_core.sessions.lines import zstd
 from dsh_recovery_core.testing import Dsh, ScriptedModel
 
 _TURNS, _TURN_BYTES = 1100, 273_000
-# How many of a turn's bytes the user pasted, and its rounds of five calls. The calls' output is the rest.
-_SHAPES = {"tool output": (0, 2), "pasted text": (240_000, 1)}
+# The bytes that the user pasted in a turn, its rounds of five calls, and each round's last program.
+_SHAPES = {
+    "tool output": (0, 2, "pytest"),
+    "output, with no tests": (0, 2, "cat"),
+    "pasted text": (240_000, 1, "pytest"),
+}
 
 Event = tuple[str, dict]
 
@@ -80,8 +84,8 @@ def write(home: Path, session_id: str, shape: str, turns: int) -> Path:
 
 
 class _Agent:
-    def __init__(self, pasted: int, rounds: int) -> None:
-        self._pasted, self._rounds, self._random = pasted, rounds, random.Random(0)
+    def __init__(self, pasted: int, rounds: int, program: str) -> None:
+        self._pasted, self._rounds, self._program, self._random = pasted, rounds, program, random.Random(0)
         library = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
         self._source = "".join(path.read_text(encoding="utf-8") for path in library)
 
@@ -110,10 +114,10 @@ class _Agent:
         size = ((_TURN_BYTES - self._pasted) / self._rounds - 8000) / 4
         report = "3 passed in 0.2s" if turn % 3 else "1 failed in 0.2s\n[exit code: 1]"
         yield "read", {"file_path": name}, self._text(size)
-        yield "bash", {"command": f"grep -rn name_{turn} .", "description": "Look"}, self._text(size)
+        yield "bash", {"command": f"git grep -n name_{turn}", "description": "Look"}, self._text(size)
         yield "edit", {"file_path": name, "old_string": self._text(300), "new_string": self._text(500)}, "Edited."
         yield "bash", {"command": f"python {name} --case {turn}", "description": "Try"}, self._text(size)
-        yield "bash", {"command": f"pytest test_{name}", "description": "Test"}, f"{self._text(size)}\n{report}"
+        yield "bash", {"command": f"{self._program} {name}", "description": "Check"}, f"{self._text(size)}\n{report}"
 
     def _text(self, size: float) -> str:
         start = self._random.randrange(len(self._source) - int(size))

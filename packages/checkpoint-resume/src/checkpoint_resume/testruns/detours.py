@@ -14,6 +14,8 @@ class Move(NamedTuple):
 
 
 def moves_in(script: str, shell: str, ended_at: int) -> list[Move]:
+    if not any(verb in script for verb in ("stash", "checkout", "switch")):  # parsing is slow
+        return []
     moves = []
     for position, part in enumerate(read_command(script, shell=shell).parts):
         words = set(part.layers[-1]) if part.git_rewrites_tree and part.layers else set()

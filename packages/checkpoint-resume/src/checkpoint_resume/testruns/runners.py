@@ -140,6 +140,12 @@ RUNNERS = {
     for name in names.split()
 }
 _LAUNCH_TASKS = ("npm", "pnpm", "yarn", "bun", "make", "gmake", "just", "task", "rake", "composer", "docker", "ruby")
+_NAMED = re.compile(rf"(?:{'|'.join(map(re.escape, RUNNERS))})(?![a-z])|{_MAYBE_TESTS.pattern}")
+
+
+def may_name_a_runner(script: str, more_commands: Sequence[str]) -> bool:
+    """Rules out many scripts without parsing them, which a long log would do thousands of times."""
+    return bool(more_commands or _NAMED.search(re.sub(r"[\\'\"`]", "", script.lower())))
 
 
 def runner_of(part: Part, more_commands: Sequence[str]) -> tuple[Runner, str, Words] | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from checkpoint_resume.testruns import reports
-from checkpoint_resume.testruns.runners import Runner, runner_of
+from checkpoint_resume.testruns.runners import Runner, may_name_a_runner, runner_of
 from checkpoint_resume.testruns.scope import Scope, moved, scope_of
 from dsh_recovery_core import Part, read_command
 
@@ -45,11 +45,10 @@ def outcomes(
     more_commands: Sequence[str] = (),
 ) -> list[Outcome]:
     """One for each test command. `output` is the output's end. `exit_code` is None if the script did not finish."""
-    parts = read_command(script, shell=shell).parts
-    if not any(runner_of(part, more_commands) for part in parts):  # most commands: spare cleaning their output
+    if not may_name_a_runner(script, more_commands):
         return []
     output = _PREFIX.sub("", _COLOURS.sub("", output))
-    tests = _tests_in(script, parts, more_commands, folder, output)
+    tests = _tests_in(script, shell, more_commands, folder, output)
     suspects = [test for test in tests if not (test.part.proven and exit_code == 0 and test.runner.proof == "status")]
     # Of several test commands, the likeliest to have failed is the first that has not reported a pass.
     for test in sorted(suspects, key=lambda each: each.reported):
@@ -125,9 +124,8 @@ def _reported_kinds(runner: Runner, script: str, output: str) -> list[str]:
     ]
 
 
-def _tests_in(
-    script: str, parts: Sequence[Part], more_commands: Sequence[str], folder: str, output: str
-) -> list[_Test]:
+def _tests_in(script: str, shell: str, more_commands: Sequence[str], folder: str, output: str) -> list[_Test]:
+    parts = read_command(script, shell=shell).parts
     runners = [runner_of(part, more_commands) for part in parts]
     others = [
         at for at, part in enumerate(parts) if part.layers and not runners[at] and part.programs[0] not in _AROUND_TESTS
