@@ -6,6 +6,7 @@ Each folder is packed into a few byte strings, which keeps the index small and q
 import struct
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -95,8 +96,15 @@ class Folder(Struct, frozen=True, array_like=True, gc=False):
         }
 
     def get(self, name: bytes) -> Entry | None:
-        offset = (b"/%s/" % self.joined_names).find(b"/%s/" % name)
-        return None if offset < 0 else unpack(self.entries, self.joined_names.count(b"/", 0, offset))
+        names = _names_in(self.joined_names)
+        n = bisect_left(names, name)
+        return unpack(self.entries, n) if names[n : n + 1] == [name] else None
+
+
+@lru_cache(maxsize=16)
+def _names_in(joined: bytes) -> list[bytes]:
+    """Remembered, or asking for each of a folder's files would take the square of their number."""
+    return joined.split(b"/") if joined else []
 
 
 class Index:
@@ -174,7 +182,7 @@ class Index:
 
     def is_tagged(self, folder: bytes) -> bool:
         found = self.folders.get(folder)
-        return found is not None and CACHE_TAG in found.joined_names and found.get(CACHE_TAG) is not None
+        return found is not None and found.get(CACHE_TAG) is not None
 
     def names(self, folder: bytes) -> list[bytes]:
         return self.folders[folder].names() if folder in self.folders else []

@@ -47,6 +47,7 @@ _PROJECTS = (
     ((), b"", {b"pubspec.lock": "dart pub get"}),
     ((), b"", {b"renv.lock": "Rscript -e 'renv::restore()'"}),
 )
+_INSTALLED_FROM = {name for _, _, commands in _PROJECTS for name in commands}
 
 
 def installs(
@@ -77,6 +78,7 @@ def installs(
                     yield Install(display(join(each, lock)), display(each) or ".", commands[lock])
                     break
 
-    found = [each for path in after for each in calls(path, changed_packages=False)]
+    lists = (path for path in after if split(path)[1] in _INSTALLED_FROM)
+    found = [each for path in lists for each in calls(path, changed_packages=False)]
     found += [each for path in out_of_step for each in calls(path, changed_packages=True)]
     return sorted(set(found), key=lambda each: each.path)

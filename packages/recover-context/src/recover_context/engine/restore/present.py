@@ -103,13 +103,14 @@ class PresentTree:
         return getattr(self._git, question)(*arguments, **options)
 
     def get(self, path: bytes) -> Entry | None:
-        entry = self.index.get(path)
-        if entry and not (is_folder(entry) or hides_children(entry)):  # the watcher misses no name that comes or goes
-            self.relied_on.add(path)
-        if not (entry and hides_children(entry) and self._asks_the_disk(path)):
-            return entry
         if path not in self._seen:
-            self._seen[path] = self._look(path, Kind.MAX_FILES if entry.kind is Kind.MAX_FILES else Kind.IGNORED)
+            entry = self.index.get(path)
+            if entry and hides_children(entry):
+                if self._asks_the_disk(path):
+                    entry = self._look(path, Kind.MAX_FILES if entry.kind is Kind.MAX_FILES else Kind.IGNORED)
+            elif entry and not is_folder(entry):  # the watcher misses no name that comes or goes
+                self.relied_on.add(path)
+            self._seen[path] = entry
         return self._seen[path]
 
     def names(self, folder: bytes) -> list[bytes]:
