@@ -86,6 +86,8 @@ class StandIn:
 
     def _command(self, name, *words):
         if not hasattr(self, f"do_{name}"):
+            if not shutil.which(name):
+                needs("POSIX")
             return subprocess.run([name, *words], cwd=self._folder, check=True, capture_output=True).stdout
         words, self._options = list(words), {}
         while words and re.fullmatch(r"-[a-z]+", words[0]):
@@ -95,6 +97,9 @@ class StandIn:
 
     def do_true(self):
         pass
+
+    def do_cd(self, name):
+        self._folder = self._path(name)
 
     def do_echo(self, *words):
         return " ".join(words).encode() + b"\n"
@@ -110,6 +115,8 @@ class StandIn:
         return os.urandom(int(self._options["c"]))
 
     def do_sh(self, name):
+        if "c" in self._options:
+            return self.run(name)
         return self.run(self._path(name).read_text())
 
     def do_cmp(self, one, other):
@@ -145,12 +152,22 @@ class StandIn:
             else:
                 path.unlink(missing_ok="f" in self._options)
 
-    def do_mv(self, source, target):
-        source, target = self._path(source), self._path(target)
-        source.replace(target / source.name if target.is_dir() and not target.samefile(source) else target)
+    def _with_targets(self, names):
+        *sources, target = map(self._path, names)
+        return [
+            (each, target / each.name if target.is_dir() and not target.samefile(each) else target) for each in sources
+        ]
 
-    def do_cp(self, source, target):
-        shutil.copy(self._path(source), self._path(target))
+    def do_mv(self, *names):
+        for source, target in self._with_targets(names):
+            source.replace(target)
+
+    def do_cp(self, *names):
+        copy = shutil.copy2 if {"a", "p"} & self._options.keys() else shutil.copy
+        for source, target in self._with_targets(names):
+            shutil.copytree(source, target, copy_function=copy, dirs_exist_ok=True) if source.is_dir() else copy(
+                source, target
+            )
 
     def do_ln(self, source, target):
         if "f" in self._options:
@@ -158,11 +175,11 @@ class StandIn:
         os.symlink(source, self._path(target)) if "s" in self._options else os.link(*map(self._path, (source, target)))
 
     def do_sed(self, script, name):
-        """`1d`, `s/old/new/`, and the same for every Nth line."""
+        """`d`, `1d`, `s/old/new/`, and the same for every Nth line."""
         lines = self.do_cat(name).splitlines(keepends=True)
-        if script == "1d":
-            del lines[0]
+        if script in ("1d", "d"):
+            del lines[: 1 if script == "1d" else None]
         else:
-            every, old, new = re.fullmatch(rb"(?:0~(\d+))?s/(\w+)/(\w+)/", script.encode()).groups(b"1")
+            every, old, new = re.fullmatch(rb"(?:0~(\d+))?s/([\w ]+)/([\w ]+)/", script.encode()).groups(b"1")
             lines = [line if at % int(every) else line.replace(old, new, 1) for at, line in enumerate(lines, 1)]
         self._path(name).write_bytes(b"".join(lines))

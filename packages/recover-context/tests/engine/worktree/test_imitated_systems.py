@@ -11,6 +11,7 @@ from support.platform_limits import needing
 from support.real_programs import program
 from support.rewind_bench import Bench, advance_clock, paths, reasons, record_reads
 
+from recover_context.engine.model import files
 from recover_context.engine.worktree import disks, scan
 
 pytestmark = needing("POSIX")
@@ -135,6 +136,12 @@ def test_a_path_of_over_260_characters_is_captured_and_restored(bench, short_pat
 def test_windows_is_told_to_take_a_path_literally(monkeypatch, given, literal):
     monkeypatch.setattr(disks, "_ON_WINDOWS", True)
     assert disks.native(given) == literal
+
+
+@pytest.mark.parametrize("root", [b"C:", b"//server/share"])
+def test_a_drive_or_a_share_is_no_folder_to_look_at_or_to_make(monkeypatch, root):
+    monkeypatch.setattr(files, "sys", SimpleNamespace(platform="win32"))
+    assert list(files.parents(root + b"/a/b/c")) == [root + b"/a/b", root + b"/a"]
 
 
 @pytest.mark.parametrize(("call", "code"), [("lstat", 3), ("lstat", 53), ("listdir", 3), ("open", 206)])

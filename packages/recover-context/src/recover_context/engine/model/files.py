@@ -5,6 +5,7 @@ is *known* to be absent. A path that could not be looked at has an entry, whose 
 recorded outside the workspace are absolute, and have no link on their way.
 """
 
+import ntpath
 import sys
 from collections.abc import Callable, Iterator
 from enum import IntEnum
@@ -103,8 +104,9 @@ def split(path: bytes) -> tuple[bytes, bytes]:
 
 
 def parents(path: bytes) -> Iterator[bytes]:
-    """The folders above `path`, nearest first, without the workspace itself."""
-    while path := path.rpartition(b"/")[0]:
+    """The folders above `path`, nearest first, without the workspace itself, or the root of a drive or a share."""
+    root = len(ntpath.splitdrive(path)[0]) if sys.platform == "win32" and is_outside(path) else 0
+    while len(path := path.rpartition(b"/")[0]) > root:
         yield path
 
 

@@ -29,7 +29,7 @@ def test_a_database_that_a_one_liner_empties_comes_back(bench, monkeypatch):
     monkeypatch.setattr(named, "MAX_MENTIONED", 0, raising=False)
     insert(bench.root / "app.db", value := os.urandom(3_000_000))
     with bench.turn(1):
-        bench.shell(f"""{sys.executable} -c "import sqlite3; sqlite3.connect('app.db').execute('drop table t')" """)
+        bench.shell(f"""'{sys.executable}' -c "import sqlite3; sqlite3.connect('app.db').execute('drop table t')" """)
     assert paths(bench.rewind(1).changes) == ["app.db"]
     assert rows(bench.root / "app.db") == [value]
 

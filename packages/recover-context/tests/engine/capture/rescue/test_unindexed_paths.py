@@ -16,10 +16,12 @@ from recover_context.engine.worktree import admission
 @pytest.fixture
 def api(tmp_path, monkeypatch):
     """A folder beside the workspace. Only `tmp` counts as temporary, although the tests themselves run in one."""
-    monkeypatch.setattr(named, "is_temporary", lambda path: b"/tmp/" in path.removeprefix(os.fsencode(tmp_path)))
+    monkeypatch.setattr(
+        named, "is_temporary", lambda path: b"/tmp/" in path.removeprefix(os.fsencode(tmp_path.as_posix()))
+    )
     for name in ("api", "tmp"):
         (tmp_path / name).mkdir()
-    (tmp_path / "api/draft").write_text(LINES)
+    (tmp_path / "api/draft").write_bytes(LINES.encode())
     return tmp_path / "api"
 
 
@@ -58,12 +60,12 @@ def test_a_commands_change_outside_goes_back_and_undo_is_exact(bench, api, comma
 
 def test_the_users_later_edit_is_merged_or_refused_and_shown_only_when_named(bench, api, scratch_home):
     file, target = scratch_home / ".zshrc", Rewind(Lineage("s"), 1)
-    file.write_text(LINES)
+    file.write_bytes(LINES.encode())
     with bench.turn(1):
         bench.edit(str(file), LINES.replace("line 1\n", "agent\n"))
-    file.write_text(LINES.replace("line 1\n", "user\n"))
+    file.write_bytes(LINES.replace("line 1\n", "user\n").encode())
     assert reasons(bench.preview(1).conflicts) == {file.as_posix(): "same-lines"}
-    file.write_text(LINES.replace("line 1\n", "agent\n") + "user\n")
+    file.write_bytes((LINES.replace("line 1\n", "agent\n") + "user\n").encode())
     [hidden], [shown] = (bench.workspace.previews.diffs(target, [file.as_posix()], reveal=each) for each in (0, 1))
     assert (hidden.text, hidden.reason, "+line 1" in shown.text) == ("", "hidden", True)
     bench.rewind(1)
