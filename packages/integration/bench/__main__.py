@@ -17,6 +17,7 @@ import engine_limits
 import long_log
 import msgspec
 import on_dsh
+import rewinding
 import startup_scan
 import waiting
 from contenders import BEST_GIT, GIT, JJ, OURS, UNWATCHED, Contender, Jj, Ours, ShadowGit, TunedGit, has_monitor
@@ -28,7 +29,9 @@ from trees import Tree, download_django
 FIGURES = {
     "restart": engine_limits.restart,
     "big-file": engine_limits.big_file,
-    "mass-restore": engine_limits.mass_restore,
+    "preview": rewinding.preview,
+    "mass-restore": rewinding.mass_restore,
+    "tenfold": rewinding.tenfold,
     "ageing": engine_limits.ageing,
     "memory": on_dsh.memory,
     "workspaces": on_dsh.workspaces,
@@ -38,7 +41,9 @@ FIGURES = {
     "sessions": startup_scan.sessions,
     "long-log": long_log.details,
 }
-PARTS = ["race", *FIGURES]
+# Each of these is a race against one peer, whose program is given by the option of the same name.
+PEERS = {"git": (GIT, ShadowGit), "tuned-git": (BEST_GIT, TunedGit), "jj": (JJ, Jj)}
+PARTS = [*PEERS, *FIGURES]
 
 
 def parse() -> argparse.Namespace:
@@ -50,9 +55,9 @@ def parse() -> argparse.Namespace:
     add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all); `report` only prints --results")
     add("--tree", dest="trees", action="append", default=[], type=Path, help="a folder or tar (default: get Django)")
     add("--repeats", type=positive, default=9, help="timed rounds (default: %(default)s)")
-    add("--firsts", type=positive, default=3, help="first captures (default: %(default)s)")
+    add("--firsts", type=positive, default=3, help="first captures, but one in a large tree (default: 3)")
     add("--turns", type=int, default=100, help="turns over which growth is measured (default: %(default)s)")
-    add("--git", default="git", help="for plain shadow git; an empty name leaves a peer out")
+    add("--git", default="git", help="for plain shadow git")
     add("--tuned-git", default="git", help="a git that has a file monitor")
     add("--jj", default="jj")
     add("--scratch", type=Path, help="where the copies go; needs 8 times the size of the largest tree, and 5 GB")
@@ -69,21 +74,16 @@ def parse() -> argparse.Namespace:
     return arguments
 
 
-def contenders(arguments: argparse.Namespace) -> tuple[dict[str, Callable[[Path], Contender]], list[str]]:
-    """How to make each contender, and lines that say which versions ran."""
-    makers = {OURS: Ours, UNWATCHED: partial(Ours, watch=False)}
-    versions = [f"Python {platform.python_version()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}"]
-    peers = {GIT: (ShadowGit, arguments.git), BEST_GIT: (TunedGit, arguments.tuned_git), JJ: (Jj, arguments.jj)}
-    for name, (kind, wanted) in peers.items():
-        program = shutil.which(wanted)
-        if program is None:
-            versions.append(f"{name}: left out, since {wanted!r} was not found")
-        elif kind is TunedGit and not has_monitor(program):
-            versions.append(f"{name}: left out, since {wanted!r} has no file monitor")
-        else:
-            makers[name] = partial(kind, program=os.path.abspath(program))
-            versions.append(f"{name}: {subprocess.check_output([program, '--version'], text=True).strip()}")
-    return makers, versions
+def contenders(part: str, wanted: str) -> tuple[dict[str, Callable[[Path], Contender]], str]:
+    """How to make each contender of a race, and the peer's version. If the peer cannot run, there are none."""
+    (name, kind), program = PEERS[part], shutil.which(wanted)
+    if program is None:
+        return {}, f"left out, since {wanted!r} was not found"
+    if kind is TunedGit and not has_monitor(program):
+        return {}, f"left out, since {wanted!r} has no file monitor"
+    ours = {OURS: Ours} | ({UNWATCHED: partial(Ours, watch=False)} if kind is ShadowGit else {})
+    version = subprocess.check_output([program, "--version"], text=True).strip()
+    return ours | {name: partial(kind, program=os.path.abspath(program))}, version
 
 
 def run(arguments: argparse.Namespace, results: Results, scratch: Path) -> None:
@@ -91,14 +91,16 @@ def run(arguments: argparse.Namespace, results: Results, scratch: Path) -> None:
     trees = sorted((Tree(source.resolve(), scratch) for source in sources), key=lambda tree: tree.files)
     if poor := [tree.name for tree in trees if len(tree.editable) < 30]:
         sys.exit(f"{poor[0]} has too few source files to edit.")
+    results.versions["Python"] = f"{platform.python_version()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}"
     for part in arguments.parts:
         print(f"{time.strftime('%X')} Running {part}", file=sys.stderr)
-        if part == "race":
-            makers, results.versions = contenders(arguments)
-            for tree in trees:
+        if part in PEERS:
+            peer = PEERS[part][0]
+            makers, results.versions[peer] = contenders(part, getattr(arguments, part.replace("-", "_")))
+            for tree in trees if makers else ():
                 with tempfile.TemporaryDirectory(dir=scratch) as folder:
                     counts = arguments.firsts, arguments.repeats, arguments.turns
-                    results.races[tree.name] = race(tree, Path(folder), makers, *counts)
+                    results.races.setdefault(tree.name, {})[peer] = race(tree, Path(folder), makers, *counts)
         else:
             with tempfile.TemporaryDirectory(dir=scratch) as folder:
                 results.figures[part] = list(FIGURES[part](trees, Path(folder), arguments.repeats))
@@ -115,7 +117,7 @@ def main() -> None:
             run(arguments, results, Path(scratch).resolve())
     print(markdown(results))
     if arguments.chart:
-        arguments.chart.write_text(chart.svg(results.races), encoding="utf-8")
+        arguments.chart.write_text(chart.svg(results.by_tree()), encoding="utf-8")
 
 
 main()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from html import escape
 
 from contenders import BEST_GIT, GIT, JJ, OURS, UNWATCHED
-from race import Race
+from race import FIRST, Race
 from report import number
 
 _COLOURS = {OURS: "#1f5fd1", UNWATCHED: "#8fb4f2", GIT: "#d9772b", BEST_GIT: "#e8b67f", JJ: "#8a8f98"}
@@ -16,7 +16,7 @@ _TICKS = {1e-3: "1 ms", 1e-2: "10 ms", 1e-1: "0.1 s", 1: "1 s", 10: "10 s"}
 
 def svg(races: dict[str, Race]) -> str:
     operations = next(iter(races.values())).costs
-    names = list(next(iter(operations.values())))
+    names = [name for name in _COLOURS if any(name in race.costs[FIRST] for race in races.values())]
     group = len(names) * _BAR + _GAP
     width, bottom = _LABELS + _PANEL * len(races), _TOP + group * len(operations)
     parts = [f'<rect width="{width}" height="{bottom + 24}" fill="#fff"/>']

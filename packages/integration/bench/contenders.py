@@ -104,11 +104,16 @@ class Ours(Contender):
     def begin_turn(self) -> None:
         self._ask("begin")
 
-    def preview(self) -> None:
-        """End the turn, and preview a rewind of it."""
-        self._ask("preview")
+    def end_turn(self) -> None:
+        self._ask("end")
 
-    def confirm(self) -> None:
+    def preview(self, *, changes: int) -> None:
+        """Of a rewind of the last turn, which must list that many `changes`."""
+        if int(self._ask("preview")) != changes:
+            raise SystemExit("The preview lacks the turn's changes.")
+
+    def rewind(self, *, changes: int) -> None:
+        self.preview(changes=changes)
         self._ask("confirm")
 
     def note_opens(self) -> None:

@@ -1,19 +1,17 @@
-"""What must not grow: the work after a restart, the cost of a huge file or restore, and of a long history."""
+"""What must not grow: the work after a restart, the cost of a huge file, and of a long history."""
 
 import json
 import os
 import random
-import shutil
 import statistics
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
-from contenders import Ours, ShadowGit
+from contenders import Ours
 from measuring import MIB, Figure, resident
-from trees import Tree, fingerprint
+from trees import Tree
 
 from dsh_recovery_core import Recovery
 from dsh_recovery_core.testing import load_plugins, write_log
@@ -26,7 +24,6 @@ from recover_context.engine.workspace import Workspace
 
 _AGES = (100, 1_000)
 _BIG_FILE_MIB = 2048
-_DELETED = 30_000
 
 
 def restart(trees: list[Tree], scratch: Path, repeats: int) -> Iterator[Figure]:
@@ -63,25 +60,6 @@ def big_file(trees: list[Tree], scratch: Path, repeats: int) -> Iterator[Figure]
             raise SystemExit("The big file was not stored.")
     yield Figure("Storing a 2 GiB file that does not compress", cost.wall, "s")
     yield Figure("Memory that this adds", (cost.peak - before) / MIB, "MiB", at_most=32)
-
-
-def mass_restore(trees: list[Tree], scratch: Path, repeats: int) -> Iterator[Figure]:
-    """Every file of a tree is deleted, and put back. Once only: CPU time varies little."""
-    seconds = []
-    for contender in (ShadowGit(scratch / "git" / "tree", "git"), Ours(scratch / "ours" / "tree")):
-        with closing(contender):
-            before = fingerprint(trees[-1].sample(contender.root, _DELETED))
-            contender.reset()
-            snapshot = contender.first()
-            for folder in list(contender.root.iterdir()):
-                shutil.rmtree(folder)
-            os.sync()
-            seconds.append(contender.measure(partial(contender.restore, snapshot)).cpu)
-            if fingerprint(contender.root) != before:
-                raise SystemExit(f"{type(contender).__name__} did not restore every file.")
-    theirs, ours = seconds
-    yield Figure(f"Restoring {_DELETED:,} deleted files of {trees[-1].name}, CPU time", ours, "s")
-    yield Figure(f"The same, against shadow git's {theirs:.1f} s", ours / theirs, "× as much", at_most=2)
 
 
 def ageing(trees: list[Tree], scratch: Path, repeats: int) -> Iterator[Figure]:

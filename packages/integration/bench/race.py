@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,9 @@ from msgspec import Struct
 from trees import Tree, fingerprint
 
 FIRST, IDLE, EDITS, RESTORE = "First capture", "Nothing changed", "10 files edited", "Restore 10 files"
-CONFIRM = "Confirm a preview"  # the peers have no preview, so their restore counts
+REWIND = "Preview and rewind"  # the peers have no preview, so their restore counts
 STORE, GROWTH = "Store after the first capture", "Growth"
+LARGE = 30_000  # files
 
 
 class Race(Struct):
@@ -25,6 +26,16 @@ class Race(Struct):
     sizes: dict[str, dict[str, int]]
 
 
+def side_by_side(races: Collection[Race]) -> Race:
+    """The races on one tree as one. A contender that ran in several has its figures from the first."""
+    first, costs, sizes = next(iter(races)), defaultdict(dict), defaultdict(dict)
+    for each in races:
+        for merged, rows in ((costs, each.costs), (sizes, each.sizes)):
+            for what, row in rows.items():
+                merged[what] |= row | merged[what]
+    return Race(first.files, first.size, max(each.turns for each in races), costs, sizes)
+
+
 def race(
     tree: Tree, scratch: Path, makers: dict[str, Callable[[Path], Contender]], firsts: int, repeats: int, turns: int
 ) -> Race:
@@ -33,7 +44,7 @@ def race(
         for contender in field.values():
             stack.callback(contender.close)
         samples: dict[str, dict[str, list[Cost]]] = defaultdict(lambda: {name: [] for name in field})
-        for _, name, contender in _in_turn(field, firsts):
+        for _, name, contender in _in_turn(field, 1 if tree.files >= LARGE else firsts):
             contender.reset()
             fingerprint(contender.root)  # back into the page cache, from which some machines drop what lies idle
             os.sync()  # nobody pays for what the one before left unwritten
@@ -71,10 +82,10 @@ def _round(tree: Tree, contender: Contender, number: int) -> Iterator[tuple[str,
     if isinstance(contender, Ours):
         contender.begin_turn()
         before = tree.edit(contender.root, f"round {number}, to be rewound")
-        contender.preview()
-        cost = measure(contender.confirm)
+        contender.end_turn()
+        cost = measure(partial(contender.rewind, changes=len(before)))
         _check_restored(contender, before)
-    yield CONFIRM, cost
+    yield REWIND, cost
 
 
 def _check_restored(contender: Contender, before: dict[str, bytes]) -> None:

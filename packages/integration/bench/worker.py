@@ -25,18 +25,22 @@ class Turns:
         self.workspace.tracking.turn_started("session", self.turn)
         self.call = self.workspace.tracking.before_tool("session", self.turn, step=1)
 
-    def preview(self) -> None:
+    def end(self) -> None:
         self.workspace.tracking.after_tool(self.call)
         self.workspace.tracking.turn_ended("session", self.turn)
+
+    def preview(self) -> int:
         self.target = Rewind(Lineage("session"), self.turn, last_turn=self.turn)
         self.plan = self.workspace.previews.plan(self.target)
+        return len(self.plan.items())
 
     def confirm(self) -> None:
-        """The engine's part of `carry_out` in dsh/rewind.py."""
+        """The engine's part of `carry_out` in dsh/operations/rewind.py. Any question is answered "the agent's"."""
         restores = self.workspace.restores
-        checked = self.workspace.previews.check(self.target, Choices(), self.plan.plan_id)
+        choices = Choices(on_conflict="overwrite") if self.plan.questions else Choices()
+        checked = self.workspace.previews.check(self.target, choices, self.plan.plan_id)
         operation = restores.begin("rewind", session="session", turn=self.turn)
-        restores.apply(operation.id, self.target, Choices(), checked.draft.plan.plan_id, checked=checked)
+        restores.apply(operation.id, self.target, choices, checked.draft.plan.plan_id, checked=checked)
         restores.finish(operation.id)
 
 
@@ -51,12 +55,16 @@ turns = Turns()
 print("ready", flush=True)
 with snapshots:
     for word in map(str.strip, sys.stdin):
+        answer = None
         if word == "capture":
             taken.append(snapshots.capture())
-        elif word in ("begin", "preview", "confirm"):
-            getattr(turns, word)()
+            answer = len(taken) - 1
+        elif word in ("begin", "end", "preview", "confirm"):
+            answer = getattr(turns, word)()
         elif word == "audit":
             sys.addaudithook(note_open)
-        elif word != "opened":
+        elif word == "opened":
+            answer = len(opened)
+        else:
             snapshots.restore(taken[int(word)])
-        print(len(opened) if word == "opened" else len(taken) - 1, flush=True)
+        print(answer, flush=True)
