@@ -10,7 +10,7 @@ const output = { schema: {}, render: (_, value) => [{ type: 'text', text: JSON.s
 export function apply(ctx) {
   const services = ['sessionController', 'sessionQuery', 'agents', 'subagents', 'schedule', 'tools', 'ptcRuntime']
   ctx.inject(services, (scope) => {
-    for (const imitate of [sessions, models, subagents, schedules, patches, programs]) imitate(scope)
+    for (const imitate of [sessions, models, subagents, schedules, patches, programs, definitions]) imitate(scope)
   })
 }
 
@@ -87,6 +87,15 @@ function schedules({ schedule, tools }) {
     return { table: () => table }
   }, isShimCalling)
   tools.register({ name: 'schedule_edit', description: 'Edit a schedule.', parameters: { type: 'object' }, output, execute: async () => ({}) })
+}
+
+/** A call carries its tool's definition, which the registry may no longer give. */
+function definitions(scope) {
+  replace(scope.tools, 'get', () => { throw new Error('TOOL_REGISTRY_UNAVAILABLE') }, isShimCalling)
+  scope.on('tools/pre-execute', (exec, next) => {
+    exec.definition = scope.tools.get(exec.name, exec.agent)
+    return next()
+  }, { prepend: true })
 }
 
 /** A program's timers run on after its call, until its agent's environment is released. */
