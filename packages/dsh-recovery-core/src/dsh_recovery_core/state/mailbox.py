@@ -2,7 +2,7 @@
 
 The terminal leaves `<id>.request` in a folder, and a dsh leaves `<id>.answer` beside it.
 
-- An ordinary request lasts only while its terminal waits. A dsh takes it by renaming it, which only one can do.
+- An ordinary request lasts only while its terminal waits. A dsh takes it by making `<id>.taken`, as only one can.
 - A kept request stays until it is answered, so it outlives the terminal and a crash of dsh. Only the dsh that holds
   the folder's lock carries these out.
 """
@@ -94,6 +94,17 @@ def _wait(request: Path, *, keep: bool) -> bool:
     return True
 
 
+async def _take(request: anyio.Path) -> None:
+    """A rename alone would not do: on Windows, two processes can both rename one file."""
+    taken = request.with_suffix(".taken")
+    await taken.touch(exist_ok=False)
+    try:
+        await request.replace(taken)
+    except OSError:  # it was withdrawn, or on Windows is being read
+        await taken.unlink(missing_ok=True)
+        raise
+
+
 class Server(Generic[T]):
     """dsh's side."""
 
@@ -152,7 +163,7 @@ class Server(Generic[T]):
         if self._accepts and not await self._accepts(body):
             return
         if not letter.keep:
-            await request.rename(request.with_suffix(".taken"))
+            await _take(request)
         await to_thread.run_sync(write_atomic, Path(request.with_suffix(".answer")), await self._answer(body))
         self._answered.add(request)
 
