@@ -291,8 +291,16 @@ def test_an_edit_stays_in_its_tab_and_neither_an_image_nor_a_stale_preview_rewin
             assert (set(scene.files()), scene.archived) == ({"a", "b"}, False)
         finally:
             dsh.rpc("session/selectModel", request={"sessionId": scene.session, **usual})
+        held = []  # the answer waits until the second tab has taken its draft to the new session
+        scene.page.route("**/recover-context/rewind", lambda route: held.append((route, route.fetch())), times=1)
         scene.composer.press("Enter")
+        dsh.wait_for(lambda: scene.page.title() and held)
+        expect(second.questions).to_have_count(1)
+        expect(second.composer).to_have_text("Typed next door")
+        held[0][0].fulfill(response=held[0][1])
+        expect(scene.ui.questions.last).to_contain_text("The edit")
         assert scene.context("The edit") == ["First", "The edit"]
+        expect(scene.composer).to_have_text("Typed next door")
 
         expect(second.questions.last).to_contain_text("The edit")
         page.get_by_role("dialog").get_by_role("button", name="Rewind", exact=True).click()

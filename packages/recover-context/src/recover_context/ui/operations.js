@@ -1,6 +1,7 @@
 // Sends a rewind, revert or undo, and sees it through a lost answer or a reload of the page.
 // The request is sent again with the same `requestId`, and the Python side then repeats its first answer.
 
+import { attach } from './attachments.js'
 import { addTyped, draftOf, typedIn } from './drafts.js'
 import { call, composerOf, NO_ANSWER, pause, services, stateOf, until } from './dsh.js'
 import { goOnIn, holding, isArchived } from './navigation.js'
@@ -85,9 +86,16 @@ async function sendUntilAnswered({ route, request, sessionId }) {
 
 /** @param {string} sessionId @param {string} text @param {File[] | undefined} files Undefined if a reload has lost them. */
 async function askFromComposer(sessionId, text, files) {
-  await addTyped(sessionId, { drafts: [draftOf(text)], files: files ?? [] })
-  if (!files) throw Object.assign(new Error(), { code: 'attachments-lost' })
   const composer = composerOf(sessionId)
-  composer.submit()
-  await until(composer.state, () => !composer.draftInitializationBlocked(), text ? SENDING_MS : 0)
+  // Tabs share one draft, and another tab may have got here first with its unsent text. That must not be sent.
+  const found = composer.draftSnapshot
+  composer.setDraft(draftOf(text))
+  try {
+    if (!files) throw Object.assign(new Error(), { code: 'attachments-lost' })
+    await attach(sessionId, files)
+    composer.submit()
+    await until(composer.state, () => !composer.draftInitializationBlocked(), text ? SENDING_MS : 0)
+  } finally {
+    if (found.text.trim() !== text) addTyped(sessionId, { drafts: [found], files: [] })
+  }
 }
