@@ -177,6 +177,12 @@ def test_a_hand_over_names_a_shells_files_and_history_shows_test_results(dsh, mo
     (workspace / "by-hand.py").unlink()
     assert is_outdated() == (False, False)
 
+    # A script after the tests matters only if it changes a file.
+    scripts = (bash(f"python -m unittest && python -c '{code}'") for code in ("pass", 'open("made-2", "w").write("x")'))
+    dsh.ask(source, script(*scripts))
+    turn = max(dsh.call("recover-context/history", sessionId=source)["turns"], key=lambda each: each["turn"])
+    assert [step["tests"] for step in turn["steps"]] == ["passed", None, None]
+
     # This command is still running when dsh dies, and ends when dsh has gone.
     model.when("Deploy it", bash("touch made-$((1 + 2)); while echo deploying; do sleep 0.2; done"))
     dsh.prompt(source, "Deploy it")

@@ -11,7 +11,6 @@ import anyio
 from checkpoint_resume.config import ORIGINAL, Config
 from checkpoint_resume.handover.sources import Sources
 from checkpoint_resume.handover.story import Stories
-from checkpoint_resume.recording import rules
 from checkpoint_resume.recording.recorder import Recorder
 from checkpoint_resume.store import Store
 from checkpoint_resume.surfaces import health
@@ -67,8 +66,8 @@ async def recovery_tool_ended(recovery: Recovery, call: ToolCall, result: ToolRe
 
 
 @hookimpl
-def recovery_tests_passed(recovery: Recovery, call: ToolCall, result: ToolResult) -> bool | None:
-    return rules.tests_passed(call, result, recovery.config(Config).test_commands)
+async def recovery_tests_passed(recovery: Recovery, call: ToolCall, result: ToolResult) -> bool | None:
+    return await recovery.instance(Recorder).tests_passed(call, result)
 
 
 @hookimpl

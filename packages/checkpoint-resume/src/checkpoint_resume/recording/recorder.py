@@ -35,6 +35,15 @@ class Recorder:
         if match:
             await self._record(call, result, match)
 
+    async def tests_passed(self, call: ToolCall, result: ToolResult) -> bool | None:
+        """None unless the call is known to have run tests on the files as it left them."""
+        found = await to_thread.run_sync(rules.outcomes_of, call, result, self._config.test_commands)
+        if any(each.passed and each.since == "commands" for each in found):
+            session = await to_thread.run_sync(self._recovery.sessions.get, call.session.root_id)
+            if await self._recovery.files_changed(session, call.at):
+                found = [each for each in found if not (each.passed and each.since)]
+        return min((each.passed for each in found if each.passed is not None and each.since != "edits"), default=None)
+
     async def _record(self, call: ToolCall, result: ToolResult, match: rules.Match) -> None:
         if await self._recovery.check_off():
             return

@@ -44,12 +44,6 @@ def outcomes_of(call: ToolCall, result: ToolResult, more_commands: Sequence[str]
     return outcomes(use.command, output, exit_code, folder=folder, shell=use.shell, more_commands=more_commands)
 
 
-def tests_passed(call: ToolCall, result: ToolResult, more_commands: Sequence[str]) -> bool | None:
-    """None unless the call is known to have run tests on the files as it left them."""
-    found = outcomes_of(call, result, more_commands)
-    return min((each.passed for each in found if each.passed is not None and each.since != "edits"), default=None)
-
-
 def shown_command(command: str, test: str) -> str:
     """The whole command if it is one line. A longer script may hold file contents, so only its `test` is shown."""
     return excerpt(test if "\n" in command.strip() else command, MAX_ARG_SUMMARY - len("command="))
