@@ -221,7 +221,7 @@ def test_ids_stay_in_the_folder_and_apart(bench):
 def test_a_folder_that_cannot_be_used_is_named(bench):
     folder(bench.home).parent.mkdir(parents=True)
     folder(bench.home).touch()
-    assert str(folder(bench.home)) in bench.ask("list")["message"]
+    assert repr(str(folder(bench.home)))[1:-1] in bench.ask("list")["message"]
     assert plugin.recovery_doctor(bench.recovery)[0].level == "problem"
     with pytest.raises(RecoveryError, match="checkpoint folder failed"):
         plugin.recovery_status(bench.recovery)

@@ -88,7 +88,7 @@ class Bench:
             self.sh(run)
             for path, state in self.tree().items():
                 if state != before.get(path) and (self.root / path).lstat().st_mtime > time.time() - seconds:
-                    os.utime(self.root / path, (began + 0.5,) * 2, follow_symlinks=False)
+                    os.utime(self.root / path, (began + 0.5,) * 2, follow_symlinks=os.name == "nt")
         yield call
         self.tracking.after_tool(call)
 

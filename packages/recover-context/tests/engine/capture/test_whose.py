@@ -195,6 +195,7 @@ def test_a_quick_script_is_not_taken_for_the_author_of_a_file_that_the_user_is_w
 
 
 def test_a_quick_command_whose_writes_are_all_known_is_not_taken_for_the_author_of_another(bench):
+    bench.needs_watcher()  # without one, only the named file is looked at
     with bench.turn(1), bench.tool(command="echo agent > b.py"):
         bench.write("b.py", "agent")
         bench.write("a.py", "mine")

@@ -114,6 +114,7 @@ def test_an_undo_asks_before_it_passes_over_a_file_in_use(bench):
     assert bench.read("log") == "new"
 
 
+@needing("deleting open files")
 def test_a_file_in_use_can_be_ticked_although_it_goes_on_changing(bench):
     with bench.turn(1):
         bench.shell("echo started > server.log")

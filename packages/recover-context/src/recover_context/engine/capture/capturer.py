@@ -36,6 +36,7 @@ from recover_context.engine.model.git_extras import is_setting
 from recover_context.engine.store import Store
 from recover_context.engine.store.activity import Activity
 from recover_context.engine.worktree.content import digest_of, read_chunks
+from recover_context.engine.worktree.disks import native
 from recover_context.engine.worktree.rules import RULE_NAMES, FolderRules, Rules, affected_by_git_add
 from recover_context.engine.worktree.scan import Scan
 from recover_context.engine.worktree.spelling import portable
@@ -186,7 +187,7 @@ class Capturer:
         Returns its digest either way.
         """
         absolute, blobs = in_full(self.root, path), self._store.blobs
-        stat = os.lstat(absolute)
+        stat = os.lstat(native(absolute))
         if not self._store.forgotten.is_empty():
             digest = digest_of(read_chunks(absolute, stat))
             if blobs.keep_out_if_barred(path, digest):

@@ -22,7 +22,7 @@ from recover_context.engine.store import Store, space
 from recover_context.engine.worktree.content import digest_of
 from recover_context.engine.worktree.rules import Rules
 from recover_context.engine.worktree.unindexed import look
-from recover_context.folder_roles import Role
+from recover_context.folder_roles import Role, role_of
 
 _MAX_OUTPUT = 32 * MIB  # of build output and logs, for one call: `rm -rf target` must not take long
 
@@ -173,9 +173,14 @@ class Rescuer:
 
     def _rank(self, files: _Files) -> tuple[bool, bool, int]:
         """The most valuable come first: work before output, a repository before bulk data, and small before large."""
-        role = self._store.index.load().role_of(next(iter(files))) if len(files) == 1 else None
         size = sum(entry.size for entry in files.values())
-        return role in OUTPUT, len(files) == 1 and size > MIB, size
+        if len(files) != 1:
+            return False, False, size
+        [(path, entry)], index = files.items(), self._store.index.load()
+        # Once a file is deleted, the index no longer knows that it was ignored.
+        is_known = is_outside(path) or index.get(path)
+        role = index.role_of(path) if is_known else role_of(path, ignored=entry.kind is Kind.IGNORED)
+        return role in OUTPUT, size > MIB, size
 
     def _lost_repositories(self, spools: list[Spool], in_a_shell: bool) -> dict[bytes, Members]:
         lost = {top: held.members() for top, held in self._repositories.items() if in_a_shell and held.is_harmed()}

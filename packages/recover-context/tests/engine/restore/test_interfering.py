@@ -1,0 +1,132 @@
+"""Someone changes the files, or the system refuses, between a restore's plan and its writes."""
+
+import errno
+import os
+
+import pytest
+from support.git_bench import COMMIT, agent, everything, litter
+from support.platform_limits import needs
+from support.rewind_bench import die, in_child, reasons, refused
+
+from recover_context.engine import Choices, Lineage, Rewind
+from recover_context.engine.worktree.git_state import files
+
+
+def rewind_and(bench, action, after=1):
+    """`action` happens after that many writes."""
+
+    def progress(phase, done, _):
+        if (phase, done) == ("write", after):
+            action()
+
+    return bench.workspace.restores.run(Rewind(Lineage("s"), 1), Choices(), progress=progress)[1]
+
+
+def test_a_folder_that_gets_a_file_during_the_rewind_stays_and_is_named(bench):
+    with bench.turn(1), bench.tool(command="sh build.sh"):
+        bench.write("out/deep/made")
+    plan = rewind_and(bench, lambda: bench.write("out/deep/mine"))
+    assert reasons(plan.kept) == dict.fromkeys(("out", "out/deep"), "changed-meanwhile")
+    assert set(bench.tree()) == {"out", "out/deep", "out/deep/mine"}
+
+
+def test_not_even_a_temporary_file_goes_through_a_link_that_is_swapped_in(bench, tmp_path):
+    needs("symbolic links")
+    bench.write("folder/a", "old")
+    with bench.turn(1):
+        bench.edit("folder/a", "new")
+        bench.edit("made")
+    (tmp_path / "other").mkdir()
+    os.utime(tmp_path / "other", (0, 0))
+    with refused("plan-changed"):
+        rewind_and(bench, lambda: bench.sh("mv folder moved; ln -s ../other folder"))
+    assert (tmp_path / "other").stat().st_mtime == 0
+
+
+@pytest.mark.parametrize("code", [errno.EBUSY, errno.EACCES])
+def test_only_a_folder_that_is_busy_may_stay(bench, monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, os.strerror(code))
+
+    with bench.turn(1):
+        bench.edit("mount/made")
+    worked = bench.tree()
+    monkeypatch.setattr(os, "rmdir", refuse)
+    if code == errno.EBUSY:
+        assert reasons(bench.rewind(1).kept) == {"mount": "in-use"}
+    else:
+        with refused("write-failed"):
+            bench.rewind(1)
+        assert bench.tree() == worked
+
+
+def test_a_secret_is_nobody_elses_to_read_while_it_is_written(bench, monkeypatch):
+    needs("file modes")
+    bench.sh("echo KEY > key; chmod 600 key")
+    with bench.turn(1):
+        bench.shell("rm key")
+    modes, real = set(), os.fsync
+
+    def fsync(descriptor):
+        modes.update(each.stat().st_mode & 0o777 for each in bench.root.iterdir())
+        real(descriptor)
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    bench.rewind(1)
+    assert modes == {0o600}
+
+
+@pytest.mark.parametrize("work", ["echo agent > .git/hooks/pre-push", "rm .git/hooks/pre-commit"])
+def test_a_hook_that_the_user_saves_during_the_rewind_stays_and_git_is_rolled_back(repo, monkeypatch, work):
+    repo.write(".git/hooks/pre-commit", "old")
+    agent(repo, COMMIT, work)
+    after, hook, real = everything(repo), work.split()[-1], files.replace_files
+
+    def save_first(*arguments):
+        monkeypatch.setattr(files, "replace_files", real)
+        repo.write(hook, "mine")
+        real(*arguments)
+
+    monkeypatch.setattr(files, "replace_files", save_first)
+    with refused("write-failed"):
+        repo.rewind(1, git=True)
+    assert (everything(repo), repo.read(hook), litter(repo)) == (after, "mine", [])
+
+
+def test_git_is_rolled_back_after_a_kill_just_before_the_commit(repo, monkeypatch):
+    agent(repo, COMMIT, "git stash drop -q")
+    after = everything(repo)
+    repo.restart()
+
+    def crash():
+        monkeypatch.setattr("recover_context.engine.restore.restoring.Restores._commit", lambda *_, **__: die())
+        repo.rewind(1, git=True)
+
+    assert in_child(crash)
+    assert everything(repo)[0] != after[0]
+    repo.restart()
+    repo.workspace.capture()
+    assert (everything(repo), litter(repo)) == (after, [])
+
+
+def test_git_is_flushed_in_an_order_that_a_power_cut_cannot_break(repo, monkeypatch):
+    """`nox -s power_cuts` really cuts the power, but needs root."""
+    needs("POSIX")
+    repo.sh(COMMIT)
+    commit = repo.sh("git rev-parse HEAD").decode().strip()
+    agent(repo, "git reset -q --hard HEAD~")
+    events, fsync, rename, git = [], os.fsync, os.replace, repo.root / ".git"
+    monkeypatch.setattr(os, "fsync", lambda number: (events.append(os.fstat(number).st_ino), fsync(number)))
+    monkeypatch.setattr(os, "replace", lambda old, new: (events.append(os.fsdecode(new)), rename(old, new)))
+    repo.rewind(1, git=True)
+    ref, folder = git / "refs/heads/main", git / "objects" / commit[:2]
+    moment = events.index(str(ref))
+    assert {each.stat().st_ino for each in (ref, folder, folder / commit[2:])} <= set(events[:moment])
+    assert events[moment:].count(ref.parent.stat().st_ino) >= 2  # for the ref, and for the removal of its lock
+
+
+def test_a_branch_comes_back_where_deleted_ones_have_left_folders(repo):
+    before = everything(repo)
+    agent(repo, "git branch -D old; git branch old/a/b/c")
+    repo.rewind(1, git=True)
+    assert everything(repo) == before
