@@ -24,6 +24,10 @@ class Program:
         self._process.stdin.flush()
         assert self._process.stdout.readline() == "\n"
 
+    def crash(self):
+        """On Windows, `pid` is only a launcher's, and a kill would reach the program a moment later."""
+        self._process.communicate("import os; os._exit(9)\n")
+
     def sql(self, statements):
         self.do(f"[db.execute(each).fetchall() for each in {statements.split(';')!r}]")
 

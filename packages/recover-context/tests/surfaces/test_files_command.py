@@ -50,7 +50,7 @@ def source(dsh_home, workspace, monkeypatch):
     header = {"type": "session", "version": 4, "id": "s", "createdAt": 1, "cwd": str(workspace)}
     write_log(dsh_home, map(json.dumps, [header, *rows]))
     for name, text in AFTER_TURN_2.items():
-        (workspace / name).write_text(text)
+        (workspace / name).write_text(text, newline="\n")
     return shutil.copytree(SAMPLES / "original", dsh_home / "storages" / "recover-context" / "s")
 
 
@@ -70,7 +70,7 @@ def test_imported_points_rewrite_files_and_never_delete(source, workspace):
     ]
 
     (workspace / "a.txt").chmod(0o755)
-    (workspace / "same.txt").write_text("mine\n")
+    (workspace / "same.txt").write_text("mine\n", newline="\n")
     before = tree_of(workspace)
     files("restore", "s", 2, "--yes")
     assert texts(workspace) == {**AFTER_TURN_2, "a.txt": "a1\n", "src/gone.txt": "gone\n", "same.txt": "mine\n"}
@@ -90,8 +90,8 @@ def test_a_session_that_went_on_is_restored_across_both_kinds_of_snapshot(source
         tracking = engine.get(workspace).tracking
         tracking.turn_started("s", 3)
         call = tracking.before_tool("s", 3)
-        (workspace / "a.txt").write_text("a3\n")
-        (workspace / "new.txt").write_text("new\n")
+        (workspace / "a.txt").write_text("a3\n", newline="\n")
+        (workspace / "new.txt").write_text("new\n", newline="\n")
         tracking.after_tool(call)
     assert files("restore", "s", 2, "--yes").exit_code == 0
     assert texts(workspace) == {**AFTER_TURN_2, "a.txt": "a1\n", "src/gone.txt": "gone\n"}
@@ -110,7 +110,7 @@ def test_files_go_back_though_the_log_ends_in_zero_bytes(source, workspace, dsh_
 
 def test_a_conflict_is_refused_until_a_side_is_chosen(source, workspace):
     files("import")
-    (workspace / "a.txt").write_text("mine \x1b[2J\n")
+    (workspace / "a.txt").write_text("mine \x1b[2J\n", newline="\n")
     assert "-mine \\x1b[2J\n+a1\n" in files("diff", "s", 2).stdout
     refusal = files("restore", "s", 2, stdin="y\n")
     assert (refusal.exit_code, "--on-conflict" in refusal.stderr, "src" in texts(workspace)) == (1, True, False)

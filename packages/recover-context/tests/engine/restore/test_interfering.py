@@ -2,6 +2,7 @@
 
 import errno
 import os
+import time
 
 import pytest
 from support.git_bench import COMMIT, agent, everything, litter
@@ -130,3 +131,27 @@ def test_a_branch_comes_back_where_deleted_ones_have_left_folders(repo):
     agent(repo, "git branch -D old; git branch old/a/b/c")
     repo.rewind(1, git=True)
     assert everything(repo) == before
+
+
+def test_a_rollback_is_flushed_before_the_journal_forgets_it(bench, monkeypatch):
+    needs("POSIX")
+    bench.write("folder/a", "old")
+    with bench.turn(1):
+        bench.edit("folder/a", "new")
+        bench.edit("z")
+    flushed, fsync = [], os.fsync
+    monkeypatch.setattr(os, "fsync", lambda number: (flushed.append(os.fstat(number).st_ino), fsync(number)))
+    with pytest.raises(ZeroDivisionError):
+        rewind_and(bench, lambda: (flushed.clear(), 1 / 0), after=2)
+    assert (bench.read("folder/a"), (bench.root / "folder").stat().st_ino in flushed) == ("new", True)
+
+
+def test_a_restored_source_is_newer_than_its_build_and_a_rescued_file_keeps_its_date(bench):
+    bench.sh("echo .env > .gitignore; echo old | tee a.c .env")
+    os.utime(bench.root / ".env", (1e9, 1e9))
+    with bench.turn(1):
+        bench.shell("rm a.c .env")
+    began = time.time()
+    bench.rewind(1)
+    assert (bench.root / "a.c").stat().st_mtime > began - 3
+    assert (bench.root / ".env").stat().st_mtime == 1e9

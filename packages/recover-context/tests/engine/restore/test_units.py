@@ -45,7 +45,7 @@ def test_a_database_at_rest_goes_back_as_one_row_with_the_log_of_a_killed_server
     original = bench.tree()
     with bench.turn(1), bench.tool(), program(bench.root, "db = sqlite3.connect('app.db', isolation_level=None)") as it:
         it.sql("PRAGMA journal_mode = wal; INSERT INTO t VALUES ('agent')")
-        os.kill(it.pid, 9)
+        it.crash()
     worked = bench.tree()
     assert bench.rewind(1, exclude={"app.db-wal"}).changes == []
     [item] = bench.rewind(1).changes

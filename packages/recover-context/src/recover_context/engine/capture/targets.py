@@ -18,7 +18,7 @@ from recover_context.engine.model.calls import Target
 from recover_context.engine.model.files import within
 from recover_context.engine.worktree.content import read_start
 from recover_context.engine.worktree.disks import means_absent, native
-from recover_context.engine.worktree.spelling import portable, real_path
+from recover_context.engine.worktree.spelling import portable, real_path, spell_one_twice
 from recover_context.engine.worktree.stamps import stat_of
 from recover_context.folder_roles import is_version_control
 
@@ -74,7 +74,9 @@ def plain_files(reading: Reading, targets: tuple[Target, ...], workspace: bytes)
     paths = {path for each in targets for path in (each.path, *each.sources)}
     if not all(map(_is_plain, paths)):
         return None
-    spelt = (portable(real_path(os.fsdecode(path))) for path in paths)  # as a disk that ignores case has it
+    spelt = {portable(real_path(os.fsdecode(path))) for path in paths}  # as a disk that ignores case has it
+    if spell_one_twice(paths | spelt):  # after `mv README readme`, only the folder's listing shows a change
+        return None
     return sorted({path.removeprefix(workspace + b"/") for path in spelt if within(path, workspace)})
 
 

@@ -37,9 +37,13 @@ def _as_listed(folder: str, name: str) -> str:
     return name
 
 
+def spell_one_twice(names: Collection[bytes]) -> bool:
+    return len(names) > 1 and len({_folded(os.fsdecode(name)) for name in names}) < len(names)
+
+
 def unlisted_spellings(folder: bytes, names: Collection[bytes]) -> set[bytes]:
     """If some of `names` may be spellings of one name, those that `folder` does not list. `lstat` might find them."""
-    if len(names) > 1 and len({_folded(os.fsdecode(name)) for name in names}) < len(names):
+    if spell_one_twice(names):
         with suppress(OSError):
             return set(names).difference(os.listdir(folder))
     return set()

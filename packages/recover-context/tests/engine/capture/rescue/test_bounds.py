@@ -1,11 +1,14 @@
 """What a rescue holds from one call to the next, and what it leaves out under each limit."""
 
+import gc
 import os
 
 import pytest
 from support.disasters import LARGE, by_script, everything, is_on_disk, make_project
 from support.platform_limits import needing
 from support.rewind_bench import advance_clock, paths
+
+from recover_context.engine.capture.rescue.copies import Descriptor
 
 
 @pytest.fixture(autouse=True)
@@ -110,3 +113,22 @@ def test_what_is_saved_before_a_call_stays_within_the_allowance(bench):
         bench.write(f"data/{name}", os.urandom(10_000))
     with bench.turn(1), bench.tool(command="rm -r data"):
         assert 20_000 < sum(each.stat().st_size for each in bench.store.glob("*/held/*")) < 25_000
+
+
+def test_a_stored_file_among_those_that_a_command_mentions_does_not_end_the_search(bench):
+    bench.write("reset.py", "small")
+    bench.write("data/set", content := os.urandom(LARGE))
+    with bench.turn(1), bench.tool(command="python3 reset.py data/set"):
+        bench.write("data/set", "")
+    bench.rewind(1)
+    assert (bench.root / "data/set").read_bytes() == content
+
+
+@needing("POSIX")
+def test_descriptors_are_counted_back_in(bench):
+    bench.write("data/set", os.urandom(LARGE))
+    gc.collect()
+    room = Descriptor.room()
+    with bench.turn(1), bench.tool(command="make"):
+        assert Descriptor.room() == room - 1
+    assert Descriptor.room() == room
