@@ -11,6 +11,8 @@ from contextlib import suppress
 from itertools import groupby, islice
 from stat import S_ISLNK
 
+from msgspec import msgpack
+
 from recover_context.config import Config
 from recover_context.engine.model.files import CHUNK, Entry, Kind, Progress
 from recover_context.engine.store import space
@@ -42,6 +44,7 @@ class Ingest:
         self._unranked_until: float | None = None
         self._hashing_only = False
         self._waiting: dict[bytes, Entry] = {}
+        self._packed: list[bytes] = []  # those of earlier batches. As objects, they would pin memory among the index's.
         self._previous: dict[bytes, Entry] = {}  # the earlier versions of the files that wait
         self._done = 0
 
@@ -52,11 +55,15 @@ class Ingest:
             self._unranked_until = self._blobs.written + self._room() * _UNRANKED_SHARE
         size = sum(file.stat.st_size for file in files if not file.ignored)
         self._hashing_only = self._blobs.written + size > self._unranked_until
-        return self._read(files)
+        entries = self._read(files)
+        if self._waiting:
+            self._packed.append(msgpack.encode(self._waiting))
+            self._waiting = {}
+        return entries
 
     def finish(self) -> None:
-        waiting, self._waiting = self._waiting, {}
-        self.store(waiting.items())
+        packed, self._packed = self._packed, []
+        self.store(each for batch in packed for each in msgpack.decode(batch, type=dict[bytes, Entry]).items())
 
     def store(self, files: Iterable[tuple[bytes, Entry]]) -> None:
         """Store files that were hashed earlier, the most valuable first, as far as there is room."""

@@ -4,13 +4,18 @@ While there is plenty of room, all are taken as they come. After that they wait,
 """
 
 import heapq
+import os
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
 from math import prod
 
 from recover_context.engine.index import Index
 from recover_context.engine.model.files import join, parents, split
+from recover_context.engine.worktree.disks import native
 from recover_context.engine.worktree.worth import CROWD, Candidate, Worth, by_worth
-from recover_context.folder_roles import Role, role_of
+from recover_context.folder_roles import Role, is_version_control, role_of
 
 IGNORED_BUDGET = 20_000  # entries in ignored folders
 _SMALL_IGNORED = 500  # entries. An ignored folder this small may hold keys or settings, so it may pass the budget.
@@ -20,8 +25,9 @@ _MIN_SPARE = 100
 class Admission:
     """Make one for each scan. A verdict of None means "wait": ask again when the path's turn comes."""
 
-    def __init__(self, index: Index, max_files: int) -> None:
-        self._index, self._max = index, max_files
+    def __init__(self, index: Index, max_files: int, root: bytes) -> None:
+        self._index, self._max, self._root = index, max_files, root
+        self._is_first = not index.folders
         self._named: set[bytes] = set()
         self._files, self._ignored = index.files, index.ignored
         self._seen = index.files + index.past_max_files
@@ -45,10 +51,25 @@ class Admission:
 
     def takes_at_once(self, path: bytes, beside: int) -> bool:
         """Whether a new file needs no ranking. `beside` is the number of names that its folder lists."""
-        if taken := (self._chosen is None and self._files + beside <= self._max // 4) or path in self._named:
+        if taken := (self._chosen is None and self._is_plenty(self._files + beside)) or path in self._named:
             self._files += 1
             self._seen += 1
         return taken
+
+    def _is_plenty(self, count: int) -> bool:
+        return count <= self._max // 4 or (self._is_first and count <= self._max and self._all_fits)
+
+    @cached_property
+    def _all_fits(self) -> bool:
+        """Counts ahead, ignored files too. To let most of a large tree wait would take much memory."""
+        count, waiting = 0, [self._root]
+        while waiting and count <= self._max:
+            with suppress(OSError), os.scandir(native(waiting.pop())) as listing:
+                for each in islice(listing, self._max + 1):
+                    count += 1
+                    if each.is_dir(follow_symlinks=False) and not is_version_control(each.name):
+                        waiting.append(each.path)
+        return count <= self._max
 
     def takes_file(self, file: Candidate) -> bool | None:
         if self._chosen is not None:
@@ -59,7 +80,7 @@ class Admission:
 
     def takes_folder(self, path: bytes, *, favoured: bool) -> bool | None:
         """We look at more files than we can keep, in order to choose. A `favoured` folder may go furthest."""
-        if self._seen < self._max // 4 or path in self._named:
+        if self._is_plenty(self._seen + 1) or path in self._named:
             return True
         if path in self._due or self._chosen is not None:
             return self._seen < (3 if favoured else 2) * max(self._max, CROWD)

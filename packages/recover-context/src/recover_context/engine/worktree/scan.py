@@ -90,7 +90,7 @@ class Scan:
         self._watched = False
         self._trusts_folder_times = keeps_folder_times(root)
         self._now = time.time_ns()
-        self._admission = Admission(index, config.max_files)
+        self._admission = Admission(index, config.max_files, root)
         self._admission.insist_on(written)
         self._waiting_in: dict[bytes, tuple[FolderRules, bool]] = {}  # each folder's rules, and whether it is quiet
         self._wanted: list[tuple[_Pending, bytes, Wanted]] = []
