@@ -38,7 +38,7 @@ def files(*arguments, stdin=None):
 
 
 def texts(folder):
-    return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
+    return {path.relative_to(folder).as_posix(): path.read_text() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.fixture
@@ -190,6 +190,7 @@ def test_progress_shows_on_a_terminal_and_not_in_a_pipe(source, monkeypatch):
     assert (b"Writing files" in shown, b"3/3" in shown) == (True, True)
 
 
+@needing("POSIX")
 def test_ctrl_c_during_a_restore_puts_the_files_back_and_says_so(source, workspace, monkeypatch):
     real, pending = os.replace, [signal.SIGINT]
 

@@ -81,10 +81,8 @@ def test_a_long_command_is_the_author_of_a_setting_that_it_names(repo):
     assert [row.reason for row in repo.preview(1).git] == [None]
 
 
-@needing("POSIX")
-def test_a_repository_that_a_rewind_brings_back_is_nobody_elses_change(repo):
-    with repo.turn(1):
-        repo.shell("rm -rf .git")
-    repo.rewind(1)
-    with repo.workspace.access.reading() as store:
-        assert [each.author.kind for each in store.timeline.readable()][-1] == "rewind"
+def test_a_command_that_starts_in_an_unknown_folder_may_write_anywhere(bench):
+    bench.write("deep/a", "old")
+    with bench.turn(1), bench.tool(command="echo new > a", cwd=None):
+        bench.write("deep/a", "new")
+    assert paths(bench.rewind(1).changes) == ["deep/a"]

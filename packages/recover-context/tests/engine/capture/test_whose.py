@@ -126,6 +126,8 @@ def test_excluding_a_folder_answers_nothing_and_touches_nothing_in_it(bench):
     ],
 )
 def test_to_read_a_file_or_to_have_written_it_long_before_is_no_evidence(bench, command, run, saved):
+    if "sleep" in command:
+        bench.needs_watcher()  # without one, only the named file is looked at
     with bench.turn(1), bench.long_command(command, run):
         bench.write(saved, "mine")
     assert unsure(bench) == [saved]

@@ -155,3 +155,23 @@ def test_a_restored_source_is_newer_than_its_build_and_a_rescued_file_keeps_its_
     bench.rewind(1)
     assert (bench.root / "a.c").stat().st_mtime > began - 3
     assert (bench.root / ".env").stat().st_mtime == 1e9
+
+
+def test_a_folder_that_is_deleted_during_the_rewind_is_a_changed_plan_and_no_fault(bench):
+    bench.write("folder/a", "old")
+    with bench.turn(1):
+        bench.shell("rm folder/a; echo x > made")
+    with refused("plan-changed"):
+        rewind_and(bench, (bench.root / "folder").rmdir)
+    assert set(bench.tree()) == {"made"}
+
+
+def test_only_root_gives_files_away(bench, monkeypatch):
+    needs("POSIX")
+    bench.write("a", "old")
+    with bench.turn(1):
+        bench.edit("a", "new")
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    monkeypatch.delattr(os, "lchown")
+    bench.rewind(1)
+    assert bench.read("a") == "old"

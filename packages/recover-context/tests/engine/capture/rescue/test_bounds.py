@@ -9,6 +9,7 @@ from support.platform_limits import needing
 from support.rewind_bench import advance_clock, paths
 
 from recover_context.engine.capture.rescue.copies import Descriptor
+from recover_context.engine.store import space
 
 
 @pytest.fixture(autouse=True)
@@ -107,8 +108,12 @@ def test_only_the_loss_of_the_users_files_raises_an_alarm_and_an_emptied_project
     assert [each.workspace for each in bench.workspace.harms("s")] == alarms
 
 
-def test_what_is_saved_before_a_call_stays_within_the_allowance(bench):
-    bench.restart(max_rescue_bytes=25_000)
+@pytest.mark.parametrize("short", ["allowance", "disk"])
+def test_what_is_saved_before_a_call_leaves_room(bench, monkeypatch, short):
+    if short == "disk":  # of which storing it afterwards needs three quarters
+        monkeypatch.setattr(space, "room", lambda _: 100_000)
+    else:
+        bench.restart(max_rescue_bytes=25_000)
     for name in "abcd":
         bench.write(f"data/{name}", os.urandom(10_000))
     with bench.turn(1), bench.tool(command="rm -r data"):
