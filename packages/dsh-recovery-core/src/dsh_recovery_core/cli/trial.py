@@ -120,14 +120,15 @@ def _findings(command: Sequence[str], scratch: Path) -> Iterator[Finding]:
     with ScriptedModel() as model, Dsh(scratch / "home", model) as dsh:
         dsh.command = command
         dsh.env |= dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1")
+        which = "dsh"
         try:
-            found = run_dsh(dsh.home, "--version", command=command, env=dsh.env).strip()
+            which = f"dsh {run_dsh(dsh.home, '--version', command=command, env=dsh.env)}".strip()
             run_dsh(dsh.home, "--profile", "web", "--dump-config", command=command, env=dsh.env)  # creates the profile
             dsh.configure(NO_WAITING).install().start()
         except Exception as error:
-            yield _failure("Starting dsh with the plugins", error)
+            yield _failure(f"Starting {which} with the plugins", error)
             return
-        yield Finding("ok", f"dsh {found} starts with the plugins.")
+        yield Finding("ok", f"{which} starts with the plugins.")
         for plugin, (title, job) in JOBS.items():
             if plugin in plugins:
                 (folder := scratch / plugin).mkdir()

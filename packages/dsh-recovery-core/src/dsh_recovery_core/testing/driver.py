@@ -113,7 +113,7 @@ class Dsh:
             )
         self.wait_for(lambda: _LOGIN_URL.search(self.output()) or process.poll() is not None, "dsh to start")
         if not (found := _LOGIN_URL.search(self.output())):
-            raise DshError("no-start", self.output())
+            raise DshError("no-start", self.output() or f"dsh exited with code {process.returncode}, and said nothing")
         self.login_url, self.port = found[0].strip(), int(found[1])
         self.get(found[2])
         if wait:
