@@ -24,6 +24,15 @@ def marked(chat):
     return [file["path"] for step in turn["steps"] for file in step["files"] if file["unsure"]]
 
 
+def test_a_save_that_the_command_goes_on_to_delete_comes_back(chat):
+    chat.put(notes="old")
+    step = slow_command(chat.folder, lambda: chat.put(notes="mine"))
+    step["input"]["command"] += "\nrm notes"
+    assert chat.ask(step).texts() == {}
+    chat.rewind(1, onConflict="keep")
+    assert chat.texts() == {"notes": "mine"}
+
+
 def test_the_routes_and_the_slash_command_ask(chat):
     worked, mine = saved_during_a_command(chat), {"app": "one\ntwo\nmine\n", "notes": "mine"}
     [question] = chat.preview(1)["questions"]

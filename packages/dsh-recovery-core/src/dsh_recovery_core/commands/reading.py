@@ -25,8 +25,8 @@ def read_command(text: str, *, shell: str = "bash") -> Reading:
     except Unreadable:
         return Reading()
     effects = [step.effect for step in script.steps]
-    first_slow = next((at for at, effect in enumerate(effects) if effect.slow), -1)
-    parts = [_part(step, early=step.until < first_slow) for step in script.steps]
+    slow = [(at, step.until) for at, step in enumerate(script.steps) if step.effect.slow]
+    parts = [_part(step, at, slow) for at, step in enumerate(script.steps)]
     marks = {mark for effect in effects for mark in effect.marks}
     running = [
         part.folder for part in parts if part.folder and part.layers and part.layers[0][0] not in ("cd", "set-location")
@@ -49,8 +49,11 @@ def _walk(script: Script, text: str, shell: str, folder: str, place: Place) -> N
     _WALKS[shell](script, text, folder).read(place)
 
 
-def _part(step: Step, *, early: bool) -> Part:
+def _part(step: Step, at: int, slow: list[tuple[int, int]]) -> Part:
+    """`slow` has the first and last place of each step that can take long."""
     effect = step.effect
+    is_brief = bool(slow and effect.writes) and not any(first <= step.until and at <= last for first, last in slow)
+    early, late = is_brief and step.until < slow[0][0], is_brief and step.until > slow[0][0]
     return Part(
         text=step.text,
         layers=tuple(tuple(map(plain, words)) for words in effect.layers),
@@ -60,6 +63,6 @@ def _part(step: Step, *, early: bool) -> Part:
         repeats=step.place.repeats,
         only_reads=effect.only_reads,
         complete=effect.complete,
-        writes=tuple(replace(write, early=early) for write in effect.writes),
+        writes=tuple(replace(write, early=early, late=late) for write in effect.writes),
         git_rewrites_tree="tree" in effect.marks,
     )

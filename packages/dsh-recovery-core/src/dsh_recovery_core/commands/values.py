@@ -31,6 +31,7 @@ class Write:
     sources: tuple[str, ...] = ()  # these may be patterns too
     early: bool = False  # it is over in the command's first moments, and something that can take long follows
     only_untracked: bool = False  # it spares what git tracks, as `git clean` does
+    late: bool = False  # it is done in a moment, after something that can take long
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from dsh_recovery_core import LiveSession, Recovery, RecoveryError, ToolCall, To
 from recover_context.dsh.context import workspaces_of
 from recover_context.engine import Call, Tracking
 
+_LOOK_IN_SECONDS = 0.25
+
 
 class Captures:
     def __init__(self, recovery: Recovery) -> None:
@@ -40,6 +42,14 @@ class Captures:
 
         if tool_use(call).can_write:
             await self._run(call.session, start)
+            if (known := self._calls.get((call.session.id, call.id))) and any(each.exposed for each in known[1]):
+                self._recovery.spawn(partial(self._keep_looking_in, call))
+
+    async def _keep_looking_in(self, call: ToolCall) -> None:
+        await anyio.sleep(_LOOK_IN_SECONDS)
+        while known := self._calls.get((call.session.id, call.id)):
+            await self._run(call.session, lambda tracking: [*map(tracking.look_in, known[1])], known[0])
+            await anyio.sleep(_LOOK_IN_SECONDS)
 
     async def approval_asked(self, call: ToolCall) -> None:
         if known := self._calls.get((call.session.id, call.id)):

@@ -73,10 +73,23 @@ def _writes(call: Window, change: Change, workspace: bytes, made: set[bytes], ev
     times = [
         target.times or inf
         for target in call.targets
-        if not (target.early and is_late)
+        if not (target.early and is_late) and not (target.late and _may_be_the_users(target, call, change, evidence))
         if (target.matches(path) if target.how in ("write", "pack") else _covers(target, call, change, path, made))
     ]
     return bool(times) and (is_brief(call) or evidence.saves.get(change.path, 0) <= sum(times))
+
+
+def _may_be_the_users(target: Target, call: Window, change: Change, evidence: Evidence) -> bool:
+    """Before a late write, the user has time to save that file, or one that it moves."""
+    if not call.ended:
+        return True
+    if is_brief(call) or not target.sources or change.after is None or is_folder(change.after):
+        return False
+    if target.how == "move":  # which keeps a file's time
+        return evidence.written_after(
+            change.path, call.began + BRIEF_SECONDS * any(each.early for each in call.targets)
+        )
+    return target.how == "copy" and not change.origins
 
 
 def _covers(target: Target, call: Window, change: Change, path: bytes, made: set[bytes]) -> bool:

@@ -128,6 +128,8 @@ class Capturer:
         ):
             self.capture()
         self._activity.clock()
+        if self._watcher:
+            self._watcher.count_afresh(paths)
         with store.transaction():
             if any(map(is_setting, paths)):
                 self.git.record(self.place, self._windows)

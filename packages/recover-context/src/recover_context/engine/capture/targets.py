@@ -42,7 +42,9 @@ def targets_of(reading: Reading, cwd: bytes, scratch: Container[bytes]) -> tuple
         spellings = {path, portable(os.path.normpath(os.path.join(os.fsdecode(cwd), os.path.expanduser(write.path))))}
         if not write.glob and write.how != "delete":
             spellings.add(portable(real_path(os.fsdecode(path))))
-        target = Target(path, write.how, write.glob, sources, write.early, only_untracked=write.only_untracked)
+        target = Target(
+            path, write.how, write.glob, sources, write.early, write.late, only_untracked=write.only_untracked
+        )
         target = structs.replace(target, from_scratch=bool(named and not sources), times=_times(write, reading))
         found += (
             structs.replace(target, path=each, becomes=_becomes(each, write, sources)) for each in sorted(spellings)

@@ -19,6 +19,7 @@ from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.capture.rescue import spool
 from recover_context.engine.capture.rescue.harm import harm_of
 from recover_context.engine.capture.targets import absolute, at_risk, from_anywhere, mentioned, plain_files, targets_of
+from recover_context.engine.index import STAMP
 from recover_context.engine.model.calls import Window, WindowKind
 from recover_context.engine.model.changes import Change
 from recover_context.engine.model.files import Kind, join, within
@@ -30,6 +31,8 @@ from recover_context.engine.worktree.dependencies import fingerprints
 from recover_context.engine.worktree.spelling import portable, real_path
 from recover_context.engine.worktree.stamps import stamp, stat_of
 from recover_context.folder_roles import is_version_control
+
+_SETTLED_SECONDS = 0.3
 
 
 class Call(Struct):
@@ -45,6 +48,7 @@ class Call(Struct):
     tracked: Callable[[bytes], bool] = bool  # whether git tracked a path then
     names: list[bytes] = []  # what the workspace held then
     only: list[bytes] | None = None  # the files that a command can change, if it can change nothing else
+    exposed: dict[bytes, bytes] = {}  # the files that it will write only after a long wait, with their stamps
     error: RecoveryError | None = None
 
 
@@ -153,6 +157,20 @@ class Tracking:
             self._open_anyway(call.window)
         return call
 
+    def look_in(self, call: Call) -> None:
+        """Call it now and then while a call runs. It stores what the user saves to the files that are `exposed`."""
+        stamps = {path: _stamp(path) for path in call.exposed}
+        saved = [path for path, now in stamps.items() if now and now != call.exposed[path] and _has_settled(now)]
+
+        def capture(store: Store, capturer: Capturer) -> None:
+            capturer.capture_paths([path.removeprefix(self._place + b"/") for path in saved])
+            capturer.held.hold_ignored()
+
+        if saved:
+            call.exposed = call.exposed | {path: stamps[path] for path in saved}
+            with self._noting_failure():
+                self._access.record(capture, keep_caches=True)
+
     def awaiting_approval(self, call: Call) -> None:
         """From now on changes are uncertain, since the user is free to make them."""
         if call.error is None and not call.window.reading.only_reads:
@@ -230,6 +248,8 @@ class Tracking:
             read = mentioned(window.command, call.cwd, self._place, scratch)
             others = at_risk(window.command, window.reading, call.cwd)
             call.window = replace(window, targets=targets, mentioned=read, at_risk=others)
+            late = (each.path for each in targets if each.late and within(each.path, self._place))
+            call.exposed = {path: _stamp(path) for path in late if os.path.isfile(path)}
             if not window.reading.complete:
                 store.step_marks.script_ran(window.session, window.turn, call.step)
         capturer.held.hold(call.window)
@@ -320,3 +340,9 @@ def _stamp(path: bytes) -> bytes:
         return stamp(stat_of(path))
     except OSError:
         return b""
+
+
+def _has_settled(stamp: bytes) -> bool:
+    """A write of just now may be the command's own, made as it ends."""
+    mtime: int = STAMP.unpack(stamp)[0]
+    return abs(time.time() - mtime / 1e9) > _SETTLED_SECONDS

@@ -18,6 +18,7 @@ class Target(Struct, frozen=True):
     glob: bool = False
     sources: tuple[bytes, ...] = ()
     early: bool = False
+    late: bool = False
     becomes: bytes = b""  # the source that may become `path` itself, rather than go into it under its own name
     only_untracked: bool = False
     from_scratch: bool = False  # its only sources are the agent's own temporary files

@@ -4,6 +4,7 @@ import errno
 import os
 import sys
 from collections import Counter
+from collections.abc import Iterable
 
 from recover_context.engine.model.files import join
 from recover_context.engine.worktree.disks import is_local
@@ -65,6 +66,12 @@ class Watcher:
                 self._touched.add(folder if name in RULE_NAMES or (folder and name == b"HEAD") else join(folder, name))
                 self._count(join(folder, name), mask)
         return self._touched if self._complete else None
+
+    def count_afresh(self, paths: Iterable[bytes]) -> None:
+        """These are about to be captured on their own."""
+        self.peek()
+        for path in paths:
+            self._saves.pop(path, None)
 
     def _count(self, path: bytes, mask: int) -> None:
         if mask & self._written:

@@ -44,16 +44,21 @@ class Rescuer:
 
     def hold(self, window: Window) -> None:
         """Call it just after a capture, and before the call runs."""
-        index, keeping = self._store.index.load(), self._config.rescue_ignored
+        keeping = self._config.rescue_ignored
         if keeping and window.kind == "shell":
             self._hold_repositories()
-            self._files.refresh(index)
+            self.hold_ignored()
         named, file = Naming(window, self._store, self._rules, self.scratch, keeping).find(), self._folder / window.id
         files = list(self._worth_saving(named))
         if files or named.unindexed:
             self._calls[window.id] = Spool.write(file, named, files, self._config.barrier_timeout_ms / 3000)
         else:
             self._calls[window.id] = Spool(file, named, {})
+
+    def hold_ignored(self) -> None:
+        """As the last capture saw them."""
+        if self._config.rescue_ignored:
+            self._files.refresh(self._store.index.load())
 
     def follows(self, window: str, path: bytes) -> bool:
         """Whether a change to `path` during this call is found here, although no scan covers it."""
