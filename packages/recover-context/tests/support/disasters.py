@@ -5,7 +5,10 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from support.rewind_bench import tree_of
+
+from recover_context.engine.capture.rescue.copies import can_hold_open
 
 LARGE = 1_500_000  # too large to be held in memory
 PROJECT = """
@@ -31,6 +34,12 @@ def everything(root):
 def rmtree_command(path):
     """A command that names nothing that we could read."""
     return f"{sys.executable} -c 'import shutil; shutil.rmtree(\"{path}\")'"
+
+
+def needs_descriptors(bench):
+    """Without them, a repository or a large file comes back only if the command names it."""
+    if not can_hold_open(os.fsencode(bench.root)):
+        pytest.skip("needs a local POSIX disk")
 
 
 def by_script(bench, path):

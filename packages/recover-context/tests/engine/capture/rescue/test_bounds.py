@@ -4,7 +4,7 @@ import gc
 import os
 
 import pytest
-from support.disasters import LARGE, by_script, everything, is_on_disk, make_project
+from support.disasters import LARGE, by_script, everything, is_on_disk, make_project, needs_descriptors
 from support.platform_limits import needing
 from support.rewind_bench import advance_clock, paths
 
@@ -17,8 +17,8 @@ def rules(bench):
     bench.write(".gitignore", "data/\n*.log\n.env\n")
 
 
-@needing("POSIX")
 def test_a_commit_from_between_two_calls_comes_back_with_the_repository(bench, monkeypatch):
+    needs_descriptors(bench)
     make_project(bench.root)
     advance_clock(monkeypatch, 10)  # so that the folders' times are trusted
     with bench.turn(1):
@@ -129,8 +129,8 @@ def test_a_stored_file_among_those_that_a_command_mentions_does_not_end_the_sear
     assert (bench.root / "data/set").read_bytes() == content
 
 
-@needing("POSIX")
 def test_descriptors_are_counted_back_in(bench):
+    needs_descriptors(bench)
     bench.write("data/set", os.urandom(LARGE))
     gc.collect()
     room = Descriptor.room()

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support.disasters import LARGE, by_script, everything, is_on_disk, make_project, open_below
+from support.disasters import LARGE, by_script, everything, is_on_disk, make_project, needs_descriptors, open_below
 from support.real_programs import insert
 from support.rewind_bench import advance_clock, die, in_child, paths, reasons, refused, tree_of
 
@@ -30,6 +30,8 @@ def harm(bench):
 
 @pytest.mark.parametrize("command", ["cd .. && rm -rf work", "cd .. && rm -rf work && mkdir work", None])
 def test_a_deleted_project_comes_back_and_undo_takes_it_away(bench, original, command):
+    if not command:
+        needs_descriptors(bench)
     with bench.turn(1):
         bench.shell(command) if command else by_script(bench, ".")
     assert (harm(bench).workspace, harm(bench).repositories, harm(bench).unsaved.files) == (True, (".git",), 0)
@@ -90,6 +92,8 @@ def test_an_unmounted_drive_is_not_a_deletion(bench, original, monkeypatch, tmp_
     ["rm -rf .git", "rm -rf .git; git init -q", "sh wipe.sh", "git commit -qm more; sh wipe.sh", "rm -rf .git/objects"],
 )
 def test_a_repository_comes_back_whole_in_place_of_the_git_part(bench, command):
+    if "wipe" in command or "objects" in command:
+        needs_descriptors(bench)
     bench.write("wipe.sh", "rm -rf .git; git init -q; git add a; git -c user.name=t -c user.email=t@e commit -qm new")
     make_project(bench.root)
     original = everything(bench.root)
@@ -129,6 +133,7 @@ def test_a_repository_that_the_agent_made_and_deleted_stays_away(bench):
 
 @pytest.mark.parametrize("name", [".hg", ".jj"])
 def test_another_systems_folder_comes_back(bench, name):
+    needs_descriptors(bench)
     bench.write(f"{name}/store/data", "history")
     before = bench.tree()
     with bench.turn(1):
@@ -139,6 +144,7 @@ def test_another_systems_folder_comes_back(bench, name):
 
 @pytest.mark.parametrize("memory", [1 << 20, 0])
 def test_objects_past_the_descriptor_limit_are_held_in_memory_or_named_as_lost(bench, original, monkeypatch, memory):
+    needs_descriptors(bench)
     monkeypatch.setattr(copies.Descriptor, "room", classmethod(lambda _: 10))
     monkeypatch.setattr(repositories, "MAX_MEMORY", memory)
     with bench.turn(1):
@@ -154,6 +160,8 @@ def test_objects_past_the_descriptor_limit_are_held_in_memory_or_named_as_lost(b
 @pytest.mark.parametrize("command", ["rm data/train.bin", "git clean -qfdx", ": > data/train.bin", None])
 @pytest.mark.parametrize("cap", [100 << 20, 1000])
 def test_a_large_ignored_file_comes_back(bench, original, command, cap):
+    if not command:
+        needs_descriptors(bench)
     bench.restart(track_size_cap=cap, max_total_blob_bytes=200_000)
     with bench.turn(1):
         bench.shell(command) if command else by_script(bench, "data")
@@ -213,6 +221,7 @@ def test_what_the_user_keeps_out_is_not_even_saved_for_a_moment(bench, original,
 
 
 def test_descriptors_are_opened_once_and_neither_inherited_nor_kept(bench, original, monkeypatch):
+    needs_descriptors(bench)
     with bench.turn(1):
         advance_clock(monkeypatch, 5)  # nothing is so new that it must be looked at again
         bench.shell("touch x")
@@ -228,6 +237,7 @@ def test_descriptors_are_opened_once_and_neither_inherited_nor_kept(bench, origi
 
 
 def test_a_database_that_we_only_hold_is_not_in_use(bench, original, monkeypatch):
+    needs_descriptors(bench)
     monkeypatch.setattr(ignored, "MAX_DATABASES", 0)
     insert(bench.root / "data/app.db", "x" * LARGE)
     with bench.turn(1):
