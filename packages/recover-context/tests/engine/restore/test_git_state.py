@@ -299,6 +299,7 @@ def test_commits_that_were_only_pulled_can_be_taken_back(repo):
 
 
 def test_a_repository_that_is_gone_is_said_so(repo):
+    repo.restart(rescue_ignored=False)
     agent(repo, COMMIT, "rm -rf .git")
     assert set(rows(repo.rewind(1, git=True)).values()) == {"git-failed"}
 

@@ -100,7 +100,7 @@ def mentioned(command: str, cwd: bytes, workspace: bytes, scratch: Container[byt
         if not (within(path, workspace) or within(workspace, path) or path == portable(real_path(gettempdir()))):
             with suppress(OSError), os.scandir(path) as listing:
                 path = next((portable(os.fsdecode(each.path)) for each in listing if each.is_file()), path)
-            if os.path.isfile(path) and path not in scratch and not os.access(path, os.X_OK):
+            if os.path.isfile(path) and path not in scratch and not _is_program(path):
                 found[path] = None
     return tuple(islice(found, _MAX_MENTIONED))
 
