@@ -56,7 +56,7 @@ def test_a_switch_brings_back_exactly_that_attempt(chat):
     reply = said(fork, "/rewind switch")
     assert "not exactly that attempt" in reply
     assert "Undone" in said(chat, "/rewind undo")
-    chat.sh(re.search("git branch .*", reply)[0])
+    chat.sh(re.search("git update-ref HEAD .*", reply)[0])
     assert "Switched to another attempt" in said(fork, "/rewind switch")
     chat.sh("git branch -D $(git branch --list 'mine-*')")
     assert (git_state(chat.folder), chat.texts()) == first

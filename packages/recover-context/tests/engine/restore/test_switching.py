@@ -153,7 +153,7 @@ def test_under_a_commit_of_the_users_the_way_forward_gives_that_attempt(bench, a
     assert all(each.put_back for each in attempts.switch("s0").git)
     assert git(bench, "log", "--format=%s") == log.split()
     assert git(bench, "status", "--porcelain") == ["??", "a"] * (moves[0] == "a") + ["??", "u"]
-    assert git(bench, "log", "--format=%s", command.split()[2]) == before
+    assert git(bench, "log", "--format=%s", command.partition("git branch ")[2].split()[0]) == before
 
 
 @needing("git")

@@ -1,16 +1,15 @@
 """What a switch adds to git's part: it passes over the attempts in between, and says how to get what it cannot give."""
 
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from recover_context.engine.model.files import display
-from recover_context.engine.model.git import BRANCHES, GitChange, GitState, changes_stash
+from recover_context.engine.model.git import BRANCHES, HEAD, GitChange, GitState, changes_stash
 from recover_context.engine.model.plans import GitItem
 from recover_context.engine.model.reasons import GitReason
 from recover_context.engine.plan import git
-from recover_context.engine.plan.git_rows import rows
+from recover_context.engine.plan.git_rows import command_of, index_follows, rows, still_at
 from recover_context.engine.plan.present import PresentGit
 
 
@@ -45,8 +44,9 @@ def _clearing_command(changes: Sequence[GitChange], move: GitChange, now: GitSta
         return None
     if git.moved_since(changes, move, replace(now, refs=now.refs | {branch: left})):
         return None
-    keep = ["git", "branch", f"mine-{display(tip)[:7]}"]
-    return f"{shlex.join(keep)} && {shlex.join(['git', 'reset', display(left)])}"
+    keep = ["branch", f"mine-{display(tip)[:7]}"]
+    go_back = ["update-ref", *map(display, (branch, left, tip))]
+    return command_of([still_at(HEAD, tip), index_follows(tip, left), keep, go_back])
 
 
 def _out_of_reach(

@@ -14,7 +14,7 @@ from recover_context.surfaces.lines import not_shown
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _PIPE_WIDTH = 80
-_BEFORE_A_COMMAND = re.compile(r"(?<=By hand:) |(?<=:) (?=dsh-recovery |git branch )")
+_BEFORE_A_COMMAND = re.compile(r"(?<=By hand:) |(?<=:) (?=dsh-recovery |git (?:branch|update-ref) )")
 
 
 def print_patches(

@@ -34,8 +34,9 @@ def git_view(items: list[GitItem], *, done: bool) -> GitView | None:
     runs: dict[object, list[GitItem]] = {}
     for item in items:
         runs.setdefault((item.put_back, item.reason), []).append(item)
+    stays = "rest" if any(item.put_back for item in items) else "stays"
     view = GitView(
-        rows=[_row(item, tense, is_first=item is run[0]) for run in runs.values() for item in run],
+        rows=[_row(item, tense, stays, is_first=item is run[0]) for run in runs.values() for item in run],
         tickable=any(item.restorable for item in items),
         ticked=any(item.put_back for item in items),
         summary=_summary([item for item in items if item.put_back]),
@@ -64,14 +65,14 @@ def _to_run(item: GitItem, tense: str) -> tuple[Text | None, str | None]:
     return None, None
 
 
-def _row(item: GitItem, tense: str, *, is_first: bool) -> GitRow:
+def _row(item: GitItem, tense: str, stays: str, *, is_first: bool) -> GitRow:
     what, (advice, command) = _what(item, tense), _to_run(item, tense)
     return GitRow(
         text=words("git.in", repository=item.repository, what=what) if item.repository else what,
         values=f"{_short(item.now) or '∅'} → {_short(item.to) or '∅'}" if _is_ref(item.ref) else "",
         commits=_commits(item),
         put_back=item.put_back,
-        heading=words(f"git.{'back' if item.put_back else 'stays'}.{tense}") if is_first else None,
+        heading=words(f"git.{'back' if item.put_back else stays}.{tense}") if is_first else None,
         reason=words(f"git.reason.{item.reason}") if is_first and item.reason else None,
         advice=advice,
         command=command,
