@@ -13,14 +13,52 @@ from recover_context.engine import Choices, Lineage, Rewind
 from recover_context.engine.worktree.git_state import files
 
 
-def rewind_and(bench, action, after=1):
+def rewind_and(bench, action, after=1, **choices):
     """`action` happens after that many writes."""
 
     def progress(phase, done, _):
         if (phase, done) == ("write", after):
             action()
 
-    return bench.workspace.restores.run(Rewind(Lineage("s"), 1), Choices(), progress=progress)[1]
+    return bench.workspace.restores.run(Rewind(Lineage("s"), 1), Choices(**choices), progress=progress)[1]
+
+
+def edit_two_files(bench):
+    bench.write("folder/a", "old")
+    with bench.turn(1):
+        bench.edit("folder/a", "new")
+        bench.edit("made")
+
+
+def test_a_stash_that_undoes_written_files_rolls_the_rewind_back(repo):
+    agent(repo, "echo agent | tee a b c; git commit -qam agent")
+    files = everything(repo)[1]
+    with refused("write-failed"):
+        rewind_and(repo, lambda: repo.sh("git stash -q"), git=True)
+    assert (everything(repo)[1], litter(repo)) == (files, [])
+    assert repo.sh("git log -1 --format=%s; git stash list | wc -l").split() == [b"agent", b"3"]
+    repo.rewind(1, git=True)
+    assert repo.read("c") == "c\n"
+
+
+@pytest.mark.parametrize("undo", ["printf new > a", "rm gone", "printf made > made"])
+def test_no_kind_of_write_is_undone_unnoticed(bench, undo):
+    bench.sh("printf old | tee a gone")
+    with bench.turn(1):
+        bench.shell("printf new > a; rm gone; printf made > made")
+    worked = bench.tree()
+    with refused("write-failed"):
+        rewind_and(bench, lambda: bench.sh(undo), after=3)
+    assert bench.tree() == worked
+
+
+@pytest.mark.parametrize(("path", "text"), [("app.ts", "mine"), ("out.js", "rebuilt"), ("out.js", "new")])
+def test_a_written_file_that_is_saved_or_rebuilt_stays_and_is_named(bench, path, text):
+    bench.sh("printf old | tee app.ts out.js")
+    with bench.turn(1), bench.tool(command="sed -i s/old/new/ app.ts; node check.js"):
+        bench.sh("printf new | tee app.ts out.js")
+    plan = rewind_and(bench, lambda: bench.write(path, text), after=2)
+    assert (len(plan.changes), reasons(plan.kept), bench.read(path)) == (1, {path: "changed-meanwhile"}, text)
 
 
 def test_a_folder_that_gets_a_file_during_the_rewind_stays_and_is_named(bench):
@@ -33,10 +71,7 @@ def test_a_folder_that_gets_a_file_during_the_rewind_stays_and_is_named(bench):
 
 def test_not_even_a_temporary_file_goes_through_a_link_that_is_swapped_in(bench, tmp_path):
     needs("symbolic links")
-    bench.write("folder/a", "old")
-    with bench.turn(1):
-        bench.edit("folder/a", "new")
-        bench.edit("made")
+    edit_two_files(bench)
     (tmp_path / "other").mkdir()
     os.utime(tmp_path / "other", (0, 0))
     with refused("plan-changed"):
@@ -94,7 +129,7 @@ def test_a_hook_that_the_user_saves_during_the_rewind_stays_and_git_is_rolled_ba
     assert (everything(repo), repo.read(hook), litter(repo)) == (after, "mine", [])
 
 
-def test_git_is_rolled_back_after_a_kill_just_before_the_commit(repo, monkeypatch):
+def test_git_is_rolled_back_after_a_kill_just_before_the_commit(repo, monkeypatch, caplog):
     agent(repo, COMMIT, "git stash drop -q")
     after = everything(repo)
     repo.restart()
@@ -106,8 +141,11 @@ def test_git_is_rolled_back_after_a_kill_just_before_the_commit(repo, monkeypatc
     assert in_child(crash)
     assert everything(repo)[0] != after[0]
     repo.restart()
-    repo.workspace.capture()
+    for _ in range(2):
+        repo.workspace.capture()
     assert (everything(repo), litter(repo)) == (after, [])
+    [warning] = caplog.messages  # which the command line prints
+    assert f"unfinished rewind in {repo.root} was rolled back" in warning
 
 
 def test_git_is_flushed_in_an_order_that_a_power_cut_cannot_break(repo, monkeypatch):
@@ -135,10 +173,7 @@ def test_a_branch_comes_back_where_deleted_ones_have_left_folders(repo):
 
 def test_a_rollback_is_flushed_before_the_journal_forgets_it(bench, monkeypatch):
     needs("POSIX")
-    bench.write("folder/a", "old")
-    with bench.turn(1):
-        bench.edit("folder/a", "new")
-        bench.edit("z")
+    edit_two_files(bench)
     flushed, fsync = [], os.fsync
     monkeypatch.setattr(os, "fsync", lambda number: (flushed.append(os.fstat(number).st_ino), fsync(number)))
     with pytest.raises(ZeroDivisionError):

@@ -96,7 +96,8 @@ class Restores:
                 if draft.git:
                     git_restoring.write(store, capturer.rules.repositories(), draft.git, name)
                 written = [move for move in moves if move.path not in skipped]
-                self._commit(store, capturer, operation, replace(draft, moves=written), by)
+                changed = self._commit(store, capturer, operation, replace(draft, moves=written), by, writer)
+                skipped |= dict.fromkeys(changed, Reason.CHANGED_MEANWHILE)
             except BaseException as error:
                 roll_back_unfinished(store, capturer.root, writer)
                 if isinstance(error, RecoveryError) and error.code == Code.PLAN_CHANGED:
@@ -189,25 +190,34 @@ class Restores:
             store.journal.save(operation, self._activity.owner)
 
     def _commit(
-        self, store: Store, capturer: Capturer, operation: Operation, done: Draft, by: Author | None = None
-    ) -> None:
+        self,
+        store: Store,
+        capturer: Capturer,
+        operation: Operation,
+        done: Draft,
+        by: Author | None = None,
+        writer: Writer | None = None,
+    ) -> list[bytes]:
+        """Returns the paths that someone has changed since `writer` wrote them."""
         journal, owner, git = store.journal, self._activity.owner, done.git or done.git_settled
         author = by or Author("rewind", operation.id, operation.session, operation.turn)
         moves = [replace(each, reverses=(), named=True, whose=Whose.AGENT) for each in done.moves] if by else done.moves
         with store.transaction():
             has_effect = moves or done.settled or git is not None
-            changeset = _add_to_timeline(store, capturer, author, moves, done.settled) if has_effect else 0
+            changeset = store.timeline.append(author, moves + done.settled) if has_effect else 0
+            changed = _take_in(store, capturer, writer, done.moves) if has_effect and writer else []
             if git is not None:
                 store.git.add(changeset, git)
                 capturer.git.absorb()
             store.timeline.store_answers(done.answers)
             if by:
                 journal.delete(operation.id)
-                return
-            journal.set_moves(operation.id, moves)
-            journal.save(replace(operation, state="committed", changeset=changeset), owner)
+            else:
+                journal.set_moves(operation.id, moves)
+                journal.save(replace(operation, state="committed", changeset=changeset), owner)
             if operation.undoes:
                 journal.save(replace(journal.get(operation.undoes), undone_by=operation.id), owner)
+        return changed
 
 
 def _begun(journal: Journal, name: str) -> Operation:
@@ -245,13 +255,28 @@ def _without(plan: Plan, skipped: dict[str, Reason]) -> Plan:
     return replace(plan, changes=[item for item in plan.changes if item.path not in skipped], kept=left + plan.kept)
 
 
-def _add_to_timeline(
-    store: Store, capturer: Capturer, author: Author, moves: list[Change], settled: list[Change]
-) -> int:
-    """Record the moves, and after them any change that someone made to those paths in the meantime."""
-    changeset = store.timeline.append(author, moves + settled)
+def _take_in(store: Store, capturer: Capturer, writer: Writer, moves: list[Change]) -> list[bytes]:
+    """Record what someone has changed since `moves` were written, and return those of their paths.
+
+    Raises if a write was undone, as `git stash` does, unless a build watcher may have done that.
+    """
     written = {move.path: move.after for move in moves}
-    found = [replace(change, before=written.get(change.path, change.before)) for change in capturer.absorb(written)]
-    if meanwhile := [change for change in found if not same(change.before, change.after)]:
-        store.timeline.append(Author("uncertain", Via.CONCURRENT), meanwhile)
-    return changeset
+    found = {each.path: replace(each, before=written.get(each.path, each.before)) for each in capturer.absorb(written)}
+    index, undone = store.index.load(), []
+    # The scan reports what differs from the old index, so it is silent about a path that is as it was before.
+    for move in (each for each in moves if each.path not in found):
+        is_suspect = same(index.get(move.path), move.before)
+        if not writer.finds(move.path, move.after, reading=is_suspect) and writer.finds(move.path, move.before):
+            if move.named:  # not `PLAN_CHANGED`, after which the index in memory would be kept
+                raise Code.WRITE_FAILED.error(case="undone", path=display(move.path))
+            undone.append(Change(move.path, move.after, move.before))
+    differing = [change for change in found.values() if not same(change.before, change.after)]
+    if differing or undone:
+        store.timeline.append(Author("uncertain", Via.CONCURRENT), differing + undone)
+    # An entry also differs if its file is only classed otherwise now, and then the scan has not read it.
+    return [
+        each.path
+        for each in differing + undone
+        if each.path in written
+        and not writer.finds(each.path, each.before, reading=bool(each.after and each.after.digest))
+    ]

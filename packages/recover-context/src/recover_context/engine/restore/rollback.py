@@ -1,13 +1,16 @@
 """Puts the files and git's state back after a restore that failed, or that a crash cut short."""
 
+import logging
+import os
+
 from msgspec.structs import replace
 
-from dsh_recovery_core import RecoveryError
+from dsh_recovery_core import RecoveryError, printable
 from recover_context.engine.restore import git as git_restoring
 from recover_context.engine.store import Store
 from recover_context.engine.worktree.git import GitFailed
 from recover_context.engine.worktree.writer import Writer
-from recover_context.errors import Code
+from recover_context.errors import Code, words
 
 
 def roll_back_unfinished(store: Store, root: bytes, writer: Writer | None = None) -> None:
@@ -25,3 +28,5 @@ def roll_back_unfinished(store: Store, root: bytes, writer: Writer | None = None
             store.journal.save(replace(operation, state="begun"), owner)
             store.journal.set_moves(operation.id, [])
             store.git.set_move(operation.id, None)
+        if writer is None:  # its failure may have been told to nobody. The command line prints warnings.
+            logging.getLogger("recover-context").warning(words("rolled-back", root=printable(os.fsdecode(root))))

@@ -149,6 +149,13 @@ class Writer:
             raise failure
         self._sync_folders(acts)
 
+    def finds(self, path: bytes, entry: Entry | None, *, reading: bool = True) -> bool:
+        """Whether `path` is seen to be as `entry` says. Without `reading`, its content is taken on trust."""
+        self._reached = None
+        with suppress(OSError):
+            return self._holds(path, entry, reading=reading)
+        return False
+
     def _chmod_is_to_come(self, act: Change) -> bool:
         """Whether `act` is a folder's chmod that never ran. Reversing that on another user's folder always fails."""
         if not (is_folder(act.before) and act.after and is_folder(act.after)):
