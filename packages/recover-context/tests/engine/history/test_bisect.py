@@ -146,6 +146,7 @@ def build_editable(folder, *_, **__):
 
 
 @needing("POSIX")
+@needing("symbolic links")  # as a virtual environment has
 @pytest.mark.skipif(not shutil.which("uv"), reason="needs uv")
 @pytest.mark.parametrize("program", [".venv/bin/check", "{root}/.venv/bin/check", "check"])
 def test_an_editable_install_needs_no_advice(story, monkeypatch, program):

@@ -175,7 +175,9 @@ def test_a_folder_that_is_deleted_as_it_is_scanned_comes_back_with_its_files(ben
     with bench.turn(1), monkeypatch.context() as patch, bench.tool():
         bench.write("src/b")
         bench.sh("touch src")
-        patch.setattr(os, "listdir", lambda path: (path.endswith(b"src") and bench.sh("rm -r src")) or real(path))
+        patch.setattr(
+            os, "listdir", lambda path: (os.fsencode(path).endswith(b"src") and bench.sh("rm -r src")) or real(path)
+        )
     bench.rewind(1)
     assert bench.tree() == original
 
