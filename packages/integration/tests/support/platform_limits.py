@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from contextlib import suppress
@@ -38,6 +39,14 @@ def _fine_times(file):
     return file.stat().st_mtime == 1e9 + 0.5
 
 
+def _unpacked_times(file):
+    """On exFAT through FUSE, what tar unpacks is dated now."""
+    os.utime(file, (1e9, 1e9))
+    for action in ("cf", "xf"):
+        subprocess.run(["tar", action, "archive", file.name], cwd=file.parent, capture_output=True, check=False)
+    return file.stat().st_mtime == 1e9
+
+
 def _deleting_open_files(file):
     with file.open():
         file.unlink()
@@ -57,6 +66,7 @@ _PROBES = {
     "file modes": _modes,
     "change times": _change_times,
     "times finer than a second": _fine_times,
+    "times that tar restores": _unpacked_times,
     "spellings that stay in step": _spellings_in_step,
     "deleting open files": _deleting_open_files,
     "any file name": lambda file: file.with_name('\n"*').write_text("x"),

@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from support.platform_limits import needing
 from support.rewind_bench import paths, reasons, refused
 
 PAPERS = "mkdir ../papers; echo thesis > ../papers/a.pdf; echo notes > ../papers/b.pdf; touch -d yesterday ../papers/*"
@@ -91,7 +92,7 @@ def test_an_archive_goes_if_a_person_says_so_or_its_files_come_back(bench):
     "command",
     [
         "sed -i 's/one/unshelve later/' a.py",
-        "tar xzf lib.tgz",
+        pytest.param("tar xzf lib.tgz", marks=needing("times that tar restores")),
         "tar xzf lib.tgz && mv lib-1.0 vendor",
         "mkdir vendor && tar xzf lib.tgz -C vendor && rm lib.tgz",
         "rm a.py; echo two > b.py",
@@ -106,6 +107,7 @@ def test_a_word_or_a_size_is_no_reason_to_keep_a_file(bench, command):
     assert bench.tree() == original
 
 
+@needing("times that tar restores")
 def test_files_from_an_archive_that_is_gone_for_good_are_a_question(bench):
     bench.sh(f"cd ..; {ARCHIVE}")
     with bench.turn(1):

@@ -58,7 +58,7 @@ def short_of_bytes(request, bench, monkeypatch):
         usage = shutil.disk_usage(bench.root)._replace(total=20_000_000)
 
         def free():
-            return 3_400_000 - sum(file.stat().st_size for file in bench.store.glob("*/store.db"))
+            return 3_400_000 - sum(file.stat().st_size for file in bench.store.glob("*/store.db*"))
 
         monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=free()))
     return bench
