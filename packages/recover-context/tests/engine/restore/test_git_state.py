@@ -288,7 +288,8 @@ def test_a_refusal_leaves_git_alone_and_the_files_still_go_back(repo, reason, se
     repository = tree_of(repo.root / ".git")
     plan = repo.rewind(1, git=True)
     assert {(item.reason, item.restorable, item.put_back) for item in plan.git} == {(reason, False, False)}
-    assert any(item.command for item in plan.git) == (reason != "pruned")  # no command brings back what is gone
+    # No command brings back what is gone, or safely changes the index alone.
+    assert any(item.command for item in plan.git) == (reason != "pruned" and set(rows(plan)) != {"index"})
     assert (repo.read("a"), tree_of(repo.root / ".git")) == (text, repository)
 
 
