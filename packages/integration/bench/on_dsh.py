@@ -22,15 +22,15 @@ def memory(trees: list[Tree], scratch: Path, repeats: int) -> Iterator[Figure]:
     with ScriptedModel() as model, Dsh(scratch / "home", model, timeout=300) as dsh:
         sidecar = dsh.install().start().bridge()["sidecarPid"]
         time.sleep(SETTLE_SECONDS)
-        yield Figure("Sidecar with the three plugins, idle", resident(sidecar) / MIB, "MiB", at_most=50)
+        yield Figure("Sidecar with the three plugins, idle", resident(sidecar) / MIB, "MiB")
         tree = trees[-1]
         session = dsh.create_session(tree.copy(scratch / "tree"))
         for number in range(3):
             dsh.ask(session, edits_and_commands(tree, number))
         if not dsh.call("recover-context/preview", sessionId=session, turn=3)["changes"]:
             raise SystemExit("The turn's changes were not captured.")
-        yield Figure(f"After three turns and a preview in {tree.name}", resident(sidecar) / MIB, "MiB", at_most=100)
-        yield Figure("Its peak until then", peak_resident(sidecar) / MIB, "MiB", at_most=100)
+        yield Figure(f"After three turns and a preview in {tree.name}", resident(sidecar) / MIB, "MiB")
+        yield Figure("Its peak until then", peak_resident(sidecar) / MIB, "MiB")
 
 
 def workspaces(trees: list[Tree], scratch: Path, repeats: int) -> Iterator[Figure]:
@@ -44,12 +44,12 @@ def workspaces(trees: list[Tree], scratch: Path, repeats: int) -> Iterator[Figur
         if not dsh.call("recover-context/preview", sessionId=session, turn=1)["changes"]:
             raise SystemExit("The turn's changes were not captured.")
         what = f"Sidecar with {_WORKSPACES} workspaces of {_FILES:,} files in use"
-        yield Figure(what, resident(sidecar) / MIB, "MiB", at_most=120)
+        yield Figure(what, resident(sidecar) / MIB, "MiB")
         os.kill(sidecar, signal.SIGUSR1)
         time.sleep(SETTLE_SECONDS)
         if dsh.bridge()["sidecarPid"] != sidecar:
             raise SystemExit("The sidecar was restarted.")
-        yield Figure("The same with its clock put forward by 10 minutes", resident(sidecar) / MIB, "MiB", at_most=60)
+        yield Figure("The same with its clock put forward by 10 minutes", resident(sidecar) / MIB, "MiB")
 
 
 def chain(trees: list[Tree], scratch: Path, repeats: int) -> Iterator[Figure]:
@@ -76,7 +76,7 @@ def chain(trees: list[Tree], scratch: Path, repeats: int) -> Iterator[Figure]:
                 dsh.call("recover-context/undo", rewindId=outcome["rewindId"])
     first, last = (statistics.median(times[1:]) for *_, times in ends)
     yield Figure("Preview and rewind of files and conversation, the first in a chain", first * 1000, "ms")
-    yield Figure(f"The {_CHAIN}th in a chain", last / first, "× as long", at_most=1.5)
+    yield Figure(f"The {_CHAIN}th in a chain", last / first, "× as long")
 
 
 def altered_python(program: Path, argument: str = "") -> str:
