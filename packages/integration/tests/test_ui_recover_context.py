@@ -279,8 +279,13 @@ def test_revert_files_only_scope_and_conversation_only_by_keyboard(scene):
         pytest.fail(f"{control} cannot be reached by {key}")
 
     second = scene.ui.questions.nth(1)
-    second.get_by_role("button", name="Copy").focus()
-    keys.press("Tab")
+
+    def ours_is_next():  # a page that is still loading may draw the row again, which takes the focus
+        second.get_by_role("button", name="Copy").focus()
+        keys.press("Tab")
+        return second.get_by_role("button", name=REWIND).evaluate("element => element === document.activeElement")
+
+    scene.dsh.wait_for(ours_is_next, "↶ to follow Copy")
     keys.press("Enter")
     expect(scene.button("Rewind")).to_be_focused()
     keys.press("Escape")
