@@ -90,6 +90,8 @@ def test_ignore_rules_follow_core_ignorecase(bench):
 def test_a_repository_that_git_refuses_is_reported_until_git_works_again(bench):
     bench.git_init()
     bench.sh("echo a > a.txt; git add .; chown -R 1234 .")
+    if bench.sh("git status >/dev/null 2>&1 && echo works || true"):
+        pytest.skip("this git does not mind who owns a repository")
     with bench.turn(1):
         bench.edit("a.txt")
     [warning] = bench.preview(1).warnings
