@@ -67,7 +67,7 @@ class Capturer:
         self._earlier: Mapping[bytes, Folder] = {}  # the index before the latest scan, while a call is running
         self._may_watch = shared.watch
         self._watcher: Watcher | None = None
-        self._rules_key = self._tracked_key = b""
+        self._rules_key, self._root_inode, self._tracked_key = b"", 0, b""  # as of the last capture of the tree
         self._scanned = 0  # the clock at the last scan of every file
         self.last_scan = LastScan()
 
@@ -92,12 +92,14 @@ class Capturer:
 
     def _capture(self, clock: int, thorough: bool, progress: Progress | None) -> None:
         store, outer = self._store, self.rules.outer()
-        # The inode is part of the key, because moving a parent can put another folder at this path.
-        rules_key = self.rules.unwatched_key(outer) + b"%d" % os.stat(self.root).st_ino
+        rules_key = self.rules.unwatched_key(outer)
+        inode = os.stat(self.root).st_ino  # moving a parent can put another folder at this path
         tracked_key = self.rules.tracked_key(outer)
         touched = self._watcher.drain() if self._watcher else None
+        if (rules_key, inode) != (self._rules_key, self._root_inode):
+            touched = None
         with store.transaction():
-            if touched is None or rules_key != self._rules_key:
+            if touched is None:
                 self._start_watching()
                 with self.last_scan.running():
                     changes = self._scan(outer, progress).everything()
@@ -109,9 +111,9 @@ class Capturer:
                 if thorough:
                     self._attribute_missed(self._scan(outer, progress).everything(watched=True), clock)
             self._save()
-        if thorough or touched is None or rules_key != self._rules_key:
+        if thorough or touched is None:
             self._scanned = clock
-        self._rules_key, self._tracked_key = rules_key, tracked_key
+        self._rules_key, self._root_inode, self._tracked_key = rules_key, inode, tracked_key
         if self._watcher and self._watcher.exhausted:
             self._may_watch = False
             self._stop_watching()  # the user's other programs need watches too
@@ -120,12 +122,8 @@ class Capturer:
         """Capture these files, and make sure that the store holds their content."""
         store, outer = self._store, self.rules.outer()
         # Other rules can expose any file. Only while the call is running do we know that it was not the user's wish.
-        same_rules = self._rules_key.startswith(self.rules.unwatched_key(outer))
-        if (
-            not same_rules
-            or b"" not in store.index.load().folders
-            or any(split(each)[1] in RULE_NAMES for each in paths)
-        ):
+        names_rules = any(split(each)[1] in RULE_NAMES for each in paths)
+        if self.rules.unwatched_key(outer) != self._rules_key or names_rules or b"" not in store.index.load().folders:
             self.capture()
         self._activity.clock()
         if self._watcher:
