@@ -1,4 +1,4 @@
-"""Rebuilds a session's tool calls from its log, in the form that `recovery_after_tool` receives them."""
+"""Rebuilds a session's tool calls from its log, in the form that `recovery_tool_ended` receives them."""
 
 import math
 import re
