@@ -1,6 +1,6 @@
 import os
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 from support.web_ui import open_tab
@@ -22,6 +22,25 @@ def browser():
         chromium = playwright.chromium.launch(executable_path=path, args=OFFLINE)
         yield chromium
         chromium.close()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a tab run in their file's order on one worker, so each starts from the same tab in every run."""
+    for item in items:
+        if "shared_tab" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """A timeout does not say what went wrong, so a failure's report has what each tab showed."""
+    report = yield
+    if report.failed and call.when == "call" and "browser" in item.funcargs:
+        for page in (page for context in item.funcargs["browser"].contexts for page in context.pages):
+            with suppress(Exception):
+                report.sections.append(("What the tab showed", page.locator("body").aria_snapshot(timeout=5000)))
+    return report
 
 
 @pytest.fixture

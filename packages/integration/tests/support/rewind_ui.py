@@ -63,7 +63,11 @@ def scene_in(shared_dsh, shared_tab, open_ui):
 
     shared_dsh.model.requests.clear()
     yield scene_in
-    assert [error for scene in scenes if scene.ui for error in scene.ui.errors] == []
+    tabs = [scene.ui for scene in scenes if scene.ui]
+    for ui in tabs:
+        # A route that was never answered stays on, and would stall a later test's request while that test sleeps.
+        ui.page.unroute_all(behavior="ignoreErrors")
+    assert [error for ui in tabs for error in ui.errors] == []
 
 
 @pytest.fixture
