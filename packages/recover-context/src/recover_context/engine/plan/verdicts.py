@@ -66,7 +66,12 @@ def judge(path: bytes, history: PathHistory, selection: Selection, present: Pres
             since = [each for each in in_force if each[0].id > mine[0][0].id and not selection.takes_back(each[0])]
             hit = [turn_of(each.author) for each, change in since if not survives(change, verdict.move.after, present)]
             verdict = replace(verdict, later_turn=min(hit, default=0))
-    return checked(as_own(verdict, mine), present) if verdict else None
+    if verdict is None:
+        return None
+    result = checked(as_own(verdict, mine), present)
+    # Nobody asked for another's change to go back, so it is no shortfall that it cannot.
+    is_anothers = verdict.reason is Reason.OTHER_AUTHOR and verdict.author and verdict.author.kind != "uncertain"
+    return None if is_anothers and result.group == "not-restorable" and not selection.everything else result
 
 
 def survives(change: Change, state: Entry | None, present: Present) -> bool:

@@ -259,3 +259,17 @@ def test_a_mistaken_answer_does_not_cost_what_was_rescued(bench):
     bench.rewind(1, on_conflict="keep")
     bench.rewind(1, include={".env"})
     assert (bench.root / ".env").read_bytes() == SECRET
+
+
+@pytest.mark.parametrize("act", ["echo mine >> .env", "rm .env"])
+def test_the_users_own_change_to_an_ignored_file_is_not_called_unrestorable(tmp_path, act):
+    bench = Bench(tmp_path)
+    bench.write(".gitignore", ".env\n")
+    bench.write(".env", "old\n")
+    with bench.turn(1):
+        bench.shell("touch one")
+        bench.sh(act)
+        bench.shell("touch two")
+    assert [item.path for item in bench.preview(1).items()] == ["one", "two"]
+    assert [item.path for item in bench.preview(1, scope="everything").not_restorable] == [".env"]
+    bench.engine.close()
