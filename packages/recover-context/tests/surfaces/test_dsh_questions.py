@@ -25,12 +25,14 @@ def marked(chat):
 
 
 def test_a_save_that_the_command_goes_on_to_delete_comes_back(chat):
-    chat.put(notes="old")
-    step = slow_command(chat.folder, lambda: chat.put(notes="mine"))
-    step["input"]["command"] += "\nrm notes"
-    assert chat.ask(step).texts() == {}
-    chat.rewind(1, onConflict="keep")
-    assert chat.texts() == {"notes": "mine"}
+    chat.put(notes="old", app="old", made="old")
+    (chat.folder.parent / "harm.sh").write_text("rm app; echo script > made")
+    step = slow_command(chat.folder, lambda: chat.put(notes="mine", app="mine too", made="and mine"))
+    step["input"]["command"] += "\nrm notes; sh ../harm.sh"
+    assert chat.ask(step).texts() == {"made": "script\n"}
+    assert "made.saved" in chat.dsh.run_command(chat.id, "/rewind preview 1")["text"]
+    chat.rewind(1, onConflict="keep", include=["made", "made.saved"])
+    assert chat.texts() == {"notes": "mine", "app": "mine too", "made": "old", "made.saved": "and mine"}
 
 
 def test_the_routes_and_the_slash_command_ask(chat):

@@ -14,6 +14,7 @@ Occasion = Literal[
     "rewound", "reverted", "overwritten", "partly", "part", "undone", "left", "left-unknown", "cut", "git"
 ]
 
+_NOT_THE_AGENTS = (Reason.OTHER_AUTHOR, Reason.SAVED_MIDWAY)
 _MAX_PATHS = 40
 _MAX_TITLE_BYTES = 80  # dsh cuts a longer title, and would take the number with it
 _NUMBERED = re.compile(r"(?: \(rewind |（回退 )(\d{1,6})[)）]$")
@@ -79,7 +80,7 @@ def fully_restored(plan: Plan) -> set[str]:
 
 def not_taken_back(plan: Plan) -> list[str]:
     """The files that stay as they are, although the turns in question changed them or may have."""
-    kept = [item for item in plan.kept if item.reason != Reason.OTHER_AUTHOR or _by(item, "uncertain")]
+    kept = [item for item in plan.kept if item.reason not in _NOT_THE_AGENTS or _by(item, "uncertain")]
     stuck = [item for item in beside_git(plan) if _by(item, "agent", "uncertain", "rewind")]
     return files([*kept, *plan.conflicts, *stuck])
 

@@ -4,7 +4,8 @@
 `plan/` decides, with no IO; `store/` has all the SQL; `worktree/` touches the user's files. `model/` has shared types.
 """
 
-from recover_context.engine.capture.tracking import Call, Tracking
+from recover_context.engine.capture.call import Call
+from recover_context.engine.capture.tracking import Tracking
 from recover_context.engine.history.bisect import Bisection, Suspect, search
 from recover_context.engine.history.changes import FileChange, is_among
 from recover_context.engine.history.diff import Diff, Patch

@@ -6,6 +6,7 @@ Each folder is packed into a few byte strings, which keeps the index small and q
 import struct
 from bisect import bisect_left
 from collections.abc import Iterator
+from copy import copy
 from functools import lru_cache
 
 from msgspec import Struct
@@ -116,6 +117,11 @@ class Index:
         self.past_max_files = 0
         self.ignored_version = 0  # rises whenever a folder that holds `RESCUABLE` files changes
         self._unusual: dict[bytes, frozenset[int]] = {}  # the kinds in each folder that has more than files and folders
+
+    def copy(self) -> "Index":
+        twin = Index()
+        vars(twin).update({name: copy(value) for name, value in vars(self).items()})
+        return twin
 
     def put(self, path: bytes, folder: Folder | None) -> None:
         old = self.folders.get(path)

@@ -2,9 +2,12 @@
 
 import os
 import time
+from unittest import mock
 
 import pytest
-from support.rewind_bench import LINES, Bench, reasons
+from support.rewind_bench import LINES, Bench, reasons, refused
+
+from recover_context.engine.capture.capturer import Capturer
 
 
 @pytest.fixture(params=["watched", "unwatched"])
@@ -72,3 +75,14 @@ def test_a_folder_that_nobody_else_touched_moves_back(bench):
         bench.sh("mv extras moved")
     bench.rewind(1)
     assert bench.tree() == before
+
+
+def test_a_look_that_fails_is_made_again(bench):
+    with bench.turn(1), bench.long_command("./tests; echo x > a.py") as call:
+        save(bench, "a.py")
+        with mock.patch.object(Capturer, "capture_paths", side_effect=OSError), refused("store-failed"):
+            bench.tracking.look_in(call)
+        bench.tracking.look_in(call)
+        bench.sh("echo x > a.py")
+    bench.rewind(1, on_conflict="keep")
+    assert bench.read("a.py").startswith("mine")

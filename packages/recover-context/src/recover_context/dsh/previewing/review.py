@@ -6,7 +6,7 @@ from recover_context.dsh.requests import Account, GitLeft, Preview, Sample, besi
 from recover_context.engine import GitItem, Item, Plan, Reason
 
 _SAMPLE = 3
-_CHOSEN = (Reason.EXCLUDED, Reason.CONFLICT)  # kept because the user said so
+_CHOSEN = (Reason.EXCLUDED, Reason.CONFLICT, Reason.SAVED_MIDWAY)  # the user said so, or left it unticked
 
 
 def needs_review(preview: Preview) -> bool:

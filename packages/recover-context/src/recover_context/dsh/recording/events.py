@@ -10,7 +10,8 @@ from dsh_recovery_core import LiveSession, Recovery, RecoveryError, ToolCall, To
 from recover_context.dsh.context import workspaces_of
 from recover_context.engine import Call, Tracking
 
-_LOOK_IN_SECONDS = 0.25
+_LOOK_IN_SECONDS = 0.1
+_RETRY_SECONDS = 1
 
 
 class Captures:
@@ -42,13 +43,18 @@ class Captures:
 
         if tool_use(call).can_write:
             await self._run(call.session, start)
-            if (known := self._calls.get((call.session.id, call.id))) and any(each.exposed for each in known[1]):
-                self._recovery.spawn(partial(self._keep_looking_in, call))
+            key = call.session.id, call.id
+            if (known := self._calls.get(key)) and known[1][0].may_destroy_saves:
+                self._recovery.spawn(partial(self._keep_looking_in, key))
 
-    async def _keep_looking_in(self, call: ToolCall) -> None:
+    async def _keep_looking_in(self, key: tuple[str, str]) -> None:
+        """A look says nothing of whether captures work, so it leaves `failures` to the one at the call's end."""
         await anyio.sleep(_LOOK_IN_SECONDS)
-        while known := self._calls.get((call.session.id, call.id)):
-            await self._run(call.session, lambda tracking: [*map(tracking.look_in, known[1])], known[0])
+        while known := self._calls.get(key):
+            try:
+                await anyio.to_thread.run_sync(known[0].look_in, known[1][0])
+            except RecoveryError:
+                await anyio.sleep(_RETRY_SECONDS)
             await anyio.sleep(_LOOK_IN_SECONDS)
 
     async def approval_asked(self, call: ToolCall) -> None:

@@ -140,6 +140,10 @@ class Capturer:
                     self.back_up(path)  # the stored copy is damaged or was left out, and a tool is about to change it
             self._save()
 
+    def look_midway(self) -> None:
+        """While a command runs, hold what has been saved since the last capture."""
+        self.held.midway.look(self._watcher.peek() if self._watcher else None)
+
     def may_have_missed_a_call(self) -> bool:
         """Whether a call or job has run since the last scan of every file. The watcher may have missed its writes."""
         return self._activity.ran_since(self._scanned, self.place)

@@ -24,6 +24,10 @@ class LastScan:
         self._good_until = began + _LEEWAY * min(seconds, self._quickest or 0)
         self._quickest, self._ended = min(seconds, self._quickest or seconds), time.time()
 
+    @property
+    def seconds(self) -> float:
+        return self._quickest or 0
+
     def serves(self, waiting_since: float) -> bool:
         """Whether it will do as the scan before a call."""
         return waiting_since <= self._ended and time.monotonic() <= self._good_until

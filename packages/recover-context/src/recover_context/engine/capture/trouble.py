@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -72,13 +72,27 @@ def probe(root: Path, folder: Path) -> list[RecoveryError]:
     return found
 
 
-def note_failure(folder: Path, error: RecoveryError | None) -> None:
-    """Tell other processes that a capture has failed or, with None, that one has worked again."""
-    with suppress(OSError):  # on a full or read-only disk, `probe` finds the cause by itself
-        if error:
-            write_atomic(folder / _FAILURE_FILE, msgspec.json.encode(_Failure(error.code, error.message)))
-        else:
-            (folder / _FAILURE_FILE).unlink()
+class FailureNote:
+    """Tells other processes that the latest capture has failed."""
+
+    def __init__(self, folder: Path) -> None:
+        self._file = folder / _FAILURE_FILE
+        self._may_exist = True  # an earlier process may have left one
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """Around a capture."""
+        try:
+            yield
+        except RecoveryError as error:
+            self._may_exist = True
+            with suppress(OSError):  # on a full or read-only disk, `probe` finds the cause by itself
+                write_atomic(self._file, msgspec.json.encode(_Failure(error.code, error.message)))
+            raise
+        if self._may_exist:
+            self._may_exist = False
+            with suppress(OSError):
+                self._file.unlink()
 
 
 def _read_failure(folder: Path) -> _Failure | None:

@@ -40,6 +40,11 @@ class Change(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False)
     def is_marker(self) -> bool:
         return self.after is not None and self.after == self.before and not self.reverses
 
+    @property
+    def is_midway(self) -> bool:
+        """A marker with content: a version that the file had only while a command ran."""
+        return self.after is not None and bool(self.after.digest) and self.is_marker
+
     @classmethod
     def marker(cls, path: bytes, kind: Kind) -> "Change":
         """A change with equal sides. It records that something happened at `path` which cannot be restored."""
@@ -118,7 +123,8 @@ def by_path(changesets: Iterable[Changeset]) -> dict[bytes, PathHistory]:
     histories: dict[bytes, PathHistory] = {}
     for changeset in changesets:
         for change in changeset.changes:
-            histories.setdefault(change.path, []).append((changeset, change))
+            if not change.is_midway:
+                histories.setdefault(change.path, []).append((changeset, change))
     # Release 0.1.0 entered the folders of every version control system but git, so its stores hold such paths.
     return {path: history for path, history in histories.items() if not _is_version_control(path, history[-1][1])}
 

@@ -31,6 +31,7 @@ class Reason(StrEnum):
     OTHER_OWNER = "other-owner"
     LIVE_COPY = "live-copy"  # a program had the database open when we copied it
     CHANGED_MEANWHILE = "changed-meanwhile"  # a program rewrote it while the restore was running
+    SAVED_MIDWAY = "saved-midway"  # a version that a command replaced: see `plan/midway.py`
     # Not restorable
     UNIT_INCOMPLETE = "unit-incomplete"
     CHECKOUT = "checkout"

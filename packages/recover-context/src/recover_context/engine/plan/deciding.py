@@ -8,7 +8,7 @@ from recover_context.engine.model.changes import Author, Change, Changeset, Path
 from recover_context.engine.model.files import is_named, tidy
 from recover_context.engine.model.plans import Draft
 from recover_context.engine.model.targets import UNEXPLAINED_GIT, Choices, Selection
-from recover_context.engine.plan import questions, units
+from recover_context.engine.plan import midway, questions, units
 from recover_context.engine.plan.choosing import plan
 from recover_context.engine.plan.git_part import GitPart
 from recover_context.engine.plan.in_use import hold_back
@@ -51,7 +51,8 @@ def _draft(
     origins = Origins(histories, present)
     verdicts = _verdicts(histories, selection, present, git, origins, lost)
     doubts = questions.doubts(histories, verdicts, selection, present, origins)
-    ticks = ticks_of([*verdicts.values(), *(each.verdict for each in doubts)], choices)
+    offers = midway.offers(changesets, selection, present, verdicts.keys() | {each.change.path for each in doubts})
+    ticks = ticks_of([*verdicts.values(), *(each.verdict for each in doubts), *offers], choices)
     answers, spent = questions.answers_to(doubts, choices, ticks)
 
     # Judge again with the answers. A tick that was an answer does not also overwrite a conflict, or untick a change.
@@ -67,7 +68,7 @@ def _draft(
     if selection.everything:  # it takes back the user's changes too, but not what they have just called their only copy
         ticks |= {each.verdict.row: "exclude" for each in doubts if answers.get(each.key) is Whose.SAID_USER}
     still_open = [each for each in doubts if each.key not in answers]
-    listed = list(questions.held_open(verdicts, still_open).values())
+    listed = [*questions.held_open(verdicts, still_open).values(), *offers]
 
     draft = plan(listed, choices, ticks, present, origins, _cache_rows(listed, histories))
     draft = questions.added_to(replace(draft, answers=answers), still_open)

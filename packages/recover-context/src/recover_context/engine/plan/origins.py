@@ -5,6 +5,7 @@ from itertools import groupby
 
 from recover_context.engine.model.changes import PathHistory, Whose, not_reversed
 from recover_context.engine.model.files import hides_children, is_folder, parents
+from recover_context.engine.model.reasons import Reason
 from recover_context.engine.plan.present import Present
 from recover_context.engine.plan.verdicts import Verdict
 
@@ -69,4 +70,4 @@ def _stays_lost(verdict: Verdict) -> bool:
     if verdict.group == "not-restorable" and not (now or goal):  # a marker
         return verdict.author is not None
     is_left = verdict.group in ("kept", "not-restorable") and goal is not None and not is_folder(goal)
-    return is_left and (verdict.own or now is None)
+    return is_left and (verdict.own or (now is None and verdict.reason is not Reason.SAVED_MIDWAY))

@@ -55,6 +55,7 @@ store.db, from version 3
     steps       A `Change` has the fields from `cache` on, and an `Author` has `call` and `seconds`. A person's answer
                 is written into its `Change`. `timeline.py` says how older changes are judged.
                 An `unindexed` change may have an absolute path, which lies outside the workspace.
+                A marker with a digest is a version that the file had only while a command ran.
     meta        `mount` and `mode`: the workspace's mount point and its own mode. `deleted`: a call deleted it.
                 `rescued`: the bytes of rescued content.
                 `tested <session> <turn>.<step>`: the last changeset that the step's tests saw. It may be missing.

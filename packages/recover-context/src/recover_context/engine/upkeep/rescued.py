@@ -22,7 +22,7 @@ def trim(store: Store, config: Config, now: float, for_undo: set[bytes]) -> set[
     for changeset in store.timeline.readable():
         for change in changeset.changes:
             for entry in (each for each in (change.before, change.after) if each and each.digest):
-                if entry.is_rescuable or is_outside(change.path):
+                if entry.is_rescuable or is_outside(change.path) or change.is_midway:
                     role = role_of(change.path, ignored=not is_outside(change.path))
                     size = 0 if role is Role.VERSION_CONTROL else entry.size.bit_length()
                     found[entry.digest] = role in (Role.BUILD_OUTPUT, Role.LOG), size, -times[changeset.id]

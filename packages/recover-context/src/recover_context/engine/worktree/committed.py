@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 
 from recover_context.engine.model.files import Entry
-from recover_context.engine.worktree.git import run_git
+from recover_context.engine.worktree.git import GitFailed, git, run_git
 from recover_context.errors import DamagedBlob
 
 
@@ -28,7 +28,25 @@ def committed_ids(root: bytes, paths: Collection[bytes]) -> dict[bytes, bytes]:
 
 def has_id(chunks: Iterable[bytes], size: int, object_id: bytes) -> bool:
     """Whether git would give this content the hexadecimal `object_id`."""
-    hasher = hashlib.new("sha1" if len(object_id) == 40 else "sha256", b"blob %d\0" % size, usedforsecurity=False)
+    return _id_of(chunks, size, "sha1" if len(object_id) == 40 else "sha256") == object_id
+
+
+def known_to_git(root: bytes, contents: Collection[bytes]) -> set[bytes]:
+    """Those of `contents` that the repository has, with these line ends or with its own."""
+    ids = {
+        _id_of([form], len(form), algorithm): content
+        for content in contents
+        for form in {content, content.replace(b"\r\n", b"\n")}
+        for algorithm in ("sha1", "sha256")
+    }
+    with suppress(GitFailed):
+        answers = git(root, "cat-file", "--batch-check=%(objectname)", feed=b"\n".join(ids) + b"\n") if ids else b""
+        return {ids[line] for line in answers.splitlines() if line in ids}
+    return set()
+
+
+def _id_of(chunks: Iterable[bytes], size: int, algorithm: str) -> bytes:
+    hasher = hashlib.new(algorithm, b"blob %d\0" % size, usedforsecurity=False)
     for chunk in chunks:
         hasher.update(chunk)
-    return hasher.hexdigest().encode() == object_id
+    return hasher.hexdigest().encode()

@@ -48,6 +48,7 @@ def view_of(subject: Plan | Outcome, authors: Authors | None = None) -> View:
             "unlisted": omitted.get("changes", 0),
             "notRestorable": shown.get("notRestorable", 0),
             "uncertain": 0,
+            "midway": 0,
             "kept": 0,
             "gitStays": int(any(not each.put_back for each in subject.git)),
         },

@@ -43,6 +43,9 @@ KINDS = (
         takes=lambda item: item.reason is Reason.UNCERTAIN,
         left_as="uncertain",
     ),
+    Kind(
+        "midway", "kept", False, on="include", takes=lambda item: item.reason is Reason.SAVED_MIDWAY, left_as="midway"
+    ),
     Kind("outside", "changes", True, off="exclude", takes=lambda item: os.path.isabs(item.path)),
     Kind("changes", "changes", True, off="exclude"),
     Kind("leftovers", "leftovers", True, on="leftovers", takes=lambda item: item.ticked, counted_as="leftovers"),
@@ -103,7 +106,7 @@ def groups_of(subject: Plan | Outcome, omitted: dict[str, int], authors: Authors
             left_as=kind.left_as,
             question=question,
             diff_note=words(key) if (key := f"group.{kind.name}.diff") in words else None,
-            folded=kind.ticked is False and kind.name != "uncertain" and sum(map(len, lists.values())) > _CROWDED,
+            folded=kind.ticked is False and not kind.left_as and sum(map(len, lists.values())) > _CROWDED,
         )
 
     groups = [group(*each) for each in _questions(subject)] if isinstance(subject, Plan) else []

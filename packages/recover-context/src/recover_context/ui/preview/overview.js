@@ -2,7 +2,7 @@
 
 import { h, React, t } from '../dsh.js'
 
-const STAYING = ['notRestorable', 'uncertain', 'kept', 'gitStays']
+const STAYING = ['notRestorable', 'uncertain', 'midway', 'kept', 'gitStays']
 
 /** @param {{ counts: ReturnType<typeof import('./ticks.js').tally>, view: Rewind.View, notes: number }} props */
 export function Overview({ counts: { totals, open, any }, view: { chat, git }, notes }) {

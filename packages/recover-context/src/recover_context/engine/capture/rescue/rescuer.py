@@ -11,6 +11,7 @@ from recover_context.config import MIB, Config
 from recover_context.engine.capture.rescue import repositories, spool
 from recover_context.engine.capture.rescue.copies import Copy, OnDisk, can_hold_open
 from recover_context.engine.capture.rescue.ignored import HeldFiles
+from recover_context.engine.capture.rescue.midway import Midway
 from recover_context.engine.capture.rescue.named import OUTPUT, Named, Naming, changes_since
 from recover_context.engine.capture.rescue.repositories import HeldRepository, Members
 from recover_context.engine.capture.rescue.spool import Spool
@@ -40,6 +41,7 @@ class Rescuer:
         self._repositories: dict[bytes, HeldRepository] = {}
         self._calls: dict[str, Spool] = {}  # by window
         self._foreign: dict[str, Spool] = {}  # those of another process, or of one that has died
+        self.midway = Midway(place, store, rules, config)
         self.scratch: set[bytes] = set()  # the agent's temporary files, which are nobody's only copy
 
     def hold(self, window: Window) -> None:
@@ -81,6 +83,7 @@ class Rescuer:
         in_a_shell = any(each.kind == "shell" and not each.over for each in windows)
         spools = [*self._calls.values(), *self._foreign.values()]
         if not (spools or in_a_shell):
+            self.midway.record(changes, windows, whole=whole)
             return changes, {}
         ours = [*self._calls.values(), *(each for name, each in self._foreign.items() if whole and name not in running)]
         found = {each.path: each for each in changes}
@@ -98,7 +101,9 @@ class Rescuer:
         for top in lost.keys() & self._repositories.keys():
             self._repositories.pop(top).close()
         gone = {top: _loss_of(top, members, digests) for top, members in lost.items()}
-        return [self._as_stored(each, digests.get(each.path), storing) for each in found.values()], gone
+        changes = [self._as_stored(each, digests.get(each.path), storing) for each in found.values()]
+        self.midway.record(changes, windows, whole=whole)
+        return changes, gone
 
     def release_ended(self, windows: Callable[[], list[Window]]) -> None:
         """After a capture of the whole tree: let go of what was held for calls that ended without a word."""
