@@ -50,7 +50,8 @@ def logged_answer(sessions: Sessions, session: Session, *, as_json: bool) -> byt
     messages = (data["message"]["content"] for _, data in sessions.events(session, "assistant/message"))
     texts = ("".join(part["text"] for part in content if part["type"] == "text") for content in messages)
     text = next(filter(None, texts), "")
+    if not as_json:
+        return text.encode() + b"\n"
     # Newer releases of dsh add the id and the reason, and tell scripts to judge the run by the reason.
     reason = next((data.get("reason") for _, data in sessions.events(session, "turn/end")), None)
-    event = {"type": "final", "sessionId": session.id, "reason": reason, "text": text}
-    return (msgspec.json.encode(event) if as_json else text.encode()) + b"\n"
+    return msgspec.json.encode({"type": "final", "sessionId": session.id, "reason": reason, "text": text}) + b"\n"
