@@ -266,6 +266,24 @@ def test_an_edit_follows_plan_mode_and_is_refused_where_dsh_would_refuse_it(scen
     assert not told_to_plan("Just do it")
 
 
+def test_an_edit_that_dsh_fails_to_send_is_not_called_asked(scene):
+    scene.ask("First")
+    scene.ask("Second", write("b"))
+    scene.open()
+    scene.press(EDIT)
+    scene.retype("With a table")
+    scene.attach(("data.csv", "text/csv", b"a,b\n"))
+    scene.page.route("**/session/prompt", lambda route: route.abort(), times=1)
+    scene.composer.press("Enter")
+    expect(scene.page.get_by_role("alert").filter(has_text="Rewound")).to_contain_text("not yet sent")
+    expect(scene.composer).to_have_text("With a table")
+    assert (scene.files(), scene.dsh.model.asked("With a table")) == ({}, [])
+
+    scene.composer.press("Enter")
+    assert scene.context("With a table") == ["First", "With a table"]
+    assert "data.csv" in json.dumps(scene.request("With a table")["messages"])
+
+
 def test_an_edit_stays_in_its_tab_and_neither_an_image_nor_a_stale_preview_rewinds(scene):
     dsh = scene.dsh
     scene.ask("First", write("a"))

@@ -20,3 +20,8 @@ def test_the_new_session_lists_the_files_of_a_rewind_and_of_a_switch(scene):
     scene.command("/rewind switch 1")
     expect(bar).to_contain_text("Switched to this attempt")
     assert set(scene.files()) == {"kept.txt", "later.txt"}
+
+    scene.undo()
+    expect(scene.bar("redo")).to_be_visible()
+    scene.send("Something new")
+    expect(scene.bar("redo")).to_have_count(0)  # it would now leave that turn behind

@@ -3,7 +3,8 @@
 
 import { attach } from './attachments.js'
 import { addTyped, draftOf, typedIn } from './drafts.js'
-import { call, composerOf, NO_ANSWER, pause, services, stateOf, until } from './dsh.js'
+import { call, composerOf, NO_ANSWER, pause, services, stateOf, t, until } from './dsh.js'
+import { explain } from './format.js'
 import { goOnIn, holding, isArchived } from './navigation.js'
 import { recall, remember } from './remembered.js'
 
@@ -66,7 +67,7 @@ const seeThrough = (job, { typed, asked }) => holding(job.sessionId, async () =>
   const { ask } = job
   await goOnIn(job.sessionId, sessionId, typed(), {
     withQuestion: ask === undefined,
-    first: ask === undefined ? undefined : () => askFromComposer(sessionId, ask, asked),
+    first: ask === undefined ? undefined : () => askFromComposer(sessionId, ask, asked).catch((error) => { outcome.unsent = explain(error) }),
   })
   return outcome
 })
@@ -95,6 +96,8 @@ async function askFromComposer(sessionId, text, files) {
     await attach(sessionId, files)
     composer.submit()
     await until(composer.state, () => !composer.draftInitializationBlocked(), text ? SENDING_MS : 0)
+    // dsh puts back what it could not send.
+    if (text && !composer.draftInitializationBlocked() && composer.snapshot.draft.includes(text)) throw new Error(t('done.textKept'))
   } finally {
     if (found.text.trim() !== text) addTyped(sessionId, { drafts: [found], files: [] })
   }

@@ -36,10 +36,7 @@ const showToast = (props) => toast.set(h(ui.Toast, { ...props, key: ++serial, on
 export const showSuccess = (text, actions = []) => showToast({ text, actions, tone: 'success', holdMs: 5000 + 60 * text.length })
 
 /** @type {typeof showSuccess} */
-export const showWarning = (text, actions = []) => showToast({ text, actions, icon: h(ui.IconWarningOutlineRegular), holdMs: 5000 + 60 * text.length })
-
-/** @param {string} text */
-export const showFailure = (text) => showToast({ text, icon: h(ui.IconWarningOutlineRegular), holdMs: 10_000 })
+export const showFailure = (text, actions = []) => showToast({ text, actions, icon: h(ui.IconWarningOutlineRegular), holdMs: 10_000 + 60 * text.length })
 
 /** Stays until it is replaced or hidden. @param {string} text */
 export const showProgress = (text) => showToast({ text, icon: h(ui.StateDot, { state: 'ongoing' }), holdMs: 3_600_000 })

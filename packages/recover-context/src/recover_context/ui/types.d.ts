@@ -94,6 +94,8 @@ declare namespace Rewind {
     leftUndone: string[]
     jobs: string[]
     undoable: boolean
+    /** Set in the browser: why an edited question was not sent. */
+    unsent?: string
   }
 
   /** What a call destroyed. The button leads to a revert of its step. */

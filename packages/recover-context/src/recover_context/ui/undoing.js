@@ -3,7 +3,7 @@
 import { call, FORCEABLE, h, stateOf, t, ui } from './dsh.js'
 import { refocus } from './navigation.js'
 import { perform } from './operations.js'
-import { hideToast, showDialog, showFailure, showProgress, showSuccess, showWarning } from './overlay.js'
+import { hideToast, showDialog, showFailure, showProgress, showSuccess } from './overlay.js'
 import { explain } from './format.js'
 
 /** @type {Set<string>} */
@@ -14,13 +14,13 @@ const underWay = new Set()
  * @param {string} done The key of its first sentence.
  * @param {Partial<Rewind.Outcome> & { sessionId: string }} outcome
  */
-export function report(done, { sessionId, account, leftUndone = [], jobs = [], undoable }) {
+export function report(done, { sessionId, account, leftUndone = [], jobs = [], undoable, unsent }) {
   const idle = account?.changed === 0 && (done === 'done.files' || done === 'done.revert')
-  const opening = !idle ? t(done) : account.uncertain.count ? '' : t('done.nothing')
+  const opening = unsent ? t('done.rewind') + unsent : !idle ? t(done) : account.uncertain.count ? '' : t('done.nothing')
   const sentences = [opening, ...leftUndone, ...jobs.map((job) => t('done.job', { job })), undoable ? '' : t('done.unsaved')]
   const way = done === 'done.undo' ? 'redo' : 'undo'
   const offer = undoable && !idle && stateOf(sessionId).get().value?.[way]
-  const show = done === 'done.switch' && leftUndone.length ? showWarning : showSuccess
+  const show = unsent || (done === 'done.switch' && leftUndone.length) ? showFailure : showSuccess
   show(sentences.join(''), offer ? [{ label: t(way), onClick: () => undo(sessionId, offer, way) }] : [])
 }
 
