@@ -479,4 +479,4 @@ def test_hard_links_get_one_merged_content_and_a_lone_name_is_no_unit():
 
 def test_a_link_whose_old_content_is_missing_does_not_join_the_others():
     world = World({"a": "old", "b": "lost"}, linked=[("a", "b")], unstored={"lost"}).agent({"a": "new"})
-    assert world.user({"b": "new"}).rows() == {"a": "change rewrite"}
+    assert world.user({"b": "new"}).rows() == {"a": "change rewrite", "b": "kept other-author"}

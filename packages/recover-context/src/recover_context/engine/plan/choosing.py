@@ -47,6 +47,11 @@ def plan(
     # A unit's folder can be left as `not-empty` while its files change, so a row goes by a member that changes.
     leaders = {row: next((each for each in rows[row] if each.group == "change"), rows[row][0]) for row in sorted(rows)}
 
+    # Another's change was to stay anyway, so it is no shortfall that it cannot go back. It just cannot be ticked.
+    stuck = (row for row, leader in leaders.items() if leader.group == "not-restorable" and ticks.get(row) != "include")
+    staying = [row for row in stuck if all(each.anothers for each in rows[row])]
+    others = [_item(replace(leaders.pop(row), reason=Reason.OTHER_AUTHOR), rows[row], present) for row in staying]
+
     def items(group: str) -> list[Item]:
         return [_item(leader, rows[row], present) for row, leader in leaders.items() if leader.group == group]
 
@@ -56,7 +61,7 @@ def plan(
         plan=Plan(
             "",
             changes,
-            sorted(kept, key=lambda item: item.path),
+            sorted(kept + others, key=lambda item: item.path),
             items("conflict"),
             items("not-restorable"),
             items("leftover"),

@@ -32,6 +32,7 @@ class Verdict(Struct, frozen=True):
     reason: Reason | None = None
     merged: bool = False
     own: bool = False  # the session made the change, or may have
+    anothers: bool = False  # someone else made it, and nobody has asked for it to go back
     by_product: bool = False  # no call named the path, so a running program may be what writes it
     unit: Unit | None = None
     database: bytes | None = None  # the one that it is part of, which may lie inside a larger unit
@@ -66,12 +67,7 @@ def judge(path: bytes, history: PathHistory, selection: Selection, present: Pres
             since = [each for each in in_force if each[0].id > mine[0][0].id and not selection.takes_back(each[0])]
             hit = [turn_of(each.author) for each, change in since if not survives(change, verdict.move.after, present)]
             verdict = replace(verdict, later_turn=min(hit, default=0))
-    if verdict is None:
-        return None
-    result = checked(as_own(verdict, mine), present)
-    # Nobody asked for another's change to go back, so it is no shortfall that it cannot.
-    is_anothers = verdict.reason is Reason.OTHER_AUTHOR and verdict.author and verdict.author.kind != "uncertain"
-    return None if is_anothers and result.group == "not-restorable" and not selection.everything else result
+    return checked(as_own(verdict, mine), present) if verdict else None
 
 
 def survives(change: Change, state: Entry | None, present: Present) -> bool:
@@ -111,7 +107,10 @@ def _back_to_the_start(
     others_ignored = now and now.kind is Kind.IGNORED and not (mine and same(now, mine[-1][1].after))
     if selection.everything and not others_ignored:
         return verdict
-    return replace(verdict, group="kept", reason=Reason.UNCERTAIN if suspect else Reason.OTHER_AUTHOR)
+    anothers = not selection.everything and author.kind != "uncertain"
+    return replace(
+        verdict, group="kept", reason=Reason.UNCERTAIN if suspect else Reason.OTHER_AUTHOR, anothers=anothers
+    )
 
 
 def as_own(verdict: Verdict, mine: PathHistory) -> Verdict:

@@ -251,7 +251,7 @@ def _changes_nothing(result: Plan | Outcome) -> bool:
 
 
 def _offer_everything(kept: list[Item], *, revert: bool) -> None:
-    if not revert and any(each.reason is Reason.OTHER_AUTHOR for each in kept):
+    if not revert and any(each.reason is Reason.OTHER_AUTHOR and each.action for each in kept):
         say("To take back what you or others changed too, add --scope everything.")
 
 

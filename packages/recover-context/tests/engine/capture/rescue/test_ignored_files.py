@@ -261,15 +261,18 @@ def test_a_mistaken_answer_does_not_cost_what_was_rescued(bench):
     assert (bench.root / ".env").read_bytes() == SECRET
 
 
-@pytest.mark.parametrize("act", ["echo mine >> .env", "rm .env"])
-def test_the_users_own_change_to_an_ignored_file_is_not_called_unrestorable(tmp_path, act):
+@pytest.mark.parametrize("name", [".env", "data/notes", "app.db"])
+@pytest.mark.parametrize("deletes", [False, True])
+def test_the_users_own_change_to_an_ignored_file_is_not_called_unrestorable(tmp_path, name, deletes):
     bench = Bench(tmp_path)
-    bench.write(".gitignore", ".env\n")
-    bench.write(".env", "old\n")
+    bench.write(".gitignore", ".env\ndata/\n*.db\n")
+    bench.write(name, b"SQLite format 3\0".ljust(512))
     with bench.turn(1):
         bench.shell("touch one")
-        bench.sh(act)
+        bench.sh(f"rm {name}" if deletes else f"echo mine >> {name}")
         bench.shell("touch two")
-    assert [item.path for item in bench.preview(1).items()] == ["one", "two"]
-    assert [item.path for item in bench.preview(1, scope="everything").not_restorable] == [".env"]
+    plan = bench.preview(1)
+    assert (paths(plan.changes), plan.not_restorable) == (["one", "two"], [])
+    assert [(item.reason, item.author.kind, item.action) for item in plan.kept] == [("other-author", "user", None)]
+    assert bench.preview(1, scope="everything").not_restorable
     bench.engine.close()
