@@ -52,7 +52,7 @@ def test_every_file_is_on_the_disk_before_it_takes_its_name(bench, monkeypatch):
     assert (early, bench.tree()) == ([], before)
 
 
-@pytest.mark.parametrize("temporary", ["of today", "of release 0.1.0"])
+@pytest.mark.parametrize("temporary", ["", "{}.tmp", "{}-0123456789abcdef.tmp"], ids=["today", "0.1.0", "0.2.0"])
 def test_a_crash_among_many_temporary_files_leaves_none(bench, temporary):
     needs("fork")
     many_files_deleted(bench)
@@ -64,8 +64,8 @@ def test_a_crash_among_many_temporary_files_leaves_none(bench, temporary):
 
     assert in_child(crash)
     assert len(list(bench.root.rglob("*.tmp"))) > 1
-    if temporary == "of release 0.1.0":
-        bench.write(f"folder0/.recover-context-{operation.id}.tmp")
+    if temporary:
+        bench.write("folder0/.recover-context-" + temporary.format(operation.id))
     bench.workspace.capture()
     assert bench.tree() == {}
 

@@ -9,7 +9,9 @@ from support.git_bench import COMMIT, agent, everything, litter
 from support.platform_limits import needs
 from support.rewind_bench import die, in_child, reasons, refused
 
+from dsh_recovery_core import RecoveryError
 from recover_context.engine import Choices, Lineage, Rewind
+from recover_context.engine.worktree import writer
 from recover_context.engine.worktree.git_state import files
 
 
@@ -39,6 +41,99 @@ def test_a_stash_that_undoes_written_files_rolls_the_rewind_back(repo):
     assert repo.sh("git log -1 --format=%s; git stash list | wc -l").split() == [b"agent", b"3"]
     repo.rewind(1, git=True)
     assert repo.read("c") == "c\n"
+
+
+def test_git_sees_no_temporary_file_at_any_moment(repo, monkeypatch):
+    needs("symbolic links")
+    repo.sh("mkdir folder; echo old > folder/a; ln -s a link")
+    before = repo.tree()
+    with repo.turn(1):
+        repo.shell("echo new > a; rm -r folder link")
+    seen = set()
+
+    def after_a_look(real):
+        return lambda *given: (seen.update(repo.sh("git add -A --dry-run").split()[1::2]), real(*given))[1]
+
+    with monkeypatch.context() as patch:
+        for name in ("mkdir", "replace", "rmdir"):
+            patch.setattr(os, name, after_a_look(getattr(os, name)))
+        repo.rewind(1)
+    assert (b"'folder/a'" in seen, [name for name in seen if b"recover-context" in name]) == (True, [])
+    assert repo.tree() == before
+
+
+@pytest.mark.parametrize("mine", ["printf old > z", "printf old > z-gone", "rm z-made"])
+def test_a_rollback_spares_what_the_user_did_just_as_the_rewind_would_have(bench, mine):
+    bench.sh("printf old | tee z z-gone")
+    with bench.turn(1):
+        bench.shell("printf new > z; rm z-gone; printf made > z-made; printf made > zz")
+    expected = {}
+    with refused("plan-changed"):
+        rewind_and(bench, lambda: (bench.sh(mine), expected.update(bench.tree())))
+    assert {path: state for path, state in bench.tree().items() if path != "zz"} == expected
+
+
+@pytest.mark.parametrize("when", ["the rewind", "its rollback"])
+def test_a_save_while_a_file_is_read_for_the_last_time_is_not_deleted(bench, monkeypatch, when):
+    bench.sh("echo .env > .gitignore" + "; echo old > .env" * (when == "its rollback"))
+    with bench.turn(1):
+        bench.shell("rm .env" if when == "its rollback" else "echo new > .env")
+    real = writer.read_chunks
+
+    def read(*given):
+        yield from real(*given)
+        bench.write(".env", "my new key")
+
+    monkeypatch.setattr(writer, "read_chunks", read)
+    with pytest.raises((RecoveryError, ZeroDivisionError)):
+        rewind_and(bench, lambda: 1 / 0)
+    assert bench.read(".env") == "my new key"
+
+
+@pytest.fixture(params=["../outside", ".env", "node_modules/patched.js"])
+def unscanned(bench, request):
+    """A file that no scan reads. The agent has changed it from `old` to `new`."""
+    bench.write(".gitignore", ".env")
+    bench.write(request.param, "old")
+    file = (bench.root / request.param).resolve()
+    with bench.turn(1), bench.tool(str(file)):
+        file.write_text("new")
+    return file
+
+
+def disguised(file, text):
+    """Saves `file`, and leaves its size and date as they were."""
+    stat = file.stat()
+    file.write_text(text)
+    os.utime(file, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+
+
+@pytest.mark.parametrize("crash", [False, True])
+@pytest.mark.parametrize("saved", [False, True])
+def test_a_rollback_goes_by_content_where_no_scan_reads(bench, unscanned, crash, saved):
+    def fail():
+        saved and disguised(unscanned, "own")
+        die() if crash else 1 / 0
+
+    bench.restart()
+    if crash:
+        assert in_child(lambda: rewind_and(bench, fail))
+    else:
+        with pytest.raises(ZeroDivisionError):
+            rewind_and(bench, fail)
+    bench.workspace.capture()
+    assert unscanned.read_text() == ("own" if saved else "new")
+
+
+def test_a_write_that_is_undone_where_no_scan_reads_is_noticed(bench, unscanned):
+    with refused("write-failed"):
+        rewind_and(bench, lambda: unscanned.write_text("new"))
+
+
+def test_a_save_where_no_scan_reads_stays_and_is_named(bench, unscanned):
+    plan = rewind_and(bench, lambda: unscanned.write_text("own"))
+    assert (plan.changes, [each.reason for each in plan.kept]) == ([], ["changed-meanwhile"])
+    assert unscanned.read_text() == "own"
 
 
 @pytest.mark.parametrize("undo", ["printf new > a", "rm gone", "printf made > made"])
@@ -81,8 +176,10 @@ def test_not_even_a_temporary_file_goes_through_a_link_that_is_swapped_in(bench,
 
 @pytest.mark.parametrize("code", [errno.EBUSY, errno.EACCES])
 def test_only_a_folder_that_is_busy_may_stay(bench, monkeypatch, code):
-    def refuse(*_):
-        raise OSError(code, os.strerror(code))
+    def refuse(path, real=os.rmdir):
+        if path.endswith(b"mount"):
+            raise OSError(code, os.strerror(code))
+        real(path)
 
     with bench.turn(1):
         bench.edit("mount/made")
@@ -104,7 +201,7 @@ def test_a_secret_is_nobody_elses_to_read_while_it_is_written(bench, monkeypatch
     modes, real = set(), os.fsync
 
     def fsync(descriptor):
-        modes.update(each.stat().st_mode & 0o777 for each in bench.root.iterdir())
+        modes.update(each.stat().st_mode & 0o777 for each in bench.root.rglob("*") if each.is_file())
         real(descriptor)
 
     monkeypatch.setattr(os, "fsync", fsync)

@@ -263,20 +263,14 @@ def _take_in(store: Store, capturer: Capturer, writer: Writer, moves: list[Chang
     written = {move.path: move.after for move in moves}
     found = {each.path: replace(each, before=written.get(each.path, each.before)) for each in capturer.absorb(written)}
     index, undone = store.index.load(), []
-    # The scan reports what differs from the old index, so it is silent about a path that is as it was before.
-    for move in (each for each in moves if each.path not in found):
-        is_suspect = same(index.get(move.path), move.before)
-        if not writer.finds(move.path, move.after, reading=is_suspect) and writer.finds(move.path, move.before):
-            if move.named:  # not `PLAN_CHANGED`, after which the index in memory would be kept
-                raise Code.WRITE_FAILED.error(case="undone", path=display(move.path))
+    # Only a file that the scan does not vouch for is read, as is any that lies where no scan looks.
+    doubted = (move for move in moves if not same(index.get(move.path), move.after))
+    changed = [move for move in doubted if writer.finds(move.path, move.after) is False]
+    for move in (each for each in changed if writer.finds(each.path, each.before)):
+        if move.named:  # not `PLAN_CHANGED`, after which the index in memory would be kept
+            raise Code.WRITE_FAILED.error(case="undone", path=display(move.path))
+        if move.path not in found:  # the scan reports only what differs from the old index
             undone.append(Change(move.path, move.after, move.before))
-    differing = [change for change in found.values() if not same(change.before, change.after)]
-    if differing or undone:
-        store.timeline.append(Author("uncertain", Via.CONCURRENT), differing + undone)
-    # An entry also differs if its file is only classed otherwise now, and then the scan has not read it.
-    return [
-        each.path
-        for each in differing + undone
-        if each.path in written
-        and not writer.finds(each.path, each.before, reading=bool(each.after and each.after.digest))
-    ]
+    if differing := [change for change in found.values() if not same(change.before, change.after)] + undone:
+        store.timeline.append(Author("uncertain", Via.CONCURRENT), differing)
+    return [move.path for move in changed]

@@ -7,31 +7,25 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
-from itertools import takewhile
+from functools import lru_cache, partial
+from itertools import count, takewhile
 from stat import S_IFMT, S_IMODE, S_IRWXU, S_ISDIR, S_ISLNK, S_ISREG, S_IWUSR
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from dsh_recovery_core import RecoveryError
 from recover_context.config import MIB
 from recover_context.engine.model.changes import Change
-from recover_context.engine.model.files import (
-    Entry,
-    Kind,
-    Progress,
-    display,
-    is_folder,
-    is_outside,
-    join,
-    parents,
-    split,
-)
+from recover_context.engine.model.files import Entry, Kind, Progress, display, in_full, is_folder, join, parents, split
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.worktree.content import digest_of, read_chunks
 from recover_context.engine.worktree.disks import means_absent, native
 from recover_context.engine.worktree.stamps import is_junction, stat_of
+from recover_context.engine.worktree.unindexed import names_in
 from recover_context.errors import Code, DamagedBlob
+
+T = TypeVar("T")
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _BATCH_FILES, _BATCH_BYTES = 64, 8 * MIB  # bound the open files, and the extra disk space
@@ -71,14 +65,16 @@ def _opened(entry: Entry | None) -> Entry | None:
 class Writer:
     def __init__(self, root: bytes, content: Callable[[bytes], Iterable[bytes]], operation: str) -> None:
         """`content` gives the stored bytes for a digest."""
-        self._root = root + b"/"
+        self._root = root
         self._content = content
-        self._operation = operation.encode()
+        self._prefix = b".recover-context-" + operation.encode()
+        self._drafts: set[bytes] = set()  # the folders that hold temporary files
+        self._numbers = count()
         self._staged: dict[bytes, bytes] = {}  # by path, the temporary files that are written and synced already
         self._reached: bytes | None = None  # the folder that the present act has found to be reachable
         self._way = lru_cache(1)(lambda folder: [self._at(each) for each in parents(folder + b"/")][::-1])
         self._relinked: dict[tuple[int, int, Entry], bytes] = {}  # by a replaced file's inode and new state
-        self._begun: int | None = None  # how many acts of `write` may have changed something
+        self._performed: list[Change] | None = None  # the acts of `write` that may have changed something
 
     def write(self, moves: list[Change], progress: Progress | None) -> dict[bytes, Reason]:
         """Carry out `moves`. Returns the paths that were skipped because of a running program, each with the reason.
@@ -90,24 +86,22 @@ class Writer:
         acts_on = Counter(act.path for act in acts)
         skippable = {move.path for move in moves if not move.named and acts_on[move.path] == 1}
         skipped: dict[bytes, Reason] = {}
-        self._begun = 0
+        self._performed = []
         for done, act in enumerate(acts, 1):
             if _writes_content(act) and act.path not in self._staged:
                 self._stage(acts[done - 1 : done - 1 + _BATCH_FILES])
-            self._begun, performed = done, False
             try:
-                performed = self._perform_patiently(act)
+                if performed := _patiently(partial(self._perform, act)):
+                    self._performed.append(act)
                 # The capture that follows reads what was written.
                 as_planned = self._holds(act.path, act.after, reading=not performed)
-                if act.path in self._staged:  # it was not needed after all
-                    self._remove_temporary(act.path)
             except OSError as error:
                 if act.after is None and acts_on[act.path] == 1 and is_folder(act.before) and _is_busy(error):
                     skipped[act.path] = Reason.IN_USE
                     skippable.update(folder for folder in parents(act.path) if acts_on[folder] == 1)
                     continue
-                if not (performed or is_folder(act.after)):  # a folder may have been made before the failure
-                    self._begun -= 1
+                if is_folder(act.after):  # it may have been made before the failure
+                    self._performed.append(act)
                 raise _failure(act.path, error) from error
             if act.path in skippable:
                 if not (performed or as_planned):
@@ -119,6 +113,7 @@ class Writer:
                 raise Code.WRITE_FAILED.error(case="differs", path=display(act.path))
             if progress:
                 progress("write", done, len(acts))
+        self._clear_drafts()
         self._sync_folders(acts)
         return skipped
 
@@ -127,34 +122,35 @@ class Writer:
 
         If a file fails, the others are still put back, and then this raises.
         """
-        acts = in_order(moves)
-        for act in acts:
-            self._remove_temporary(act.path)
-        for folder in {split(act.path)[0] for act in acts}:  # release 0.1.0 had one name for all of a folder's
-            self._remove(join(folder, b".recover-context-%s.tmp" % self._operation))
-        failure = None
-        for act in reversed(acts[: self._begun]):
+        acts, failure = in_order(moves), None
+        self._clear_drafts()
+        for folder in {split(act.path)[0] for act in acts} if self._performed is None else ():  # after a crash
+            for name in names_in(self._at(folder)):
+                if name.startswith(self._prefix) and name.endswith(b".tmp"):
+                    self._remove(join(folder, name))
+        for act in reversed(acts if self._performed is None else self._performed):
             if self._chmod_is_to_come(act):
                 continue
             if failure and is_folder(act.after):  # the next try may need this folder as it is, for the file that failed
                 continue
             try:
-                self._perform_patiently(Change(act.path, act.after, act.before))
+                _patiently(partial(self._perform, Change(act.path, act.after, act.before)))
             except DamagedBlob:  # trying again would not help, and would block the workspace for good
-                self._remove_temporary(act.path)
+                self._clear_drafts()
             except OSError as error:
                 failure = failure or error
-                self._remove_temporary(act.path)
+                self._clear_drafts()
+        self._clear_drafts()
         if failure:
             raise failure
         self._sync_folders(acts)
 
-    def finds(self, path: bytes, entry: Entry | None, *, reading: bool = True) -> bool:
-        """Whether `path` is seen to be as `entry` says. Without `reading`, its content is taken on trust."""
+    def finds(self, path: bytes, entry: Entry | None) -> bool | None:
+        """Whether `path` is as `entry` says. None if it cannot be read."""
         self._reached = None
         with suppress(OSError):
-            return self._holds(path, entry, reading=reading)
-        return False
+            return self._holds(path, entry)
+        return None
 
     def _chmod_is_to_come(self, act: Change) -> bool:
         """Whether `act` is a folder's chmod that never ran. Reversing that on another user's folder always fails."""
@@ -164,32 +160,46 @@ class Writer:
         return stat is None or not _has_mode(stat, act.after.mode) or act.before == act.after
 
     def _at(self, path: bytes) -> bytes:
-        return native(path if is_outside(path) else self._root + path)
+        return native(in_full(self._root, path))
 
     def _temporary(self, path: bytes) -> bytes:
-        """Where the new content of `path` is written first. Recovery after a crash works out the same name."""
-        folder, name = split(path)
-        return join(folder, b".recover-context-%s-%s.tmp" % (self._operation, digest_of([name])[:8].hex().encode()))
+        """An unused name, under which the new content of `path` is written first.
 
-    def _remove_temporary(self, path: bytes) -> None:
-        self._staged.pop(path, None)
-        self._remove(self._temporary(path))
+        It lies below the target's own folder, so it is on the same file system and inherits the same permissions. git
+        passes over anything called `.git`, so a `git add -A` meanwhile neither stages it nor misses it later.
+        """
+        top = join(split(path)[0], self._prefix + b"-new.tmp")
+        if top not in self._drafts:
+            os.mkdir(self._at(top), 0o755)
+            self._drafts.add(top)
+            os.mkdir(self._at(top + b"/.git"), 0o755)
+        return self._at(b"%s/.git/%d" % (top, next(self._numbers)))
+
+    def _clear_drafts(self) -> None:
+        self._staged.clear()
+        for top in self._drafts:
+            try:
+                _patiently(partial(self._remove, top))
+            except OSError as error:
+                raise _failure(top, error) from error
+        self._drafts.clear()
 
     def _remove(self, path: bytes) -> None:
         self._reached = None
         if self._lstat(path):
-            _delete(self._at(path))
+            delete_all(in_full(self._root, path))
 
     def _stage(self, acts: list[Change]) -> None:
         """Write the temporary files for the first of `acts`. Syncing many together is far quicker than one by one."""
         room, opened, path = _BATCH_BYTES, dict[bytes, tuple[bytes, int]](), b""
+        self._clear_drafts()
         self._reached = None
         try:
             for act in takewhile(_writes_content, acts):
                 path, after = act.path, act.after
                 if not after or (room := room - after.size) < 0 or not self._is_reachable(path):
                     break
-                temporary = self._at(self._temporary(path))
+                temporary = self._temporary(path)
                 opened[path] = temporary, self._filled(temporary, after)
             for path, (temporary, descriptor) in opened.items():
                 os.fsync(descriptor)
@@ -214,25 +224,21 @@ class Writer:
             raise
         return descriptor
 
-    def _perform_patiently(self, act: Change) -> bool:
-        for pause in _RETRY_PAUSES:
-            with suppress(PermissionError):
-                return self._perform(act)
-            time.sleep(pause)
-            self._remove_temporary(act.path)
-        return self._perform(act)
-
     def _perform(self, act: Change) -> bool:
         """Carry out `act`. If the path is not as `act.before` says, do nothing and return False."""
         before, after = act.before, act.after
+        if is_folder(before) or is_folder(after):  # it may have to be empty, or become read-only
+            self._clear_drafts()
         self._reached = None
         if not self._is_reachable(act.path):
             return False
         if after and not is_folder(after) and not _changes_only_mode(act):
             return self._replace(act, after)
-        if not self._holds(act.path, before):
+        path, checked = self._at(act.path), self._lstat(act.path)
+        if not _is_as(path, checked, before):
             return False
-        path = self._at(act.path)
+        if not is_folder(before) and _version(self._lstat(act.path)) != _version(checked):  # saved while it was read
+            return False
         if after is None and is_folder(before):
             if os.listdir(path):
                 return False
@@ -242,7 +248,7 @@ class Writer:
         else:
             if before is None:
                 os.mkdir(path, S_IMODE(after.mode))
-                _set_owner(path, None)
+                _set_owner(path, None, path)
             os.chmod(path, S_IMODE(after.mode))
         return True
 
@@ -250,34 +256,31 @@ class Writer:
         path, checked = self._at(act.path), self._lstat(act.path)
         if not _is_as(path, checked, act.before):
             return False
-        temporary = self._staged.get(act.path) or self._at(self._temporary(act.path))
         inode = (checked.st_dev, checked.st_ino, after) if checked else None
         if inode and (twin := self._relinked.get(inode)) and self._holds(twin, after):
-            self._remove_temporary(act.path)
-            os.link(self._at(twin), temporary)  # these names were one file, and stay one
+            os.link(self._at(twin), temporary := self._temporary(act.path))  # these names were one file, and stay one
         elif S_ISLNK(after.mode):
-            os.symlink(b"".join(self._content(after.digest)), temporary)
+            os.symlink(b"".join(self._content(after.digest)), temporary := self._temporary(act.path))
         else:
-            if act.path not in self._staged:
-                descriptor = self._filled(temporary, after)
+            if not (temporary := self._staged.get(act.path, b"")):
+                descriptor = self._filled(temporary := self._temporary(act.path), after)
                 try:
                     os.fsync(descriptor)
                 finally:
                     os.close(descriptor)
+                self._staged[act.path] = temporary
             if inode and checked and checked.st_nlink > 1:
                 self._relinked[inode] = act.path
-        _set_owner(temporary, checked)
+        _set_owner(temporary, checked, path)
         if not S_ISLNK(after.mode):
             os.chmod(temporary, S_IMODE(after.mode))  # a chown after it would clear the setuid bit
         # An ignored file has no digest, so its mtime identifies it. On Windows, Python cannot set a link's.
         if after.mtime and (not S_ISLNK(after.mode) or os.utime in os.supports_follow_symlinks):
             os.utime(temporary, ns=(after.mtime, after.mtime), follow_symlinks=not S_ISLNK(after.mode))
         if _version(self._lstat(act.path)) != _version(checked):
-            self._remove_temporary(act.path)
             return False
         with _writable(path):
             os.replace(temporary, path)
-        self._staged.pop(act.path, None)
         return True
 
     def _is_reachable(self, path: bytes) -> bool:
@@ -326,6 +329,14 @@ def sync_path(path: bytes, sync: Callable[[int], object] | None = None) -> None:
             os.close(descriptor)
 
 
+def _patiently(action: Callable[[], T]) -> T:
+    for pause in _RETRY_PAUSES:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(pause)
+    return action()
+
+
 def _is_as(path: bytes, stat: os.stat_result | None, entry: Entry | None, *, reading: bool = True) -> bool:
     """Whether what has this `stat` is as `entry` says. Without `reading`, its content is taken on trust."""
     if stat is None or entry is None:
@@ -370,11 +381,21 @@ def _failure(path: bytes, error: OSError) -> RecoveryError:
     return Code.WRITE_FAILED.error(path=display(path), cause=error.strerror)
 
 
-def _set_owner(path: bytes, replaced: os.stat_result | None) -> None:
-    """When running as root, give `path` the owner of the file that it replaces, or else of its folder."""
+def _set_owner(made: bytes, replaced: os.stat_result | None, target: bytes) -> None:
+    """When running as root, give `made` the owner of the file that it replaces, or else of the target's folder."""
     if sys.platform != "win32" and os.geteuid() == 0:
-        owner = replaced or os.stat(os.path.dirname(path))
-        os.lchown(path, owner.st_uid, owner.st_gid)
+        owner = replaced or os.stat(os.path.dirname(target))
+        os.lchown(made, owner.st_uid, owner.st_gid)
+
+
+def delete_all(path: bytes) -> None:
+    """Unlike `shutil.rmtree`, it copes with Windows' read-only files."""
+    if S_ISDIR((stat := os.lstat(native(path))).st_mode) and not is_junction(stat):
+        for name in os.listdir(native(path)):
+            delete_all(path + b"/" + name)
+        os.rmdir(native(path))
+    else:
+        _delete(native(path))
 
 
 def _delete(path: bytes) -> None:

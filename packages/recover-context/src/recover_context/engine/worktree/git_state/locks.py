@@ -16,7 +16,7 @@ from recover_context.engine.worktree.disks import native
 from recover_context.engine.worktree.git import GitFailed, Repository
 from recover_context.engine.worktree.git_state import extras
 from recover_context.engine.worktree.git_state.files import walk
-from recover_context.engine.worktree.writer import sync_path
+from recover_context.engine.worktree.writer import delete_all, sync_path
 
 _PATIENCE_SECONDS = 2  # an editor's `git status` holds the index for a moment
 _NEVER_WRITTEN = {b"lfs", b"modules", b"objects", b"rr-cache"}  # and too large to search
@@ -60,7 +60,7 @@ def release(root: bytes, operation: str, below: bytes = b"") -> None:
         path = root + b"/" + name
         is_lock = name.endswith(b".lock") and S_ISREG(stat.st_mode)
         if split(name)[1].startswith(mark) or (is_lock and read_start(path, len(mark) + 1) == mark):
-            os.unlink(native(path))
+            delete_all(path)
             folders.add(split(path)[0])
     for folder in folders:
         sync_path(folder)
