@@ -40,7 +40,7 @@ class Turns:
         choices = Choices(on_conflict="overwrite") if self.plan.questions else Choices()
         checked = self.workspace.previews.check(self.target, choices, self.plan.plan_id)
         operation = restores.begin("rewind", session="session", turn=self.turn)
-        restores.apply(operation.id, self.target, choices, checked.draft.plan.plan_id, checked=checked)
+        restores.apply(operation.id, self.target, choices, checked.plan_id, checked=True)
         restores.finish(operation.id)
 
 

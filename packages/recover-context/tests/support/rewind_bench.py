@@ -117,7 +117,7 @@ class Bench:
         meanwhile()
         self.last = restores.begin("rewind").id
         try:
-            return restores.apply(self.last, target, choices, checked.draft.plan.plan_id, checked=checked)
+            return restores.apply(self.last, target, choices, checked.plan_id, checked=True)
         finally:
             restores.finish(self.last)
 

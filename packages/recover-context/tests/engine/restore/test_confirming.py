@@ -1,24 +1,13 @@
-"""Confirming checks the plan, stops the session, and writes. It plans twice only if something changed in between."""
+"""Confirming checks the plan, stops the session, and writes. Anything may change in between."""
 
 import time
 from contextlib import ExitStack
 
-import pytest
-from support.platform_limits import needs
 from support.rewind_bench import LINES, paths, reasons, refused
 
 from recover_context.engine import Lineage, Rewind
-from recover_context.engine.restore import planning
 
 TARGET = Rewind(Lineage("s"), 1)
-
-
-@pytest.fixture
-def plans(monkeypatch):
-    """Gets an item each time that the planner runs."""
-    runs, real = [], planning.decide
-    monkeypatch.setattr(planning, "decide", lambda *facts: runs.append(1) or real(*facts))
-    return runs
 
 
 def previewed(bench):
@@ -32,12 +21,10 @@ def previewed(bench):
     return bench.preview(1)
 
 
-def test_with_no_change_the_plan_is_worked_out_once(bench, plans):
-    needs("times finer than a second")
+def test_with_no_change_the_plan_is_carried_out(bench):
     plan = previewed(bench)
-    plans.clear()
     assert paths(bench.confirm(TARGET, plan).changes) == ["a", "b"]
-    assert (len(plans), list(bench.tree()), bench.read("a")) == (1, ["a"], LINES + "mine\n")
+    assert (list(bench.tree()), bench.read("a")) == (["a"], LINES + "mine\n")
 
 
 def test_an_edit_after_the_check_stops_the_rewind(bench):

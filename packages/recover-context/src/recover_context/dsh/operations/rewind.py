@@ -43,12 +43,11 @@ async def carry_out(recovery: Recovery, order: Order, session: Session, *, worki
     restores, target = order.workspace.restores, order.target
 
     # 1. Refuse now whatever would be refused later, while nothing has been stopped.
-    plan, checked = NO_CHANGES, None
+    plan = NO_CHANGES
     if target:
-        checked = await in_thread(
+        plan = await in_thread(
             order.workspace.previews.check, target, order.choices, order.plan_id, order.progress, working=working
         )
-        plan = checked.draft.plan
 
     # 2. Write the intent to the journal (state `begun`), with everything that archiving the session will discard.
     record = replace(order.record, note=await in_thread(order.note, plan), account=account_of(plan))
@@ -66,11 +65,11 @@ async def carry_out(recovery: Recovery, order: Order, session: Session, *, worki
         if isinstance(target, Rewind):  # a process that has not stopped still holds its files
             target = replace(target, stops=frozenset())
 
-        # 4. Plan again if anything has changed, back up and write (state `writing`), then commit (state `committed`).
+        # 4. Plan again, back up and write (state `writing`), then commit (state `committed`).
         if target:
             plan_id = order.plan_id and plan.plan_id  # stage 1's id tolerates the session's last writes
             plan = await in_thread(
-                restores.apply, operation.id, target, order.choices, plan_id, order.progress, checked=checked
+                restores.apply, operation.id, target, order.choices, plan_id, order.progress, checked=True
             )
         else:
             await in_thread(entry.restores.commit, operation.id)

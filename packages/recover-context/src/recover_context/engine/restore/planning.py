@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dsh_recovery_core import RecoveryError
 from recover_context.engine.capture import trouble
 from recover_context.engine.capture.capturer import Capturer
-from recover_context.engine.model.changes import Change, Changeset
+from recover_context.engine.model.changes import Changeset
 from recover_context.engine.model.files import Progress, display, is_outside, parents, tidy
 from recover_context.engine.model.plans import Draft, Notice, Plan
 from recover_context.engine.model.reasons import Reason
@@ -25,15 +25,6 @@ from recover_context.engine.store import Store
 from recover_context.errors import Code
 
 
-class Planned(Struct, frozen=True):
-    """A draft, with what it was worked out from."""
-
-    draft: Draft
-    decided: Draft  # as the planner gave it
-    recorded: tuple[object, ...]  # the request, and what the store held
-    present: PresentTree
-
-
 class Planning(Struct, frozen=True):
     """Use it only under the workspace lock. With the `plan_id` of a preview, it raises unless that preview holds."""
 
@@ -44,7 +35,7 @@ class Planning(Struct, frozen=True):
     plan_id: str | None = None
     working: bool = False
 
-    def up_to_date(self, progress: Progress | None, *, is_first: bool, earlier: Planned | None = None) -> Planned:
+    def up_to_date(self, progress: Progress | None, *, is_first: bool) -> Draft:
         """Capture, and plan. The watcher misses some writes, so each file that the plan depends on is looked at too.
 
         The first plan for a restore must also list all that there is to take back, which can need a full scan.
@@ -52,37 +43,37 @@ class Planning(Struct, frozen=True):
         capturer, target = self.capturer, self.target
         everything = isinstance(target, Snapshot) or (isinstance(target, Rewind) and target.scope == "everything")
         capturer.capture(thorough=is_first and (everything or capturer.may_have_missed_a_call()), progress=progress)
-        result, looked_at = self._plan(earlier), set[bytes]()
-        while (paths := result.present.relied_on - looked_at) and capturer.look_again(paths):
+        (draft, present), looked_at = self._plan(), set[bytes]()
+        while (paths := present.relied_on - looked_at) and capturer.look_again(paths):
             looked_at |= paths
-            result = self._plan()
-        destroyed = (each.path for each in result.draft.moves + result.draft.conflicts if each.before)
-        if is_first and (stale := list(filter(result.present.is_stale, destroyed))):
+            draft, present = self._plan()
+        destroyed = (each.path for each in draft.moves + draft.conflicts if each.before)
+        if is_first and (stale := list(filter(present.is_stale, destroyed))):
             capturer.distrust(stale)
             capturer.capture(thorough=True)
-            return self._plan()
-        return result
+            return self._plan()[0]
+        return draft
 
-    def accepted(self, progress: Progress | None, earlier: Planned | None = None) -> Planned:
+    def accepted(self, progress: Progress | None, *, checked: bool = False) -> Draft:
         """As `up_to_date`, but raises if a choice names an unknown path, or a conflict is left."""
-        result = self.up_to_date(progress, is_first=not earlier and self.plan_id is None, earlier=earlier)
+        draft = self.up_to_date(progress, is_first=not checked and self.plan_id is None)
         choices = self.choices
         named = choices.include | choices.exclude | {each.path for each in choices.answers if each.path}
         unknown = set(map(tidy, named)) - {UNEXPLAINED_GIT}
         if unknown:
-            unknown -= _nameable(result.draft)
+            unknown -= _nameable(draft)
         if unknown:  # a folder may have been listed only for the sake of a file that is now excluded
-            unknown -= _nameable(Planning(self.store, self.capturer, self.target, NO_CHOICES)._plan().draft)
+            unknown -= _nameable(Planning(self.store, self.capturer, self.target, NO_CHOICES)._plan()[0])
         if unknown and self.plan_id:  # a kept file may have gone since the preview
             changesets = select(self.store, self.target)[0]
             unknown -= {display(each.path) for changeset in changesets for each in changeset.changes}
         if unknown:  # a typo in an exclusion would overwrite the file that was meant to stay
-            raise not_in_plan(min(unknown), _nameable(result.draft))
-        _check_settled(result.draft.plan)
-        return result
+            raise not_in_plan(min(unknown), _nameable(draft))
+        _check_settled(draft.plan)
+        return draft
 
-    def _plan(self, earlier: Planned | None = None) -> Planned:
-        """Against the latest capture. If nothing has changed since the `earlier` plan, its decisions stand."""
+    def _plan(self) -> tuple[Draft, PresentTree]:
+        """Against the latest capture."""
         store, capturer, target, choices = self.store, self.capturer, self.target, self.choices
         previewed, rules = PlanId.parse(self.plan_id) if self.plan_id else None, capturer.rules
         changesets, selection = select(store, target)
@@ -90,21 +81,9 @@ class Planning(Struct, frozen=True):
         ending = target.stops if isinstance(target, Rewind) else ()
         present = PresentTree(store, capturer.place, rules, capturer.config, unindexed, ending)
         _check_known(selection.only, changesets, present)
-        request = replace(target, stops=frozenset()) if isinstance(target, Rewind) else target, choices
-        tree = store.db.meta("generation"), rules.tracked_key(rules.outer())
-        recorded = (request, store, tree, changesets, selection.earlier)
-        if (
-            earlier
-            and earlier.recorded == recorded
-            and all(map(store.blobs.has, needed_content(earlier.decided.moves)))  # gc may have taken a merged file
-            and present.agrees_with(earlier.present)
-        ):
-            decided = earlier.decided
-        else:
-            with store.transaction():  # merged files are stored
-                decided = decide(changesets, replace(selection, was_in_use=previewed or ()), present, choices)
-                decided = keeping(store.blobs, decided, choices.keep_hunks)
-        draft = decided
+        with store.transaction():  # merged files are stored
+            draft = decide(changesets, replace(selection, was_in_use=previewed or ()), present, choices)
+            draft = keeping(store.blobs, draft, choices.keep_hunks)
         if isinstance(target, Revert) and target.piece and target.piece.hunk:  # the change's other hunks stay in force
             draft = replace(draft, moves=[replace(each, reverses=()) for each in draft.moves])
 
@@ -126,13 +105,7 @@ class Planning(Struct, frozen=True):
         is_empty = not (draft.plan.changes or draft.plan.conflicts or draft.git)
         plan = replace(draft.plan, plan_id=str(fresh), warnings=warnings, installs=needed)
         plan = replace(plan, unwatched=is_empty and _undoes_a_script(store, target))
-        return Planned(replace(draft, moves=moves, plan=plan), decided, recorded, present)
-
-
-def needed_content(moves: list[Change]) -> list[bytes]:
-    """The digests of what `moves` would write. They come in the order of the paths, since neighbours share a pack."""
-    needed = (m.after.digest for m in moves if m.after and not (m.before and m.before.digest == m.after.digest))
-    return list(filter(None, dict.fromkeys(needed)))
+        return replace(draft, moves=moves, plan=plan), present
 
 
 def not_in_plan(name: str, known: Iterable[str]) -> RecoveryError:

@@ -2,11 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
-from functools import partial
 from itertools import takewhile
-from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from recover_context.config import Config
 from recover_context.engine.landmarks import SQLITE_HEADER, database_of
@@ -36,30 +34,6 @@ from recover_context.engine.worktree.unindexed import Ways, look, names_in
 from recover_context.errors import DamagedBlob
 from recover_context.folder_roles import IGNORED_NAMES, is_version_control
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
-def _noted(question: Callable[Concatenate["PresentTree", P], T]) -> Callable[Concatenate["PresentTree", P], T]:
-    """For each question whose answer can change unseen by a capture: see `agrees_with`."""
-
-    def ask(present: "PresentTree", /, *arguments: P.args, **options: P.kwargs) -> T:
-        answer = question(present, *arguments, **options)
-        present._notes.append((question, arguments, options, answer))
-        return answer
-
-    return ask
-
-
-class _Git:
-    """Passes every question to `ask`."""
-
-    def __init__(self, ask: Callable[..., object]) -> None:
-        self._ask = ask
-
-    def __getattr__(self, question: str) -> Callable[..., object]:
-        return partial(self._ask, question)
-
 
 class PresentTree:
     """Implements `plan.Present`. Make one for each plan, just after a capture."""
@@ -83,24 +57,10 @@ class PresentTree:
         self._store, self._root, self._rules = store, root, rules
         self._folder_rules: dict[bytes, FolderRules] = {}
         self.index = store.index.load()
-        self._git = PresentRepositories(store, rules.repositories())
+        self.git = PresentRepositories(store, rules.repositories())
         self._maybe_left_out = store.blobs.maybe_left_out()
         self._only_ignored: dict[bytes, bool] = {}
         self.relied_on: set[bytes] = set()  # what the plan depends on; a folder stands for all that it holds
-        self._notes: list[tuple[Callable[..., object], tuple[object, ...], dict[str, object], object]] = []
-
-    def agrees_with(self, earlier: "PresentTree") -> bool:
-        """Whether the disk, git and the running programs answer as they did for an earlier plan."""
-        self.relied_on |= earlier.relied_on
-        return all(ask(self, *arguments, **options) == answer for ask, arguments, options, answer in earlier._notes)
-
-    @property
-    def git(self) -> PresentRepositories:
-        return cast(PresentRepositories, _Git(self._ask_git))
-
-    @_noted
-    def _ask_git(self, /, question: str, *arguments: object, **options: object) -> object:
-        return getattr(self._git, question)(*arguments, **options)
 
     def get(self, path: bytes) -> Entry | None:
         if path not in self._seen:
@@ -115,18 +75,13 @@ class PresentTree:
 
     def names(self, folder: bytes) -> list[bytes]:
         if folder not in self.index.folders and is_folder(self.get(folder)):
-            return self._names_on_disk(folder)
+            return names_in(in_full(self._root, folder))
         return self.index.names(folder)
-
-    @_noted
-    def _names_on_disk(self, folder: bytes) -> list[bytes]:
-        return names_in(in_full(self._root, folder))
 
     def _asks_the_disk(self, path: bytes) -> bool:
         tops = (each for each in parents(path) if is_version_control(split(each)[1]))
         return not self._unindexed.isdisjoint((path, database_of(path), *tops))
 
-    @_noted
     def _look(self, path: bytes, kind: Kind) -> Entry | None:
         absolute = in_full(self._root, path)
         if not self._ways.lead_to(absolute):
@@ -162,7 +117,6 @@ class PresentTree:
     def left_out(self, digest: bytes) -> bool:
         return digest in self._maybe_left_out and self._store.blobs.left_out(digest)
 
-    @_noted
     def is_forgotten(self, path: bytes) -> bool:
         forgotten = self._store.forgotten
         if forgotten.is_empty() or (entry := self.get(path)) is None or is_folder(entry):
@@ -181,7 +135,6 @@ class PresentTree:
             blobs.leave_out(ours.digest)  # which does nothing if it is stored by now
         return merge(blobs, base, ours, theirs, winner)
 
-    @_noted
     def exists(self, path: bytes) -> bool:
         return os.path.lexists(native(os.path.join(self._root, path)))
 
@@ -220,18 +173,13 @@ class PresentTree:
 
     def is_sqlite(self, path: bytes, versions: list[Entry]) -> bool:
         candidates = [entry for entry in versions if could_be_sqlite(entry.size)]
-        return bool(candidates) and self._is_sqlite(path, candidates)
-
-    @_noted
-    def _is_sqlite(self, path: bytes, candidates: list[Entry]) -> bool:
-        if is_sqlite(in_full(self._root, path)):
+        if candidates and is_sqlite(in_full(self._root, path)):
             return True
         with suppress(DamagedBlob):
             starts = (next(self._store.blobs.chunks(entry.digest), b"") for entry in candidates if entry.digest)
             return any(start.startswith(SQLITE_HEADER) for start in starts)
         return False
 
-    @_noted
     def holders(self, path: bytes, *, database: bool = False) -> tuple[str, ...]:
         root = self._root
         self.relied_on.add(path)
@@ -242,11 +190,9 @@ class PresentTree:
             self._open_files[root] = OpenFiles(root, str(self._store.folder.parent / ACTIVITY_FILE), self._ending)
         return self._open_files[root].users(path) if database else self._open_files[root].writers(path)
 
-    @_noted
     def shared_inode(self, path: bytes) -> tuple[int, int] | None:
         return (stat.st_dev, stat.st_ino) if (stat := self._lstat(path)) and stat.st_nlink > 1 else None
 
-    @_noted
     def is_another_users(self, path: bytes) -> bool:
         stat = self._lstat(path)
         return sys.platform != "win32" and stat is not None and stat.st_uid != os.geteuid()

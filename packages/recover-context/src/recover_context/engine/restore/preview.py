@@ -12,7 +12,7 @@ from recover_context.engine.model.files import Entry, Kind, Progress, display
 from recover_context.engine.model.plans import Plan
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.model.targets import NO_CHOICES, Answer, Choices, Target
-from recover_context.engine.restore.planning import Planned, Planning, needed_content, not_in_plan
+from recover_context.engine.restore.planning import Planning, not_in_plan
 from recover_context.engine.store.blobs import Blobs
 from recover_context.errors import DamagedBlob
 
@@ -29,7 +29,7 @@ class Previews:
         self, target: Target, choices: Choices = NO_CHOICES, progress: Progress | None = None, *, working: bool = False
     ) -> Plan:
         with self._access.locked() as (store, capturer):
-            result = Planning(store, capturer, target, choices, None, working).up_to_date(progress, is_first=True).draft
+            result = Planning(store, capturer, target, choices, None, working).up_to_date(progress, is_first=True)
             _check_content(store.blobs, result.moves)
             return result.plan
 
@@ -41,12 +41,12 @@ class Previews:
         progress: Progress | None = None,
         *,
         working: bool = False,
-    ) -> Planned:
+    ) -> Plan:
         """Raise whatever `Restores.apply` would raise now. Call it before stopping a session for a rewind."""
         with self._access.locked() as (store, capturer):
             result = Planning(store, capturer, target, choices, plan_id, working).accepted(progress)
-            _check_content(store.blobs, result.draft.moves)
-            return result
+            _check_content(store.blobs, result.moves)
+            return result.plan
 
     def diffs(
         self, target: Target, paths: list[str], *, reveal: bool = False, answers: tuple[Answer, ...] = ()
@@ -70,7 +70,7 @@ class Previews:
         `asked` are the paths that the user named: see `why_withheld`.
         """
         with self._access.locked() as (store, capturer):
-            draft = Planning(store, capturer, target, Choices(answers=answers)).up_to_date(None, is_first=False).draft
+            draft = Planning(store, capturer, target, Choices(answers=answers)).up_to_date(None, is_first=False)
             offers = {display(move.path): move for move in draft.offers}
             whole = {item.path for item in draft.plan.items() if item.unit in ("database", "folder")}
             if unknown := [path for path in paths if path not in offers and path not in whole]:
@@ -87,5 +87,6 @@ class Previews:
 
 def _check_content(blobs: Blobs, moves: list[Change]) -> None:
     """Raise unless everything that `moves` would write can be read back from the store."""
-    if not all(map(blobs.is_intact, needed_content(moves))):
+    needed = (m.after.digest for m in moves if m.after and not (m.before and m.before.digest == m.after.digest))
+    if not all(map(blobs.is_intact, filter(None, dict.fromkeys(needed)))):  # in order, since neighbours share a pack
         raise DamagedBlob

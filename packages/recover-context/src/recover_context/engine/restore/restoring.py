@@ -25,7 +25,7 @@ from recover_context.engine.model.plans import Draft, Plan
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.model.targets import NO_CHOICES, Choices, Rewind, Snapshot, Switch, Target, Undo
 from recover_context.engine.restore import git as git_restoring
-from recover_context.engine.restore.planning import Planned, Planning
+from recover_context.engine.restore.planning import Planning
 from recover_context.engine.restore.rollback import roll_back_unfinished
 from recover_context.engine.store import Store
 from recover_context.engine.store.activity import Activity
@@ -72,16 +72,16 @@ class Restores:
         plan_id: str | None = None,
         progress: Progress | None = None,
         *,
-        checked: Planned | None = None,
+        checked: bool = False,
         by: Author | None = None,
     ) -> Plan:
         """Scan, plan, back up, write and commit. If this raises, the files are as they were.
 
-        `checked` is from `Previews.check`, and spares planning again if nothing has changed. For `by`, see `run_as`.
+        `checked` says that `Previews.check` has just passed, which spares a scan. For `by`, see `run_as`.
         """
         with self._access.locked() as (store, capturer):
             operation = _begun(store.journal, name)
-            draft = Planning(store, capturer, target, choices, plan_id).accepted(progress, checked).draft
+            draft = Planning(store, capturer, target, choices, plan_id).accepted(progress, checked=checked)
             planned = presence.make_again(store, capturer.root, draft.moves)
             with store.transaction():
                 moves = [_backed_up(store.blobs, capturer, move) for move in planned]
