@@ -7,6 +7,7 @@ import pytest
 from support.platform_limits import needs
 from support.rewind_bench import LINES, Bench, paths, reasons, refused
 
+from recover_context.engine import Lineage, Rewind
 from recover_context.engine.worktree.scan import Scan
 
 
@@ -181,3 +182,54 @@ def test_a_late_capture_asks_nothing_if_nobody_worked_meanwhile_or_a_date_is_in_
         bench.tracking.after_tool(running, ended=ended)
     bench.rewind(1)
     assert bench.tree() == before
+
+
+def previewed(bench, scope="agent", work="echo x >> src/c.py; mkdir -p src/new; echo x > src/new/made"):
+    """Returns the target and its preview, after which every stamp is old enough to be trusted."""
+    needs("times finer than a second")
+    bench.write("far/away/file", "old")
+    with bench.turn(1):
+        bench.shell(work)
+    time.sleep(0.03)
+    return Rewind(Lineage("s"), 1, scope), bench.preview(1, scope=scope)
+
+
+def test_confirming_needs_no_scan_and_an_edit_elsewhere_stays_the_users(bench, scans):
+    request = previewed(bench)
+    bench.write("far/away/file", "mine")
+    count = scans.count
+    bench.confirm(*request)
+    assert (scans.count, bench.read("src/c.py")) == (count, f"src/c.py\n{LINES}")
+    assert reasons(bench.preview(1).kept) == {"far/away/file": "other-author"}
+
+
+@pytest.mark.parametrize("after", ["the preview", "the check"])
+@pytest.mark.parametrize("mine", ["src/new/mine", "src/beside", ".gitignore"])
+def test_but_it_scans_if_anything_has_changed_on_the_way_to_its_files(bench, mine, after):
+    request = previewed(bench)
+    if after == "the preview":
+        bench.write(mine, "mine")
+    done = bench.confirm(*request, lambda: after == "the check" and bench.write(mine, "mine"))
+    assert (reasons(done.kept)[mine], bench.read(mine)) == ("other-author", "mine")
+
+
+def test_confirming_scans_if_a_call_has_run_since_the_preview(bench):
+    request = previewed(bench)
+    bench.tracking.before_tool("other", 1, command="./script")
+    bench.write("far/away/file", "the call's")
+    assert paths(bench.confirm(*request).kept) == ["far/away/file"]
+
+
+def test_confirming_a_return_for_everyone_scans(bench):
+    request = previewed(bench, "everything")
+    bench.write("far/away/file", "mine")
+    with refused("plan-changed"):
+        bench.confirm(*request)
+
+
+@pytest.mark.parametrize("work", ["echo x >> .gitignore", "chmod 700 far"])
+def test_an_edit_that_the_capture_after_the_writes_would_find_is_found_before_them(bench, work):
+    needs("file modes")
+    request = previewed(bench, work=work)
+    bench.write("far/away/file", "mine")
+    assert reasons(bench.confirm(*request).kept) == {"far/away/file": "other-author"}

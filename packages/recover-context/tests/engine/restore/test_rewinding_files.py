@@ -314,7 +314,7 @@ def test_a_plan_that_differs_from_the_preview_is_refused(bench):
     with bench.turn(1):
         bench.edit("a")
     target, plan_id = Rewind(Lineage("s"), 1), bench.preview(1).plan_id
-    assert bench.workspace.previews.check(target, Choices(exclude={"a"}), plan_id).draft.plan.changes == []
+    assert bench.workspace.previews.check(target, Choices(exclude={"a"}), plan_id).changes == []
     with bench.turn(2):
         bench.edit("b")
     with refused("plan-changed"):

@@ -40,7 +40,8 @@ from recover_context.engine.worktree.disks import native
 from recover_context.engine.worktree.rules import RULE_NAMES, FolderRules, Rules, affected_by_git_add
 from recover_context.engine.worktree.scan import Scan
 from recover_context.engine.worktree.spelling import portable
-from recover_context.engine.worktree.stamps import DISTRUSTED
+from recover_context.engine.worktree.stamps import DISTRUSTED, stamps_in
+from recover_context.engine.worktree.unindexed import names_in
 from recover_context.engine.worktree.watcher import Watcher, can_watch
 from recover_context.folder_roles import is_version_control
 
@@ -75,8 +76,11 @@ class Capturer:
     def is_watching(self) -> bool:
         return self._watcher is not None
 
-    def capture(self, *, thorough: bool = False, progress: Progress | None = None) -> None:
-        """Capture the whole tree. With `thorough`, scan every file instead of trusting the watcher."""
+    def capture(self, *, thorough: bool = False, progress: Progress | None = None, unscanned: bool = False) -> None:
+        """Capture the whole tree. With `thorough`, scan every file instead of trusting the watcher.
+
+        `unscanned` takes the files to be unchanged: see `may_skip_a_scan`.
+        """
         store, clock, written = self._store, self._activity.clock(), self._store.blobs.written
         self.held.adopt()
         if is_deleted(store, self.root, self._windows):
@@ -85,17 +89,17 @@ class Capturer:
                 self._attribute_all(self._scan(self.rules.outer()).only(store.index.load().names(b"")), clock)
                 self._save()
         else:
-            self._capture(clock, thorough, progress)
+            self._capture(clock, thorough, progress, unscanned)
         if store.blobs.written - written > MIB:
             store.db.shrink()  # or the write-ahead log would hold a second copy
         self.held.release_ended(self._windows)
 
-    def _capture(self, clock: int, thorough: bool, progress: Progress | None) -> None:
+    def _capture(self, clock: int, thorough: bool, progress: Progress | None, unscanned: bool) -> None:
         store, outer = self._store, self.rules.outer()
         rules_key = self.rules.unwatched_key(outer)
         inode = os.stat(self.root).st_ino  # moving a parent can put another folder at this path
         tracked_key = self.rules.tracked_key(outer)
-        touched = self._watcher.drain() if self._watcher else None
+        touched = self._watcher.drain() if self._watcher else set() if unscanned else None
         if (rules_key, inode) != (self._rules_key, self._root_inode):
             touched = None
         with store.transaction():
@@ -147,6 +151,16 @@ class Capturer:
     def may_have_missed_a_call(self) -> bool:
         """Whether a call or job has run since the last scan of every file. The watcher may have missed its writes."""
         return self._activity.ran_since(self._scanned, self.place)
+
+    def may_skip_a_scan(self) -> bool:
+        """Whether only a scan can find changes, and all of them are the user's, however late they are found."""
+        return not (self._watcher or self._windows() or self.may_have_missed_a_call())
+
+    def finds_unchanged(self, folders: Iterable[bytes]) -> bool:
+        """Whether these indexed folders hold the names that were last captured, with the same stamps."""
+        index = self._store.index.load()
+        known = ((self.root + b"/" + (each and each + b"/"), index.folders[each]) for each in folders)
+        return all(names_in(at) == (names := old.names()) and stamps_in(at, names) == old.stamps for at, old in known)
 
     def look_again(self, paths: Iterable[bytes]) -> bool:
         """After a capture that trusted the watcher, look at `paths` themselves. Returns whether any had changed."""

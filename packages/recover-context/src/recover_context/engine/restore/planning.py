@@ -10,7 +10,7 @@ from dsh_recovery_core import RecoveryError
 from recover_context.engine.capture import trouble
 from recover_context.engine.capture.capturer import Capturer
 from recover_context.engine.model.changes import Changeset
-from recover_context.engine.model.files import Progress, display, is_outside, parents, tidy
+from recover_context.engine.model.files import Progress, display, is_outside, parents, split, tidy
 from recover_context.engine.model.plans import Draft, Notice, Plan
 from recover_context.engine.model.reasons import Reason
 from recover_context.engine.model.targets import NO_CHOICES, UNEXPLAINED_GIT, Choices, Revert, Rewind, Snapshot, Target
@@ -38,10 +38,19 @@ class Planning(Struct, frozen=True):
     def up_to_date(self, progress: Progress | None, *, is_first: bool) -> Draft:
         """Capture, and plan. The watcher misses some writes, so each file that the plan depends on is looked at too.
 
-        The first plan for a restore must also list all that there is to take back, which can need a full scan.
+        The first plan for a restore must also list all that there is to take back, which can need a full scan. With no
+        watcher, a later one scans only if something has changed in a folder that it depends on.
         """
         capturer, target = self.capturer, self.target
         everything = isinstance(target, Snapshot) or (isinstance(target, Rewind) and target.scope == "everything")
+        if not (is_first or everything) and capturer.may_skip_a_scan():
+            capturer.capture(progress=progress, unscanned=True)
+            draft, present = self._plan()
+            written = [move.path for move in draft.moves]
+            # A restored ignore file is followed by a scan, which could no longer tell whose the other changes are.
+            sets_rules = any(split(path)[1] == b".gitignore" for path in written)
+            if not sets_rules and capturer.finds_unchanged(present.folders_consulted(written)):
+                return draft
         capturer.capture(thorough=is_first and (everything or capturer.may_have_missed_a_call()), progress=progress)
         (draft, present), looked_at = self._plan(), set[bytes]()
         while (paths := present.relied_on - looked_at) and capturer.look_again(paths):

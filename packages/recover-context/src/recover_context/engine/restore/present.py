@@ -52,6 +52,7 @@ class PresentTree:
         self._config, self._ways, self._ending = config, Ways(), ending
         self._unindexed = {each for path in unindexed for each in (path, database_of(path), *parents(path))}
         self._seen: dict[bytes, Entry | None] = {}
+        self._listed: set[bytes] = set()
         self._small_outside: dict[bytes, bytes] = {}  # paths by digest
         self._open_files: dict[bytes, OpenFiles] = {}
         self._store, self._root, self._rules = store, root, rules
@@ -61,6 +62,14 @@ class PresentTree:
         self._maybe_left_out = store.blobs.maybe_left_out()
         self._only_ignored: dict[bytes, bool] = {}
         self.relied_on: set[bytes] = set()  # what the plan depends on; a folder stands for all that it holds
+
+    def folders_consulted(self, written: list[bytes]) -> set[bytes]:
+        """The indexed folders that the answers came from, those above them, and all inside the `written` ones."""
+        indexed = self.index.folders.keys()
+        whole = indexed & {*self.relied_on, *written}
+        found = {path for top in whole for path, entry in self.index.walk(top) if is_folder(entry)}
+        found |= whole | self._listed | {split(path)[0] for path in (*self._seen, *self.relied_on)}
+        return indexed & {each for folder in found for each in (folder, *parents(folder), b"")}
 
     def get(self, path: bytes) -> Entry | None:
         if path not in self._seen:
@@ -74,6 +83,7 @@ class PresentTree:
         return self._seen[path]
 
     def names(self, folder: bytes) -> list[bytes]:
+        self._listed.add(folder)
         if folder not in self.index.folders and is_folder(self.get(folder)):
             return names_in(in_full(self._root, folder))
         return self.index.names(folder)
