@@ -2,13 +2,16 @@
 
 import os
 import shutil
+import tracemalloc
 
 import pytest
 from support.rewind_bench import advance_clock, reasons, record_reads
 
-from recover_context.engine.model.files import Kind
+from recover_context.engine.capture.backlog import Backlog, Hashed
+from recover_context.engine.model.files import Entry, Kind
 from recover_context.engine.worktree import admission
-from recover_context.engine.worktree.worth import Candidate, Worth, by_worth, places
+from recover_context.engine.worktree.committed import Head
+from recover_context.engine.worktree.worth import Candidate, Ranking, Worth, places
 
 SOURCE = os.urandom(30_000).hex()  # larger than an image, even when compressed
 LAYOUTS = {
@@ -163,8 +166,33 @@ def test_a_small_ignored_folder_is_seen_after_the_budget_is_spent(bench, monkeyp
 
 def test_a_crowd_does_not_make_bulk_of_its_neighbours():
     paths = [b"p/data/%d/%d" % (n // 3, n) for n in range(12)] + [b"p/src/a.py", b"p/b.py", b"c.py", b"p/logo.PNG"]
-    ranked = by_worth([Candidate(path, 1) for path in paths], crowd=10)
-    assert [file.path for worth, file in ranked if worth is Worth.UNCOMMITTED] == [b"p/src/a.py", b"p/b.py", b"c.py"]
+    ranking = Ranking([Candidate(path, 1) for path in paths], crowd=10)
+    work = [path for path in paths if ranking.worth(Candidate(path, 1)) is Worth.UNCOMMITTED]
+    assert work == [b"p/src/a.py", b"p/b.py", b"c.py"]
+
+
+def test_files_that_wait_for_their_turn_take_little_memory():
+    count, backlog = 5_000, Backlog()
+    tracemalloc.start()
+    try:
+        for n in range(count):
+            backlog.add(Hashed(b"src/part-%d/file-%d.c" % (n // 50, n), Entry(Kind.FILE, 0, count - n, 0, bytes(32))))
+        smallest = next(dict(backlog.by_worth(bytes(count)))[Worth.BULK])
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert smallest.entry.size == 1
+    assert peak < 200 * count
+
+
+def test_committed_files_are_found_whatever_their_names(bench):
+    names = ["a", "a b", "a.c", "a0", "b/c", "b-c", "b.c", "b0", "é"] + ["a\tb"] * (os.name == "posix")
+    for name in names:
+        bench.write(name, name)
+    commit(bench)
+    head = Head(os.fsencode(bench.root))
+    assert all(head.has(name, len(name), [name]) for name in map(str.encode, names))
+    assert not any(head.has(name, 1, [b"a"]) for name in (b"0", b"a0", b"b", b"\xff"))
 
 
 def test_places_are_the_deepest_folders_that_hold_what_was_left_out():

@@ -13,6 +13,7 @@ from support.rewind_bench import die, in_child, reasons
 from support.store_tools import MIB, benches_in, files, files_json, sql
 
 from recover_context.engine import Entry, ImportedPoint, Kind
+from recover_context.engine.worktree.scan import READ_BATCH
 
 # zstd cannot compress random bytes, so it keeps them as they are and a search of the raw files finds them.
 SECRET, SECOND, PUBLIC = (random.Random(seed).randbytes(6_000) for seed in range(3))
@@ -172,6 +173,18 @@ def test_it_is_never_stored_again(bench, neighbours):
         bench.edit("copy", "harmless")
     assert files("gc").exit_code == 0
     assert [holders(bench, content) for content in (SECRET, SECOND, PUBLIC)] == [[], [], []]
+
+
+def test_a_copy_is_not_stored_although_many_files_lie_between_it_and_the_secret(bench):
+    bench.write("keys/a", SECRET)
+    bench.workspace.capture()
+    forget(bench, "keys")
+    for name in ("a/copy", "keys/new"):
+        bench.write(name, SECOND)
+    for number in range(READ_BATCH):
+        bench.write(f"b/{number}", PUBLIC)
+    bench.workspace.capture()
+    assert (holders(bench, SECOND), bool(holders(bench, PUBLIC))) == ([], True)
 
 
 def test_a_restore_neither_overwrites_nor_deletes_what_it_cannot_back_up(bench):

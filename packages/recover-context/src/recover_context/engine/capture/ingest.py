@@ -8,27 +8,25 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import groupby, islice
+from itertools import islice
 from stat import S_ISLNK
 
-from msgspec import msgpack
-
 from recover_context.config import Config
+from recover_context.engine.capture.backlog import Backlog, Hashed
 from recover_context.engine.model.files import CHUNK, Entry, Kind, Progress
 from recover_context.engine.store import space
 from recover_context.engine.store.blobs import Blobs, Pack
 from recover_context.engine.store.frames import PACK_SIZE, compress_ahead
-from recover_context.engine.worktree.committed import as_committed
+from recover_context.engine.worktree.committed import Head
 from recover_context.engine.worktree.content import digest_of, read_chunks
 from recover_context.engine.worktree.disks import means_absent, native
-from recover_context.engine.worktree.scan import Wanted, stat_entry
-from recover_context.engine.worktree.worth import Candidate, Worth, by_worth, is_bulk
+from recover_context.engine.worktree.scan import READ_BATCH, Wanted, stat_entry
+from recover_context.engine.worktree.worth import Worth, is_bulk
 
 _MIN_PACKED = 16  # with fewer new files than this, each is stored alone
 _MAX_THREADS = 4  # the one thread that reads and hashes cannot feed more
 _SHARE_OF_CAP = 0.8  # one capture may fill this much of the cap, which leaves room for the next turns
 _UNRANKED_SHARE = 0.25  # of the room
-_BATCH = 2_000
 
 
 class Ingest:
@@ -43,9 +41,7 @@ class Ingest:
         self._spare = 0  # of the allowance, what must be left for files that are worth more
         self._unranked_until: float | None = None
         self._hashing_only = False
-        self._waiting: dict[bytes, Entry] = {}
-        self._packed: list[bytes] = []  # those of earlier batches. As objects, they would pin memory among the index's.
-        self._previous: dict[bytes, Entry] = {}  # the earlier versions of the files that wait
+        self._backlog = Backlog()
         self._done = 0
 
     def read(self, files: list[Wanted]) -> list[Entry | None]:
@@ -54,50 +50,51 @@ class Ingest:
         if self._unranked_until is None:
             self._unranked_until = self._blobs.written + self._room() * _UNRANKED_SHARE
         size = sum(file.stat.st_size for file in files if not file.ignored)
-        self._hashing_only = self._blobs.written + size > self._unranked_until
-        entries = self._read(files)
-        if self._waiting:
-            self._packed.append(msgpack.encode(self._waiting))
-            self._waiting = {}
-        return entries
-
-    def finish(self) -> None:
-        packed, self._packed = self._packed, []
-        self.store(each for batch in packed for each in msgpack.decode(batch, type=dict[bytes, Entry]).items())
+        may_copy_a_later_secret = self._may_bar and len(files) >= READ_BATCH  # a full batch may not be the last
+        self._hashing_only = may_copy_a_later_secret or self._blobs.written + size > self._unranked_until
+        return self._read(files)
 
     def store(self, files: Iterable[tuple[bytes, Entry]]) -> None:
-        """Store files that were hashed earlier, the most valuable first, as far as there is room."""
-        if not (entries := dict(files)):
-            return
-        self._hashing_only, root = False, self._root
-        committed = set()
-        if sum(entry.size for entry in entries.values()) > self._room():
-            rivals = {path: entry for path, entry in entries.items() if entry.size <= self._room_for(path, entry)}
-            committed = as_committed(root, rivals, lambda path: read_chunks(root + path, os.lstat(native(root + path))))
-        ranked = by_worth([Candidate(path, entry.size, 0, path in committed) for path, entry in entries.items()])
-        for worth, group in groupby(ranked, key=lambda each: each[0]):
-            self._spare = self._disk_spare() * min(worth, Worth.BULK) // Worth.BULK
-            paths = (file.path for _, file in group)
-            while batch := list(islice(paths, _BATCH)):
-                self._read([wanted for path in batch if (wanted := self._again(path, entries[path]))])
-        for entry in entries.values():
-            self._blobs.leave_out(entry.digest)  # unless it is stored: the file may have changed since it was hashed
+        """Store files that an earlier capture hashed."""
+        for path, entry in files:
+            self._backlog.add(Hashed(path, entry))
+        self.finish()
 
-    def _again(self, path: bytes, entry: Entry) -> Wanted | None:
+    def finish(self) -> None:
+        """Store the files that wait, the most valuable first, as far as there is room."""
+        if not self._backlog:
+            return
+        backlog, self._backlog, self._hashing_only = self._backlog, Backlog(), False
+        for worth, files in backlog.by_worth(self._committed(backlog)):
+            self._spare = self._disk_spare() * min(worth, Worth.BULK) // Worth.BULK
+            while batch := list(islice(files, READ_BATCH)):
+                self._read([wanted for file in batch if (wanted := self._again(file))])
+        for file in backlog:
+            self._blobs.leave_out(file.entry.digest)  # unless it is stored: it may have changed since it was hashed
+
+    def _committed(self, backlog: Backlog) -> bytes:
+        """For each file, whether git has it. That is asked only of those that compete for the room."""
+        if backlog.size <= self._room():
+            return bytes(len(backlog))
+        head, room, spare = Head(self._root), self._disk_room(), self._disk_spare()
+        return bytes(
+            file.entry.size <= room - spare * is_bulk(file.path, file.entry.size)
+            and head.has(file.path, file.entry.size, _chunks(self._root + file.path))
+            for file in backlog
+        )
+
+    def _again(self, file: Hashed) -> Wanted | None:
         """The file to read a second time, unless there is plainly no room for it."""
         with suppress(OSError):
-            if self._may_store(path, entry) and self._fits(entry):
-                stat = os.lstat(native(self._root + path))
-                if (stat.st_mode, stat.st_size) == (entry.mode, entry.size):
-                    return Wanted(path, stat, self._previous.get(path), False)
+            if self._may_store(file.path, file.entry) and self._fits(file.entry):
+                stat = os.lstat(native(self._root + file.path))
+                if (stat.st_mode, stat.st_size) == (file.entry.mode, file.entry.size):
+                    return Wanted(file.path, stat, file.previous, False)
         return None
 
     def _room(self) -> float:
         """The bytes that any file may take."""
         return min(self._full_at - self._blobs.written, self._disk_room() - self._disk_spare())
-
-    def _room_for(self, path: bytes, entry: Entry) -> int:
-        return self._disk_room() - self._disk_spare() * is_bulk(path, entry.size)
 
     def _disk_room(self) -> int:
         if self._allowance is None:
@@ -129,7 +126,8 @@ class Ingest:
         return [entries[file.path] for file in files]
 
     def _threads(self) -> int:
-        return min(self._config.io_concurrency, os.cpu_count() or 1, _MAX_THREADS)
+        """For compression. One core is busy reading, and a thread without a core would only take memory."""
+        return min(self._config.io_concurrency, max((os.cpu_count() or 1) - 1, 1), _MAX_THREADS)
 
     def _report(self, count: int) -> None:
         if self._progress:
@@ -140,9 +138,7 @@ class Ingest:
         if not self._may_store(file.path, entry):
             return False
         if self._hashing_only:
-            self._waiting[file.path] = entry
-            if file.previous:
-                self._previous[file.path] = file.previous
+            self._backlog.add(Hashed(file.path, entry, file.previous))
             return False
         if fits := self._fits(entry):
             self._allowance = self._disk_room() - entry.size
@@ -207,6 +203,10 @@ class Ingest:
         else:  # the room ran out while it was being compressed
             for digest in pack:
                 self._blobs.leave_out(digest)
+
+
+def _chunks(path: bytes) -> Iterator[bytes]:
+    yield from read_chunks(path, os.lstat(native(path)))
 
 
 def _entry(file: Wanted, digest: bytes) -> Entry:

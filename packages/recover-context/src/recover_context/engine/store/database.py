@@ -61,7 +61,6 @@ class Database:
         self.run(f"PRAGMA journal_size_limit = {_LOG_LIMIT}")
         self.run("PRAGMA synchronous = NORMAL")
         self.run("PRAGMA fullfsync = ON")  # on macOS, a plain fsync leaves the data in the drive's cache
-        self.run("PRAGMA cache_size = -8000")  # fits the hashes of 100,000 files, which are looked up in random order
         self.run("PRAGMA secure_delete = FAST")  # with ON, deleting content would need as much free space again
 
     def _open_to_read(self, schema: Schema) -> None:

@@ -17,9 +17,9 @@ from recover_context.engine.model.files import display, within
 from recover_context.engine.model.git_extras import SETTINGS
 from recover_context.engine.store import Store, space
 from recover_context.engine.store.forgotten import EMPTY
-from recover_context.engine.worktree.committed import committed_ids, has_id
+from recover_context.engine.worktree.committed import Head
 from recover_context.engine.worktree.content import digest_of, read_chunks
-from recover_context.errors import Code, DamagedBlob
+from recover_context.errors import Code
 
 _WAIT_SECONDS = 10  # for the workspace lock
 
@@ -113,10 +113,9 @@ def _secret(store: Store, paths: Collection[bytes], contents: set[bytes]) -> set
     files = ((path, entry) for path, entry in store.index.load().walk() if entry.digest in contents)
     others = {path: entry for path, entry in files if not any(within(path, each) for each in paths)}
     public = {EMPTY}
-    for path, committed in (committed_ids(store.workspace(), others.keys()) if others else {}).items():
-        with suppress(DamagedBlob):
-            if has_id(store.blobs.chunks(others[path].digest), others[path].size, committed):
-                public.add(others[path].digest)
+    if others:
+        head, read = Head(store.workspace()), store.blobs.chunks
+        public.update(entry.digest for path, entry in others.items() if head.has(path, entry.size, read(entry.digest)))
     return contents - public
 
 

@@ -13,8 +13,8 @@ from recover_context.engine.store import Store
 from recover_context.engine.store.eviction import Inventory, choose, downloads
 from recover_context.engine.upkeep import imported, rescued
 from recover_context.engine.upkeep.marked import marked_contents
-from recover_context.engine.worktree.committed import as_committed
-from recover_context.engine.worktree.worth import Candidate, by_worth, is_bulk
+from recover_context.engine.worktree.committed import Head
+from recover_context.engine.worktree.worth import Candidate, Ranking, is_bulk
 
 DAY = 24 * 3600
 _UNDO_KEPT_FOR = 7 * DAY
@@ -114,12 +114,18 @@ def _valued(store: Store, inventory: Inventory, large: int) -> tuple[Inventory, 
     files = {path: entry for path, entry in store.index.load().walk() if inventory.sizes.get(entry.digest)}
     present = ((path, entry.digest) for path, entry in files.items())
     found = downloads(store.timeline.readable(), present, inventory.sizes, large)
-    committed = as_committed(store.workspace(), files, lambda path: store.blobs.chunks(files[path].digest))
-    for path in committed:
-        if is_bulk(path, files[path].size) or inventory.sizes[files[path].digest] >= large:
-            found.add(files[path].digest)
-    ranked = by_worth([Candidate(path, entry.size, 0, path in committed) for path, entry in files.items()])
-    return replace(inventory, ranks={files[file.path].digest: worth for worth, file in reversed(ranked)}), found
+    head = Head(store.workspace())
+    candidates = [
+        Candidate(path, entry.size, 0, head.has(path, entry.size, store.blobs.chunks(entry.digest)))
+        for path, entry in files.items()
+    ]
+    ranking, ranks = Ranking(candidates), dict[bytes, int]()
+    for file in candidates:
+        digest, worth = files[file.path].digest, ranking.worth(file)
+        ranks[digest] = min(worth, ranks.get(digest, worth))
+        if file.committed and (is_bulk(file.path, file.size) or inventory.sizes[digest] >= large):
+            found.add(digest)
+    return replace(inventory, ranks=ranks), found
 
 
 def _store_postponed(store: Store, config: Config) -> None:

@@ -14,7 +14,7 @@ from math import prod
 from recover_context.engine.index import Index
 from recover_context.engine.model.files import join, parents, split
 from recover_context.engine.worktree.disks import native
-from recover_context.engine.worktree.worth import CROWD, Candidate, Worth, by_worth
+from recover_context.engine.worktree.worth import CROWD, Candidate, Ranking, Worth
 from recover_context.folder_roles import Role, is_version_control, role_of
 
 IGNORED_BUDGET = 20_000  # entries in ignored folders
@@ -119,8 +119,9 @@ class Admission:
     def file_turns(self) -> dict[bytes, list[bytes]]:
         """Choose among the files that wait, and return all their names by folder."""
         self._chosen, waiting = set(), dict[bytes, list[bytes]]()
-        for worth, file in by_worth(self._candidates, self._crowd):
-            if self._files < self._max + self._spare * (worth is Worth.UNCOMMITTED):
+        ranking = Ranking(self._candidates, self._crowd)
+        for file in sorted(self._candidates, key=ranking.key):
+            if self._files < self._max + self._spare * (ranking.worth(file) is Worth.UNCOMMITTED):
                 self._chosen.add(file.path)
                 self._files += 1
         for file in self._candidates:

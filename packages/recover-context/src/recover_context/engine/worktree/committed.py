@@ -1,32 +1,40 @@
 """Tells whether git holds a file's content. It compares object ids, since `git diff` would run the user's filters."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterable, Mapping
+import re
+from array import array
+from bisect import bisect_left
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
-from recover_context.engine.model.files import Entry
 from recover_context.engine.worktree.git import GitFailed, git, run_git
 from recover_context.errors import DamagedBlob
 
 
-def as_committed(root: bytes, files: Mapping[bytes, Entry], read: Callable[[bytes], Iterable[bytes]]) -> set[bytes]:
-    """Those of `files` that are as in HEAD. `read` gives a path's content."""
-    found = set()
-    for path, object_id in committed_ids(root, files.keys()).items():
+class Head:
+    """The files in HEAD: none if there is no repository, or git fails. git sorts its listing, so it stays as it is."""
+
+    def __init__(self, root: bytes) -> None:
+        self._listing = run_git(root, "ls-tree", "-r", "-z", "HEAD") or b""
+        self._starts = array("Q", (row.start(1) for row in re.finditer(rb"\t([^\0]*)\0", self._listing)))
+
+    def id_of(self, path: bytes) -> bytes | None:
+        n = bisect_left(self._starts, path, key=self._path_at)
+        if n == len(self._starts) or self._path_at(start := self._starts[n]) != path:
+            return None
+        return self._listing[self._listing.rindex(b" ", 0, start) + 1 : start - 1]
+
+    def has(self, path: bytes, size: int, chunks: Iterable[bytes]) -> bool:
+        """Whether `path` is committed with this content, which is read only if need be."""
         with suppress(OSError, DamagedBlob):
-            if has_id(read(path), files[path].size, object_id):
-                found.add(path)
-    return found
+            return (object_id := self.id_of(path)) is not None and _has_id(chunks, size, object_id)
+        return False
+
+    def _path_at(self, start: int) -> bytes:
+        return self._listing[start : self._listing.index(b"\0", start)]
 
 
-def committed_ids(root: bytes, paths: Collection[bytes]) -> dict[bytes, bytes]:
-    """The object id that HEAD has for each of `paths`. Empty if there is no repository, or git fails."""
-    listing = run_git(root, "ls-tree", "-r", "-z", "HEAD") if paths else None
-    rows = (row.partition(b"\t") for row in (listing or b"").split(b"\0"))
-    return {path: about.split()[2] for about, _, path in rows if path in paths}
-
-
-def has_id(chunks: Iterable[bytes], size: int, object_id: bytes) -> bool:
+def _has_id(chunks: Iterable[bytes], size: int, object_id: bytes) -> bool:
     """Whether git would give this content the hexadecimal `object_id`."""
     return _id_of(chunks, size, "sha1" if len(object_id) == 40 else "sha256") == object_id
 

@@ -25,7 +25,7 @@ from recover_context.engine.worktree.worth import CROWD, Candidate
 from recover_context.folder_roles import SKIPPED_FOLDERS
 
 _MAX_DEPTH = 150  # keeps the walk inside Python's recursion limit
-_READ_BATCH = 2_000
+READ_BATCH = 500  # files; each takes about 2 KiB of memory until it is read
 _FOLDER = Kind.FOLDER.value
 _UNKNOWN = Folder()
 _RETRIED = (Kind.UNREADABLE, Kind.BEING_WRITTEN)
@@ -212,7 +212,7 @@ class Scan:
 
     def _finish(self, pending: _Pending) -> None:
         self._pending.append(pending)
-        if len(self._wanted) >= _READ_BATCH:
+        if len(self._wanted) >= READ_BATCH:
             self._flush()
 
     def _lstat(self, path: bytes) -> Stat | Entry | None:

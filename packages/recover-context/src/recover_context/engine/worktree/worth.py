@@ -1,7 +1,8 @@
 """Which files matter most, for when a cap leaves no room for all. There is no IO here."""
 
+import struct
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from enum import IntEnum
 from itertools import takewhile
 
@@ -12,6 +13,8 @@ from recover_context.engine.model.files import parents, split
 
 CROWD = 1_000  # this many files that git lacks, in one place, were not written by hand
 _LARGE = 4 * MIB
+_KEY = struct.Struct(">B?QQ")
+_END_OF_TIME = 2**63 - 1
 _DATA_AND_MEDIA = frozenset(
     b"""png jpg jpeg gif webp avif heic bmp tif tiff ico psd raw dng exr mp3 wav flac ogg m4a aac mp4 mov mkv avi webm
     ttf otf woff woff2 pdf glb fbx stl zip tar gz tgz bz2 xz zst 7z rar jar whl iso dmg csv tsv jsonl ndjson parquet
@@ -40,27 +43,35 @@ def is_bulk(path: bytes, size: int) -> bool:
     return size > _LARGE or path.rpartition(b".")[2].lower() in _DATA_AND_MEDIA
 
 
-def by_worth(files: Collection[Candidate], crowd: int = CROWD) -> list[tuple[Worth, Candidate]]:
-    """Small files come first. But of committed files the newest do, and bulk starts with the smallest folder."""
-    direct = Counter(split(file.path)[0] for file in files if not file.committed)
-    below = Counter[bytes]()
-    for folder, count in direct.items():
-        below.update(dict.fromkeys(_way_to(folder), count))
-    crowds = _crowds(direct, below, crowd)
-    weights = {folder: (*(below[each] for each in _way_to(folder)), count) for folder, count in direct.items()}
-    ranked: dict[Worth, list[Candidate]] = {worth: [] for worth in Worth}
-    for file in files:
+class Ranking:
+    """Judges each of `files` among the others. It remembers only their folders, so they need not be in memory."""
+
+    def __init__(self, files: Iterable[Candidate], crowd: int = CROWD) -> None:
+        direct = Counter(split(file.path)[0] for file in files if not file.committed)
+        below = Counter[bytes]()
+        for folder, count in direct.items():
+            below.update(dict.fromkeys(_way_to(folder), count))
+        self._crowds = _crowds(direct, below, crowd)
+        weights = {folder: (*(below[each] for each in _way_to(folder)), count) for folder, count in direct.items()}
+        turns = {weight: turn for turn, weight in enumerate(sorted(set(weights.values())))}
+        self._turns = {folder: turns[weight] for folder, weight in weights.items()}
+
+    def worth(self, file: Candidate) -> Worth:
         if file.committed:
-            ranked[Worth.COMMITTED_BULK if is_bulk(file.path, file.size) else Worth.COMMITTED].append(file)
-        else:
-            bulk = file.crowded or is_bulk(file.path, file.size) or split(file.path)[0] in crowds
-            ranked[Worth.BULK if bulk else Worth.UNCOMMITTED].append(file)
-    for each in ranked.values():
-        each.sort(key=lambda file: file.size)
-    ranked[Worth.COMMITTED].sort(key=lambda file: -file.mtime)
-    ranked[Worth.BULK].sort(key=lambda file: weights[split(file.path)[0]])
-    ranked[Worth.BULK].sort(key=lambda file: is_bulk(file.path, file.size))
-    return [(worth, file) for worth, each in ranked.items() for file in each]
+            return Worth.COMMITTED_BULK if is_bulk(file.path, file.size) else Worth.COMMITTED
+        bulk = file.crowded or is_bulk(file.path, file.size) or split(file.path)[0] in self._crowds
+        return Worth.BULK if bulk else Worth.UNCOMMITTED
+
+    def key(self, file: Candidate) -> bytes:
+        """Sorts the most valuable first. Its first byte is the file's worth.
+
+        Small files come first. But of committed files the newest do, and bulk starts with the smallest folder.
+        """
+        worth = self.worth(file)
+        if worth is Worth.BULK:
+            return _KEY.pack(worth, is_bulk(file.path, file.size), self._turns[split(file.path)[0]], file.size)
+        age = _END_OF_TIME - min(max(file.mtime, 0), _END_OF_TIME) if worth is Worth.COMMITTED else 0
+        return _KEY.pack(worth, False, age, file.size)
 
 
 def places(paths: Iterable[bytes]) -> list[bytes]:
