@@ -361,7 +361,9 @@ def test_the_details_are_word_for_word_and_masked(bench):
     assert found["lastFailure"]["output"].startswith("password: ***\n1 failed in 0.1s")
 
 
-def test_a_long_conversation_keeps_its_first_and_latest_requests_and_is_read_once(bench, monkeypatch):
+@pytest.mark.parametrize("is_running", [False, True])
+def test_a_long_conversation_keeps_its_first_and_latest_requests_and_is_read_once(bench, monkeypatch, is_running):
+    monkeypatch.setattr(catalog.Sessions, "is_running", lambda *_: is_running)
     for number in range(60):
         bench.turn("s", f"Step {number}", ("assistant/message", {"message": said("Done.")}), ending="completed")
     whole_readings, read = [], catalog.rows_backwards
@@ -374,7 +376,7 @@ def test_a_long_conversation_keeps_its_first_and_latest_requests_and_is_read_onc
     found = bench.ask("details", "s")
     assert found["requests"] == [f"Step {number}" for number in (0, *range(11, 60))]
     assert (found["task"], found["latestRequest"], found["requestsLeftOut"]) == ("Step 0", "Step 59", 10)
-    assert len(whole_readings) == 1
+    assert (len(whole_readings), found["ending"] == "running") == (1, is_running)
 
 
 def test_the_details_are_bounded_and_say_what_they_left_out(bench):

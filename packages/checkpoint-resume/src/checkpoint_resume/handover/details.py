@@ -57,7 +57,7 @@ class Details(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
 
 
 async def details(recovery: Recovery, session_id: str) -> Details:
-    [source] = await recovery.instance(Sources).load(session_id)
+    [source] = await recovery.instance(Sources).load(session_id, for_story=True)
     if source.session is None:
         raise Code.LOG_GONE.error("details")
     story = await recovery.instance(Stories).of(source)

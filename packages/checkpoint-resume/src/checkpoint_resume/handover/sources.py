@@ -101,11 +101,12 @@ class Sources:
             current = source_id or (session.parent_id if session else None)
         return handed
 
-    async def load(self, *session_ids: str) -> list[Source]:
+    async def load(self, *session_ids: str, for_story: bool = False) -> list[Source]:
+        """`for_story` says that a running session's story is wanted too, so that one pass over its log serves both."""
         loaded = await self._recovery.host.loaded() if self._recovery.in_dsh and session_ids else {}
         for session_id in loaded.keys() & session_ids:
             await self._recovery.host.flush(session_id)
-        return await to_thread.run_sync(self._load, session_ids, loaded)
+        return await to_thread.run_sync(self._load, session_ids, loaded, for_story)
 
     async def objection(
         self, source: Source, *, force: bool = False, language: Language | None = None
@@ -125,11 +126,11 @@ class Sources:
             return Code.SESSION_RUNNING.error()
         return None
 
-    def _load(self, session_ids: tuple[str, ...], loaded: dict[str, bool]) -> list[Source]:
+    def _load(self, session_ids: tuple[str, ...], loaded: dict[str, bool], for_story: bool) -> list[Source]:
         everyone = self._recovery.sessions.all() if session_ids else []
-        return [self._source(session_id, everyone, loaded) for session_id in session_ids]
+        return [self._source(session_id, everyone, loaded, for_story) for session_id in session_ids]
 
-    def _source(self, session_id: str, everyone: list[Session], loaded: dict[str, bool]) -> Source:
+    def _source(self, session_id: str, everyone: list[Session], loaded: dict[str, bool], for_story: bool) -> Source:
         sessions = self._recovery.sessions
         checkpoints = self._recovery.instance(Store).checkpoints(session_id)
         session, heading, ending = self.find(session_id), _Heading(), "unknown"
@@ -138,7 +139,7 @@ class Sources:
         if session:
             is_running = any(sessions.is_running(each, loaded) for each in (session, *subagents))
             with suppress(RecoveryError):  # a log that is damaged further back can still be handed over
-                heading = self._heading(session, is_running)
+                heading = self._heading(session, for_story or not is_running)
             if is_running:
                 ending = "running"
             else:
@@ -152,10 +153,10 @@ class Sources:
             return _Condition(self._recovery.sessions.damage(session), self._is_reply_empty(session))
         return _Condition()
 
-    def _read_heading(self, session: Session, is_running: bool) -> _Heading:
+    def _read_heading(self, session: Session, for_story: bool) -> _Heading:
         sessions = self._recovery.sessions
-        # The title is near the start of the log. The pass that finds it serves the story too, unless that will change.
-        title = sessions.title(session) if is_running else self._recovery.instance(Digests).of(session).title
+        # The title is near the start of the log. The pass that finds it serves the story too.
+        title = self._recovery.instance(Digests).of(session).title if for_story else sessions.title(session)
         last = sessions.tail(session).last_prompt
         texts = (each.text for each in requests(sessions, session))
         return _Heading(title, next(filter(says_something, texts), last.text if last else ""), last.at if last else 0)

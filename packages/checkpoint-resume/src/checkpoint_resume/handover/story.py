@@ -60,7 +60,7 @@ class Stories:
 
     async def to_hand_over(self, session_id: str, *, look: bool = True) -> tuple[Source, Story]:
         """The story of a session that has something worth handing over."""
-        [source] = await self._recovery.instance(Sources).load(session_id)
+        [source] = await self._recovery.instance(Sources).load(session_id, for_story=True)
         if source.session and source.session.is_subagent:
             raise Code.NO_CHECKPOINTS.error("subagent")
         story = await self.of(source, look=look)

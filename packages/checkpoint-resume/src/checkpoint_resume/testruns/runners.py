@@ -14,7 +14,7 @@ Words = tuple[str, ...]
 _NODE_OPTIONS = "-C --dir --cwd --prefix -F --filter --workspace --package -p"
 _NO_RUN = {"--help", "-h", "--version", "--dry-run", "--list", "--list-tests"}
 _TESTS = r"(?:run[-_]?)?(?:(?:all|unit|integration|e2e)[-_]?)?(?:tests?|specs?)"
-_MAYBE_TESTS = re.compile(r"test|spec|check|verify|e2e|cov|(?<![a-z])ci(?![a-z])")
+MAYBE_TESTS = re.compile(r"test|spec|check|verify|e2e|cov|(?<![a-z])ci(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -140,12 +140,6 @@ RUNNERS = {
     for name in names.split()
 }
 _LAUNCH_TASKS = ("npm", "pnpm", "yarn", "bun", "make", "gmake", "just", "task", "rake", "composer", "docker", "ruby")
-_NAMED = re.compile(rf"(?:{'|'.join(map(re.escape, RUNNERS))})(?![a-z])|{_MAYBE_TESTS.pattern}")
-
-
-def may_name_a_runner(script: str, more_commands: Sequence[str]) -> bool:
-    """Rules out many scripts without parsing them, which a long log would do thousands of times."""
-    return bool(more_commands or _NAMED.search(re.sub(r"[\\'\"`]", "", script.lower())))
 
 
 def runner_of(part: Part, more_commands: Sequence[str]) -> tuple[Runner, str, Words] | None:
@@ -166,7 +160,7 @@ def runner_of(part: Part, more_commands: Sequence[str]) -> tuple[Runner, str, Wo
             return runner, name, arguments
     for name, word, arguments in layers[-1:]:
         hint = " ".join(_script_name(arguments)[: None if name == "docker" else 1]) if name in _LAUNCH_TASKS else ""
-        is_hinted = hint not in RUNNERS and _MAYBE_TESTS.search(name if "/" in word and name not in RUNNERS else hint)
+        is_hinted = hint not in RUNNERS and MAYBE_TESTS.search(name if "/" in word and name not in RUNNERS else hint)
         is_idle = RUNNERS.get(name, _NO_RUNNER).runs_tests(arguments)  # it was passed over above, for a flag
         if is_hinted and not is_idle and _asks(_PERHAPS, arguments):
             return _PERHAPS, name, arguments

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from checkpoint_resume.testruns import reports
-from checkpoint_resume.testruns.runners import Runner, may_name_a_runner, runner_of
+from checkpoint_resume.testruns.runners import Runner, runner_of
 from checkpoint_resume.testruns.scope import Scope, moved, scope_of
+from checkpoint_resume.testruns.sieve import may_name_a_runner
 from dsh_recovery_core import Part, read_command
 
 Since = Literal["", "commands", "edits"]  # what followed a test run: nothing, commands that may write, or a change
@@ -45,7 +46,9 @@ def outcomes(
     more_commands: Sequence[str] = (),
 ) -> list[Outcome]:
     """One for each test command. `output` is the output's end. `exit_code` is None if the script did not finish."""
-    if not may_name_a_runner(script, more_commands):
+    if not may_name_a_runner(script, shell, more_commands):
+        return []
+    if not any(runner_of(part, more_commands) for part in read_command(script, shell=shell).parts):
         return []
     output = _PREFIX.sub("", _COLOURS.sub("", output))
     tests = _tests_in(script, shell, more_commands, folder, output)
