@@ -89,7 +89,7 @@ class Restores:
                 store.journal.set_moves(name, moves)
             # The window tells enclosing and nested workspaces that these writes are not their user's.
             window = Window(name, capturer.place, capturer.place, "restore", operation.session, operation.turn)
-            writer = Writer(capturer.root, store.blobs.chunks, name)
+            writer = Writer(capturer.root, store.blobs.reader(), name)
             try:
                 self._activity.open(window)
                 skipped = writer.write(moves, progress)

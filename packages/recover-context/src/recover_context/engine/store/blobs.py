@@ -1,7 +1,8 @@
 """File contents, compressed and addressed by their SHA-256."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
+from functools import lru_cache, partial
 
 from recover_context.engine.model.files import CHUNK
 from recover_context.engine.store import space
@@ -108,14 +109,18 @@ class Blobs:
     def read(self, digest: bytes) -> bytes:
         return b"".join(self.chunks(digest))
 
-    def chunks(self, digest: bytes) -> Iterator[bytes]:
+    def chunks(self, digest: bytes, unpack: Callable[[int], bytes] | None = None) -> Iterator[bytes]:
         """The content. Raises `DamagedBlob`, at the latest after the last chunk, unless it has the right hash."""
         hasher = hashlib.sha256()
-        for chunk in self._unchecked(digest, 0):
+        for chunk in self._unchecked(digest, 0, unpack or self._unpacked):
             hasher.update(chunk)
             yield chunk
         if hasher.digest() != digest:
             raise DamagedBlob
+
+    def reader(self) -> Callable[[bytes], Iterator[bytes]]:
+        """As `chunks`, but neighbours fetch their pack only once. Keep it no longer than the workspace lock."""
+        return partial(self.chunks, unpack=lru_cache(1)(self._unpacked))
 
     def put_version(self, digest: bytes, data: bytes, previous: bytes) -> None:
         """Store at most one chunk of `data`, as a difference from the blob `previous` where that is possible."""
@@ -215,15 +220,18 @@ class Blobs:
         used = "SELECT id FROM blobs CROSS JOIN chunks ON id >= first AND id < first + count"
         self._db.run(f"DELETE FROM chunks WHERE id NOT IN ({used})")
 
-    def _unchecked(self, digest: bytes, depth: int) -> Iterator[bytes]:
+    def _unpacked(self, pack: int) -> bytes:
+        return decompress_pack(self._db.value("SELECT data FROM packs WHERE id = ?", pack))
+
+    def _unchecked(self, digest: bytes, depth: int, unpack: Callable[[int], bytes]) -> Iterator[bytes]:
         row = self._db.run("SELECT first, count, base, start, size FROM blobs WHERE digest = ?", digest).fetchone()
         if row is None or row[0] is None or depth > MAX_CHAIN:
             raise DamagedBlob
         first, count, base, start, size = row
         if start is not None:
-            yield decompress_pack(self._db.value("SELECT data FROM packs WHERE id = ?", first))[start : start + size]
+            yield unpack(first)[start : start + size]
             return
-        prefix = b"".join(self._unchecked(base, depth + 1)) if base else b""
+        prefix = b"".join(self._unchecked(base, depth + 1, unpack)) if base else b""
         if base and len(prefix) < _MIN_BASE:
             raise DamagedBlob
         for number in range(first, first + count):

@@ -201,6 +201,9 @@ class Writer:
                     break
                 temporary = self._temporary(path)
                 opened[path] = temporary, self._filled(temporary, after)
+            if sys.platform == "linux":  # this starts the writing to the disk, so that `fsync` has less to wait for
+                for _, descriptor in opened.values():
+                    os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
             for path, (temporary, descriptor) in opened.items():
                 os.fsync(descriptor)
                 self._staged[path] = temporary
@@ -217,8 +220,6 @@ class Writer:
             for chunk in self._content(after.digest):
                 while chunk:
                     chunk = chunk[os.write(descriptor, chunk) :]
-            if sys.platform == "linux":  # this starts the writing to the disk, so that `fsync` has less to wait for
-                os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
         except BaseException:
             os.close(descriptor)
             raise
@@ -253,7 +254,8 @@ class Writer:
         return True
 
     def _replace(self, act: Change, after: Entry) -> bool:
-        path, checked = self._at(act.path), self._lstat(act.path)
+        # That a path is still absent needs only the last look, below.
+        path, checked = self._at(act.path), self._lstat(act.path) if act.before else None
         if not _is_as(path, checked, act.before):
             return False
         inode = (checked.st_dev, checked.st_ino, after) if checked else None
