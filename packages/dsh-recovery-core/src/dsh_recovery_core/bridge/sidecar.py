@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 import anyio
 import anyio.abc
 
-from dsh_recovery_core.bridge import leftovers, memory
+from dsh_recovery_core.bridge import memory
 from dsh_recovery_core.bridge.relay import Relay
 from dsh_recovery_core.bridge.rpc import Peer, read_messages
 from dsh_recovery_core.bridge.surface import Surface
@@ -64,8 +64,8 @@ class Sidecar:
             "tool": surface.tool,
             "command": surface.command,
             "route": surface.route,
-            "findLeftovers": lambda _: anyio.to_thread.run_sync(leftovers.find),
-            "stopLeftovers": lambda params: anyio.to_thread.run_sync(leftovers.stop, params),
+            "findLeftovers": lambda _: anyio.to_thread.run_sync(_find_leftovers),
+            "stopLeftovers": lambda params: anyio.to_thread.run_sync(_stop_leftovers, params),
         }
         self._running = dispatcher, relay
         ignored = [] if isinstance(dispatcher.config, RecoveryError) else dispatcher.config.ignored
@@ -75,6 +75,18 @@ class Sidecar:
 
 async def _pong(_: object) -> None:
     pass
+
+
+def _find_leftovers() -> dict[str, list[str]]:
+    from dsh_recovery_core.bridge import leftovers  # with psutil, which is of no use until a command has run
+
+    return leftovers.find()
+
+
+def _stop_leftovers(params: dict[str, Any]) -> None:
+    from dsh_recovery_core.bridge import leftovers
+
+    leftovers.stop(params)
 
 
 async def _states(dispatcher: Dispatcher) -> list[dict[str, object]]:
@@ -121,6 +133,7 @@ def main() -> None:
     sys.stdout = sys.stderr
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C also reaches dsh, which then stops the sidecar
     logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[LogFileHandler(dsh_home())])
+    memory.share_one_heap()
     anyio.run(_serve, requests, replies)
 
 

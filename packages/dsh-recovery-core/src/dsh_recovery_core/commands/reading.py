@@ -2,23 +2,24 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
-from dsh_recovery_core.commands.bash import BashWalk
-from dsh_recovery_core.commands.powershell import PowerShellWalk
 from dsh_recovery_core.commands.values import GitPart, Part, Reading
-from dsh_recovery_core.commands.walk import Place, Script, Step
 from dsh_recovery_core.commands.words import MARKS, START, UNKNOWN, Unreadable, join, plain, public
 
+if TYPE_CHECKING:
+    from dsh_recovery_core.commands.walk import Place, Script, Step
+
 MAX_LENGTH = 1 << 18
-_WALKS: dict[str, type[BashWalk | PowerShellWalk]] = {"bash": BashWalk, "pwsh": PowerShellWalk}
 
 
 @lru_cache(maxsize=64)
 def read_command(text: str, *, shell: str = "bash") -> Reading:
     """What a command of `bash` or `pwsh` does, by its text alone. In any doubt, it may write anything."""
-    if shell not in _WALKS or len(text) > MAX_LENGTH or MARKS.search(text):
+    if shell not in ("bash", "pwsh") or len(text) > MAX_LENGTH or MARKS.search(text):
         return Reading()
+    from dsh_recovery_core.commands.walk import Place, Script  # with the table of programs, once there is a command
+
     script = Script(_walk)
     try:
         _walk(script, text, shell, join(START, "."), Place())
@@ -45,11 +46,18 @@ def read_command(text: str, *, shell: str = "bash") -> Reading:
     )
 
 
-def _walk(script: Script, text: str, shell: str, folder: str, place: Place) -> None:
-    _WALKS[shell](script, text, folder).read(place)
+def _walk(script: "Script", text: str, shell: str, folder: str, place: "Place") -> None:
+    if shell == "bash":
+        from dsh_recovery_core.commands.bash import BashWalk
+
+        BashWalk(script, text, folder).read(place)
+    else:
+        from dsh_recovery_core.commands.powershell import PowerShellWalk
+
+        PowerShellWalk(script, text, folder).read(place)
 
 
-def _part(step: Step, at: int, slow: list[tuple[int, int]]) -> Part:
+def _part(step: "Step", at: int, slow: list[tuple[int, int]]) -> Part:
     """`slow` has the first and last place of each step that can take long."""
     effect = step.effect
     is_brief = bool(slow and effect.writes) and not any(first <= step.until and at <= last for first, last in slow)

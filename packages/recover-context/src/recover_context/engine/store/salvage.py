@@ -10,7 +10,6 @@ from recover_context.engine.store.blobs import Blobs
 from recover_context.engine.store.database import Database, is_damage, opening, remove_logs, set_aside
 from recover_context.engine.store.schema import STORE
 
-_DIGEST_PREFIXES = [(number << 4).to_bytes(2) for number in range(1 << 12)]
 _ROWS_PAST_THE_END = 2_000  # how far to look for rows beyond the last that is known
 
 Key = tuple[object, ...]
@@ -96,7 +95,7 @@ class _Table:
 
     def _points_between(self) -> Iterable[object]:
         if self._keyed:
-            return _DIGEST_PREFIXES if self._marks == "?" else []
+            return [(number << 4).to_bytes(2) for number in range(1 << 12)] if self._marks == "?" else []
         numbers = [number for (number,) in self._found if isinstance(number, int) and number < 1 << 24]
         return (
             number for number in range(max(numbers, default=0) + _ROWS_PAST_THE_END) if (number,) not in self._found

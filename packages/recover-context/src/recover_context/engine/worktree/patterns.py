@@ -4,8 +4,6 @@ import re
 from codecs import BOM_UTF8
 from contextlib import suppress
 
-from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
-
 from recover_context.engine.model.files import parents, split
 
 _CLASSES = {
@@ -79,6 +77,8 @@ class _Alternatives:
 
 def _translate(glob: bytes) -> bytes:
     """pathspec compiles the line, with a placeholder for each part that it would read differently from git."""
+    from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern  # not until there is a workspace
+
     parts = (_translate_part(part) for part in _DIVERGENT.findall(glob))
     plain = re.sub(rb"\*{3,}", b"**", b"/" + _DIVERGENT.sub(b"\0", glob))
     if b"//" in plain + b"/":
