@@ -20,9 +20,7 @@ SETTLE_SECONDS = 8  # past the start-up scan
 
 def memory(trees: list[Tree], scratch: Path, repeats: int) -> Iterator[Figure]:
     with ScriptedModel() as model, Dsh(scratch / "home", model, timeout=300) as dsh:
-        dsh.configure(
-            "[recover-context]\nbarrier_timeout_ms = 200_000\n"
-        )  # for the first capture, if busy
+        dsh.configure("[recover-context]\nbarrier_timeout_ms = 200_000\n")  # for the first capture, if busy
         sidecar = dsh.install().start().bridge()["sidecarPid"]
         time.sleep(SETTLE_SECONDS)
         yield Figure("Sidecar with the three plugins, idle", resident(sidecar) / MIB, "MiB")

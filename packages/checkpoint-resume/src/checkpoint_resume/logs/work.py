@@ -85,8 +85,9 @@ def add_up(calls: Iterable[Finished], test_commands: Sequence[str]) -> Work:
             and (not use.shell or may_write(use.command, use.shell, test_commands))
         ):
             last_command_at = ended_at
-        if use.shell:
-            moves += moves_in(use.command, use.shell, ended_at)
+        if not use.shell:
+            continue
+        moves += moves_in(use.command, use.shell, ended_at)
         for each in rules.outcomes_of(call, result, test_commands) if tests_seen < _MAX_TESTS else ():
             tests_seen += 1
             if each.passed is None:

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -87,7 +88,11 @@ def paths_of(call: ToolCall) -> list[str]:
 
 def shown_path(path: str, call: ToolCall) -> str:
     """Relative to the workspace, because a fresh session starts there."""
-    if (workspace := call.session.workspace) is None:
-        return path
-    full = PurePath(os.path.normpath(os.path.join(workspace, call.session.cwd or "", path)))
+    workspace = call.session.workspace
+    return path if workspace is None else _from(workspace, os.path.join(workspace, call.session.cwd or "", path))
+
+
+@lru_cache(maxsize=256)  # a long log edits the same files thousands of times
+def _from(workspace: str, path: str) -> str:
+    full = PurePath(os.path.normpath(path))
     return full.relative_to(workspace).as_posix() if full.is_relative_to(workspace) else str(full)

@@ -5,7 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from checkpoint_resume.testruns.runners import MAYBE_TESTS, RUNNERS
 
-_NAMED = re.compile(rf"(?:{'|'.join(map(re.escape, RUNNERS))})(?![a-z])|{MAYBE_TESTS.pattern}")
+# These are run for much else. To run tests they need another word that is searched for, such as `test`, `jest` or `t`.
+_NEED_A_VERB = {"npm", "pnpm", "yarn", "bun", "node", "cargo", "go", "make", "django", "ng"}
+_NAMES = "|".join(re.escape(name) for name in RUNNERS if name not in _NEED_A_VERB)
+_NAMED = re.compile(rf"(?:{_NAMES})(?![a-z])|{MAYBE_TESTS.pattern}|(?<![\w-])t\b")
 # Whatever follows one of these, it is not run as a command.
 _LAUNCHES_NOTHING = re.compile(
     r"\s*(?:#|(?:cat|cd|cp|diff|echo|gh|git|grep|head|ls|mkdir|mv|nl|rg|rm|sed|tail|wc|python3? -c)(?![^ \n;&|]))"
