@@ -94,7 +94,7 @@ def test_a_git_failure_shows_in_the_preview_the_bar_status_and_doctor(chat):
         chat.sh("cp ../index .git/index")
 
 
-def test_the_end_of_a_turn_closes_a_call_whose_own_end_was_lost(dsh_home, workspace):
+def test_the_end_of_a_turn_closes_a_call_whose_own_end_was_lost(dsh_home, workspace, monkeypatch):
     async def turn():
         session = LiveSession(id="s", root_id="s", turn=1, workspace=str(workspace), cwd=str(workspace))
         await plugin.recovery_before_tool(recovery, ToolCall(id="1", name="bash", arguments={}, session=session))
@@ -102,6 +102,7 @@ def test_the_end_of_a_turn_closes_a_call_whose_own_end_was_lost(dsh_home, worksp
         await plugin.recovery_turn_ended(recovery, session)
 
     recovery = load_plugins(dsh_home, {"recover-context": plugin})["recover-context"]
+    monkeypatch.setattr(type(recovery), "spawn", lambda *_: None)  # the looks during a call need a running dsh
     files = workspaces_of(recovery).get(workspace)
     files.tracking.turn_started("s", 1)
     anyio.run(turn)

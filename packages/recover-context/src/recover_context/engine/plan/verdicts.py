@@ -107,7 +107,8 @@ def _back_to_the_start(
     others_ignored = now and now.kind is Kind.IGNORED and not (mine and same(now, mine[-1][1].after))
     if selection.everything and not others_ignored:
         return verdict
-    anothers = not selection.everything and author.kind != "uncertain"
+    is_hidden = now is not None and now.kind is Kind.UNREADABLE  # the agent may have changed it too, unseen
+    anothers = not (selection.everything or is_hidden or author.kind == "uncertain")
     return replace(
         verdict, group="kept", reason=Reason.UNCERTAIN if suspect else Reason.OTHER_AUTHOR, anothers=anothers
     )
