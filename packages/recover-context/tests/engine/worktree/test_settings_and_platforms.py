@@ -91,7 +91,7 @@ def test_two_spellings_of_a_name_never_exist_together(bench, monkeypatch, old, n
 
     def replace(source, target):
         real(source, target)
-        listings.append(os.listdir(bench.root))
+        listings.append([name for name in os.listdir(bench.root) if not name.endswith(".tmp")])
 
     bench.write(old)
     with bench.turn(1):
