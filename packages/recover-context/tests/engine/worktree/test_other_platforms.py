@@ -11,7 +11,9 @@ from support.portable_shell import StandIn, run
 from support.rewind_bench import advance_clock, paths, reasons, refused, tree_of
 
 from recover_context.engine import Lineage, Rewind
+from recover_context.engine.model.files import CHUNK
 from recover_context.engine.worktree import writer
+from recover_context.engine.worktree.content import read_chunks
 
 on_windows = pytest.mark.skipif(sys.platform != "win32", reason="needs the sharing rules of Windows")
 ignoring_case = needing("names that ignore case")
@@ -73,6 +75,14 @@ def test_a_file_that_is_open_for_a_moment_does_not_stop_the_rewind(bench, monkey
         monkeypatch.setattr("time.sleep", lambda _: held.close())
         rewind_but(bench, lambda: held.enter_context(open(bench.root / "b")))
     assert [bench.read(name) for name in "abc"] == ["old\n"] * 3
+
+
+def test_a_command_can_move_and_delete_a_file_while_we_read_it(tmp_path):
+    (path := tmp_path / "文件").write_bytes(b"a\r\n\x1a" * CHUNK)
+    chunks = read_chunks(os.fsencode(path), path.stat())
+    first = next(chunks)
+    path.rename(tmp_path / "moved").unlink()
+    assert first + b"".join(chunks) == b"a\r\n\x1a" * CHUNK
 
 
 @on_windows

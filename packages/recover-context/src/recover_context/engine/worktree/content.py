@@ -2,13 +2,19 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from stat import S_ISLNK
 
 from recover_context.engine.model.files import CHUNK
+from recover_context.engine.worktree import windows
 from recover_context.engine.worktree.disks import native
 
-_FLAGS = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+
+def _open(path: bytes) -> int:
+    if sys.platform == "win32":
+        return windows.open_to_read(native(path))
+    return os.open(native(path), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
 
 
 def read_chunks(path: bytes, stat: os.stat_result) -> Iterator[bytes]:
@@ -16,7 +22,7 @@ def read_chunks(path: bytes, stat: os.stat_result) -> Iterator[bytes]:
     if S_ISLNK(stat.st_mode):
         yield os.readlink(native(path))
         return
-    descriptor = os.open(native(path), _FLAGS)
+    descriptor = _open(path)
     try:
         left = stat.st_size
         while left and (chunk := os.read(descriptor, min(left, CHUNK))):
@@ -29,7 +35,7 @@ def read_chunks(path: bytes, stat: os.stat_result) -> Iterator[bytes]:
 def read_start(path: bytes, count: int) -> bytes:
     """The first bytes of a file; empty if it cannot be read."""
     try:
-        with open(os.open(native(path), _FLAGS), "rb", buffering=0) as file:
+        with open(_open(path), "rb", buffering=0) as file:
             return file.read(count) or b""
     except OSError:
         return b""

@@ -8,10 +8,11 @@ from contextlib import ExitStack, contextmanager, suppress
 if sys.platform == "win32":
     import _winapi
     import ctypes
+    import msvcrt
     from ctypes import wintypes
 
     _READ_ATTRIBUTES, _DELETE = 0x80, 0x10000
-    _SHARE_READ, _SHARE_WRITE, _SHARE_DELETE = 1, 2, 4
+    _SHARE_READ, _SHARE_DELETE, _SHARE_ALL = 1, 4, 7
     _FOLDERS_TOO, _NOT_THROUGH_A_LINK = 0x0200_0000, 0x0020_0000
     _SHARING_VIOLATION = 32
     _BASIC_INFO = 0  # four times, of which the change time is the last, and then the attributes
@@ -53,12 +54,19 @@ if sys.platform == "win32":
                 raise ctypes.WinError(ctypes.get_last_error())
             yield
 
-    @contextmanager
-    def _opened(path: bytes, access: int, sharing: int) -> Iterator[int]:
-        flags = _FOLDERS_TOO | _NOT_THROUGH_A_LINK
-        handle = _kernel.CreateFileW(os.fsdecode(path), access, sharing, None, _winapi.OPEN_EXISTING, flags, None)
+    def _handle(path: bytes, access: int, sharing: int, flags: int) -> int:
+        handle: int = _kernel.CreateFileW(os.fsdecode(path), access, sharing, None, _winapi.OPEN_EXISTING, flags, None)
         if handle == -1:
             raise ctypes.WinError(ctypes.get_last_error())
+        return handle
+
+    def open_to_read(path: bytes) -> int:
+        """A descriptor that, unlike one from `os.open`, lets a running command move or delete the file."""
+        return msvcrt.open_osfhandle(_handle(path, _winapi.GENERIC_READ, _SHARE_ALL, 0), os.O_NOINHERIT)
+
+    @contextmanager
+    def _opened(path: bytes, access: int, sharing: int) -> Iterator[int]:
+        handle = _handle(path, access, sharing, _FOLDERS_TOO | _NOT_THROUGH_A_LINK)
         try:
             yield handle
         finally:
@@ -67,7 +75,7 @@ if sys.platform == "win32":
     def with_change_time(path: bytes, stat: os.stat_result) -> os.stat_result:
         """`stat`, with `st_ctime_ns` as on POSIX. On Windows, Python puts the time of creation there."""
         info = (ctypes.c_int64 * 5)()
-        with suppress(OSError), _opened(path, _READ_ATTRIBUTES, _SHARE_READ | _SHARE_WRITE | _SHARE_DELETE) as handle:
+        with suppress(OSError), _opened(path, _READ_ATTRIBUTES, _SHARE_ALL) as handle:
             _kernel.GetFileInformationByHandleEx(handle, _BASIC_INFO, info, ctypes.sizeof(info))
         changed = (info[3] - _TICKS_BEFORE_1970) * 100 if info[3] else stat.st_mtime_ns  # FAT has no change time
         named = {name: getattr(stat, name) for name in ("st_mtime_ns", "st_reparse_tag", "st_file_attributes")}
