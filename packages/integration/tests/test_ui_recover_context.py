@@ -502,6 +502,23 @@ def test_what_the_user_saved_during_a_command_is_asked_about(scene):
     assert scene.files() == {"app.py": "one\ntwo\nmine\n", "b.py": "mine, later\n", "notes.md": "mine"}
 
 
+def test_a_replaced_version_is_offered_and_does_not_stop_an_edit(scene):
+    step = slow_command(scene.folder, lambda: scene.put({"notes.md": "mine"}))
+    (scene.folder.parent / "tidy.sh").write_text("rm notes.md")
+    step["input"]["command"] += "\nsh ../tidy.sh"
+    scene.ask("Run the tests", step)
+    scene.open(locale="en-GB")
+    scene.page.set_viewport_size({"width": 390, "height": 700})
+    scene.press(EDIT)
+    expect(scene.bar("edit")).to_contain_text("no file changes to take back")
+    scene.bar("edit").get_by_role("button", name="Preview").click()
+    expect(scene.row("notes.md")).to_contain_text("Skip")
+    assert scene.group("Replaced").locator("h3").evaluate("title => title.scrollWidth <= title.clientWidth")
+    scene.tick("notes.md").check()
+    scene.confirm("Rewind and ask")
+    assert scene.files() == {"notes.md": "mine"}
+
+
 def test_a_commit_that_no_command_explains_goes_back_once_it_is_claimed(scene):
     def git(command):
         return subprocess.check_output(command, shell=True, cwd=scene.folder, text=True)

@@ -30,8 +30,9 @@ def test_a_save_that_the_command_goes_on_to_delete_comes_back(chat):
     step = slow_command(chat.folder, lambda: chat.put(notes="mine", app="mine too", made="and mine"))
     step["input"]["command"] += "\nrm notes; sh ../harm.sh"
     assert chat.ask(step).texts() == {"made": "script\n"}
-    assert "made.saved" in chat.dsh.run_command(chat.id, "/rewind preview 1")["text"]
-    chat.rewind(1, onConflict="keep", include=["made", "made.saved"])
+    assert "made.saved" in chat.dsh.run_command(asked := chat.id, "/rewind preview 1")["text"]
+    chat.rewind(1, onConflict="keep", include=["made"])
+    assert chat.files("restore", asked, "1", "made.saved", "--yes").returncode == 0
     assert chat.texts() == {"notes": "mine", "app": "mine too", "made": "old", "made.saved": "and mine"}
 
 

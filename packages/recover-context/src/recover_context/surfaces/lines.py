@@ -74,6 +74,8 @@ class Layout:
         yield from (self._row(row, acted=group.kind in ("changes", "outside")) for row in shown)
         if hidden := len(group.rows) - len(shown) + group.omitted:
             yield words("lines.more", n=hidden)
+        if group.kind == "midway":
+            yield words("lines.include.midway")
         if with_hint:
             yield words("lines.include", how=self.how_to_include)
 

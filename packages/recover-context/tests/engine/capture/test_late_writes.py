@@ -86,3 +86,15 @@ def test_a_look_that_fails_is_made_again(bench):
         bench.sh("echo x > a.py")
     bench.rewind(1, on_conflict="keep")
     assert bench.read("a.py").startswith("mine")
+
+
+@pytest.mark.parametrize("harm", ["git checkout -q .", "git reset -q --hard"])
+def test_after_a_long_wait_only_what_git_put_back_is_the_agents(bench, harm):
+    bench.git_init()
+    bench.sh("echo old > tracked; git add -A; git commit -qm start; echo edited > tracked; echo old > untracked")
+    with bench.turn(1), bench.long_command(f"pytest; {harm}"):
+        bench.write("untracked", "mine")
+        bench.sh(harm)
+    assert reasons(bench.preview(1).conflicts) == {"untracked": "unsure"}
+    bench.rewind(1, on_conflict="keep")
+    assert (bench.read("tracked"), bench.read("untracked")) == ("edited\n", "mine")

@@ -6,7 +6,7 @@ from recover_context.dsh.requests import Account, GitLeft, Preview, Sample, besi
 from recover_context.engine import GitItem, Item, Plan, Reason
 
 _SAMPLE = 3
-_CHOSEN = (Reason.EXCLUDED, Reason.CONFLICT, Reason.SAVED_MIDWAY)  # the user said so, or left it unticked
+_CHOSEN = (Reason.EXCLUDED, Reason.CONFLICT)  # kept because the user said so
 
 
 def needs_review(preview: Preview) -> bool:
@@ -39,8 +39,8 @@ def _git_left(items: list[GitItem]) -> GitLeft | None:
 
 
 def _may_be_the_agents(kept: Item) -> bool:
-    """A folder that is `not-empty` stays only for the sake of the files in it."""
-    return kept.reason not in (Reason.OTHER_AUTHOR, Reason.NOT_EMPTY)
+    """A folder that is `not-empty` stays only for the sake of the files in it. A rescued version is not on the disk."""
+    return kept.reason not in (Reason.OTHER_AUTHOR, Reason.NOT_EMPTY, Reason.SAVED_MIDWAY)
 
 
 def sample(paths: Sequence[str]) -> Sample:

@@ -14,6 +14,8 @@ from recover_context.engine.capture.evidence import Evidence
 from recover_context.engine.model.calls import Target, Window
 from recover_context.engine.model.changes import USER, Author, Change, Via, Whose, is_new_folder
 from recover_context.engine.model.files import in_full, is_folder, is_outside, parents, within
+from recover_context.engine.worktree.committed import Head
+from recover_context.engine.worktree.content import read_present
 
 BRIEF_SECONDS = 2  # in a command this short, the user is very unlikely to have saved a file
 
@@ -49,7 +51,8 @@ def attribute(
                 change = replace(change, whose=Whose.UNSURE)
         elif author.kind == "agent":
             with_git = git is not None and not evidence.written_after(change.path, git.moment)
-            is_sure = not change.older and (named or with_git or _is_plainly_the_calls(change, calls, evidence))
+            is_sure = named or with_git or _is_plainly_the_calls(change, calls, evidence)
+            is_sure = not change.older and (is_sure or was_reset(change, workspace, calls, evidence.head))
             is_sure = is_sure and not _came_too_late(change, near, named, evidence)
             change = replace(change, named=named, whose=Whose.AGENT if is_sure else Whose.UNSURE)
         groups.setdefault(author, []).append(change)
@@ -105,9 +108,11 @@ def _covers(target: Target, call: Window, change: Change, path: bytes, made: set
 
 
 def _runs_one_program(call: Window) -> bool:
-    """What is wholly known takes no time, and neither does activating an environment."""
-    unknown = [part.layers[-1][0] for part in call.reading.parts if part.layers and not part.complete]
-    return sum(name not in ("source", ".") for name in unknown) <= 1
+    """Whether the program that rewrites is all that can have taken long. Activating an environment takes no time."""
+    parts = [part for part in call.reading.parts if part.layers and part.layers[-1][0] not in ("source", ".")]
+    slow = [part for part in parts if not part.complete]
+    rewriting = (part for part in parts if any(each.how == "rewrite" for each in part.writes))
+    return len(slow) <= 1 and (is_brief(call) or not slow or all(part in slow for part in rewriting))
 
 
 def _is_plainly_the_calls(change: Change, calls: list[Window], evidence: Evidence) -> bool:
@@ -121,6 +126,20 @@ def _is_plainly_the_calls(change: Change, calls: list[Window], evidence: Evidenc
     # `git reset --hard` is there to throw such edits away.
     by_git = all(call.reading.git_rewrites_tree and runs_only_git(call) for call in calls)
     return by_git or not evidence.user_changed_lately(change.path)
+
+
+def was_reset(change: Change, workspace: bytes, calls: list[Window], head: Head) -> bool:
+    """Whether a call has git rewrite the file, and it now holds what was committed before that call."""
+    path, now = in_full(workspace, change.path), change.after
+    if now is None or not any(checks_out(call, path) for call in calls):
+        return False
+    return head.has(change.path, now.size, read_present(path))
+
+
+def checks_out(call: Window, path: bytes) -> bool:
+    """Whether the command has git rewrite the file, as `git reset --hard` and `git checkout .` do."""
+    is_named = any(each.how == "rewrite" and within(path, each.path) for each in call.targets)
+    return call.reading.git_rewrites_tree or (is_named and bool(call.reading.git_moves))
 
 
 def runs_only_git(call: Window) -> bool:

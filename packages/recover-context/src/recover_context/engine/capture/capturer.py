@@ -252,7 +252,7 @@ class Capturer:
         store, windows = self._store, self._windows()
         calls = [each for each in windows if each.kind == "shell" and not each.over]
         saves = self._watcher.saves if self._watcher and clock is not None else {}
-        evidence, self._earlier = Evidence(self.root, store, self._earlier, saves), {}
+        evidence, self._earlier = Evidence(self.root, store, self._earlier, saves, self.git.earlier_commit), {}
         changes = with_origins(changes, self.place, calls, evidence)
         for author, group in attribute(changes, self.place, windows, evidence, by_git or {}).items():
             self._append(author, group)

@@ -8,6 +8,7 @@ from functools import cached_property
 from recover_context.engine.index import STAMP, Folder
 from recover_context.engine.model.files import in_full, parents, split
 from recover_context.engine.store import Store
+from recover_context.engine.worktree.committed import Head
 from recover_context.engine.worktree.disks import native
 from recover_context.folder_roles import is_version_control
 
@@ -17,8 +18,11 @@ _COARSE_TICK = 2  # on a disk that keeps no fractions of a second
 
 
 class Evidence:
-    def __init__(self, root: bytes, store: Store, earlier: Mapping[bytes, Folder], saves: Mapping[bytes, int]) -> None:
-        """`earlier` is the index as it was before this capture."""
+    def __init__(
+        self, root: bytes, store: Store, earlier: Mapping[bytes, Folder], saves: Mapping[bytes, int], commit: bytes
+    ) -> None:
+        """`earlier` and `commit` are the index and git's `HEAD` as they were before this capture."""
+        self.head = Head(root, commit)
         self._root, self._store, self._earlier = root, store, earlier
         self.saves = saves  # how often each file was saved since the last capture, if a watcher has told
         self._index = store.index.load()

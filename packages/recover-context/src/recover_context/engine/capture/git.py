@@ -53,12 +53,16 @@ class GitRecorder:
         self._may_keep_secrets = config.rescue_ignored
         self._extras: Extras = {}  # of the workspace's own repository, as last seen. They stay in memory until harmed.
         self._noticers: dict[bytes, Noticer] | None = None
+        self.earlier_commit = b""  # the one that was checked out before the latest `record`
 
     def record(self, workspace: bytes, windows: Callable[[], list[Window]]) -> dict[bytes, GitWrite]:
         """`windows` gives what was running. Returns the files that came with a move of `HEAD` or of the stash."""
         written: dict[bytes, GitWrite] = {}
+        self.earlier_commit = b"HEAD"
         for folder, repository, old, new, changed in self._look():
             running, author = windows(), None
+            if not folder:
+                self.earlier_commit = old.commit
             if change := _change(folder, repository, old, new, changed):
                 author, sure = git_author(change, workspace, running, partial(_subjects, repository, change.made))
                 self._add(author, replace(change, sure=sure))

@@ -18,7 +18,7 @@ from recover_context.engine.store import space
 from recover_context.engine.store.blobs import Blobs, Pack
 from recover_context.engine.store.frames import PACK_SIZE, compress_ahead
 from recover_context.engine.worktree.committed import Head
-from recover_context.engine.worktree.content import digest_of, read_chunks
+from recover_context.engine.worktree.content import digest_of, read_chunks, read_present
 from recover_context.engine.worktree.disks import means_absent, native
 from recover_context.engine.worktree.scan import READ_BATCH, Wanted, stat_entry
 from recover_context.engine.worktree.worth import Worth, is_bulk
@@ -79,7 +79,7 @@ class Ingest:
         head, room, spare = Head(self._root), self._disk_room(), self._disk_spare()
         return bytes(
             file.entry.size <= room - spare * is_bulk(file.path, file.entry.size)
-            and head.has(file.path, file.entry.size, _chunks(self._root + file.path))
+            and head.has(file.path, file.entry.size, read_present(self._root + file.path))
             for file in backlog
         )
 
@@ -203,10 +203,6 @@ class Ingest:
         else:  # the room ran out while it was being compressed
             for digest in pack:
                 self._blobs.leave_out(digest)
-
-
-def _chunks(path: bytes) -> Iterator[bytes]:
-    yield from read_chunks(path, os.lstat(native(path)))
 
 
 def _entry(file: Wanted, digest: bytes) -> Entry:

@@ -89,10 +89,10 @@ class Planning(Struct, frozen=True):
         unindexed = {change.path for each in changesets for change in each.changes if change.unindexed}
         ending = target.stops if isinstance(target, Rewind) else ()
         present = PresentTree(store, capturer.place, rules, capturer.config, unindexed, ending)
-        _check_known(selection.only, changesets, present)
         with store.transaction():  # merged files are stored
             draft = decide(changesets, replace(selection, was_in_use=previewed or ()), present, choices)
             draft = keeping(store.blobs, draft, choices.keep_hunks)
+        _check_known(selection.only, changesets, draft, present)
         if isinstance(target, Revert) and target.piece and target.piece.hunk:  # the change's other hunks stay in force
             draft = replace(draft, moves=[replace(each, reverses=()) for each in draft.moves])
 
@@ -143,9 +143,10 @@ def _undoes_a_script(store: Store, target: Target) -> bool:
     return any(each >= (target.turn, target.step or 0) for each in ran)
 
 
-def _check_known(only: tuple[str, ...], changesets: list[Changeset], present: PresentTree) -> None:
+def _check_known(only: tuple[str, ...], changesets: list[Changeset], draft: Draft, present: PresentTree) -> None:
     """A misspelt path must not pass for one that has not changed."""
     changed = {change.path for each in changesets for change in each.changes} if only else set()
+    changed |= {move.path for move in draft.offers if only}  # a rescued version may have a new name
     unknown = set(map(tidy, only)) - {display(each) for path in changed for each in (path, *parents(path))}
     if missing := [name for name in unknown if not present.get(os.fsencode(name))]:
         hint = similar_path(min(missing), map(display, changed))

@@ -6,6 +6,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from functools import cached_property
 
 from recover_context.engine.worktree.git import GitFailed, git, run_git
 from recover_context.errors import DamagedBlob
@@ -14,9 +15,16 @@ from recover_context.errors import DamagedBlob
 class Head:
     """The files in HEAD: none if there is no repository, or git fails. git sorts its listing, so it stays as it is."""
 
-    def __init__(self, root: bytes) -> None:
-        self._listing = run_git(root, "ls-tree", "-r", "-z", "HEAD") or b""
-        self._starts = array("Q", (row.start(1) for row in re.finditer(rb"\t([^\0]*)\0", self._listing)))
+    def __init__(self, root: bytes, commit: bytes = b"HEAD") -> None:
+        self._root, self._commit = root, commit
+
+    @cached_property
+    def _listing(self) -> bytes:
+        return (self._commit and run_git(self._root, "ls-tree", "-r", "-z", self._commit.decode())) or b""
+
+    @cached_property
+    def _starts(self) -> "array[int]":
+        return array("Q", (row.start(1) for row in re.finditer(rb"\t([^\0]*)\0", self._listing)))
 
     def id_of(self, path: bytes) -> bytes | None:
         n = bisect_left(self._starts, path, key=self._path_at)

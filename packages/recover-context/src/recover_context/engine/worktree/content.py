@@ -32,6 +32,11 @@ def read_chunks(path: bytes, stat: os.stat_result) -> Iterator[bytes]:
         os.close(descriptor)
 
 
+def read_present(path: bytes) -> Iterator[bytes]:
+    """As `read_chunks`. Nothing is asked of the disk until the first chunk is."""
+    yield from read_chunks(path, os.lstat(native(path)))
+
+
 def read_start(path: bytes, count: int) -> bytes:
     """The first bytes of a file; empty if it cannot be read."""
     try:

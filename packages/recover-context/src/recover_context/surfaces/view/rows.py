@@ -20,7 +20,6 @@ _HELD_BACK = (
     Reason.LIVE_COPY,
     Reason.ONLY_COPY,
     Reason.OTHER_OWNER,
-    Reason.SAVED_MIDWAY,
     Reason.UNCERTAIN,
 )
 

@@ -80,7 +80,7 @@ function Row({ group, row, target, planId, diffs, ticked, tick, hunks = {}, setH
       h('span', { className: 'rewind-remark' }, printable([...row.remarks, ...kept.length ? [t('hunk.kept', { n: kept.length })] : []].join(' · '))),
       asks ? h(Answers, { labels: `answer.${group.kind}`, subject: name, answer: ticked(row), onChange }) : action && h(React.Fragment, null,
         h(DiffSize, { diff: acted && !kept.length ? diff : undefined }),
-        h('span', { className: 'rewind-action' }, h(ui.Tag, { tone: acted ? TONES[action] : 'outline' }, t(acted ? `action.${action}` : 'action.keep'))))),
+        h('span', { className: 'rewind-action' }, h(ui.Tag, { tone: acted ? TONES[action] : 'outline' }, t(acted ? `action.${action}` : action === 'create' ? 'action.skip' : 'action.keep'))))),
     open && group.diffNote && h('p', { className: 'rewind-diff-note' }, group.diffNote),
     open && h(Diff, { target, planId, path, known: diff, kept, keep }))
 }

@@ -5,6 +5,7 @@ import shutil
 import pytest
 from support.rewind_bench import LINES, Bench, paths, reasons
 
+from recover_context.engine import Lineage, Rewind
 from recover_context.engine.capture.rescue import midway
 
 FILES = ("a.py", "extras/b.py", ".env")
@@ -56,6 +57,7 @@ def is_stored(bench, text):
         ("a.py", "./tests; git checkout .", "git checkout -q ."),
         ("extras/b.py", "./tests; rm -r extras", "rm -r extras"),
         ("extras/new", "./tests; rm -r extras", "rm -r extras"),
+        ("notes", "./tests; git clean -fd", "git clean -qfd"),
     ],
 )
 @pytest.mark.parametrize("answer", ["keep", "overwrite"])
@@ -69,6 +71,30 @@ def test_a_save_that_is_thrown_away_is_a_question(bench, name, command, harm, an
     assert reasons(bench.preview(1).conflicts) == {name: "unsure"}
     bench.rewind(1, on_conflict=answer)
     assert files(bench) == (saved if answer == "keep" else before)
+
+
+@pytest.mark.parametrize("harm", ["git checkout -q .", "git reset -q --hard", "git stash -q"])
+@pytest.mark.parametrize("answer", ["keep", "overwrite"])
+def test_git_throws_away_a_save_and_the_uncommitted_edit_before_it(bench, harm, answer):
+    commit(bench)
+    bench.write("a.py", "earlier\n")
+    with bench.turn(1), bench.long_command(f"./tests; {harm}") as call:
+        save(bench, call, "a.py", "earlier\nlater\n")
+        bench.sh(harm)
+    plan = bench.preview(1)
+    assert (reasons(plan.conflicts), offered(plan)) == ({"a.py": "unsure"}, [])
+    bench.rewind(1, on_conflict=answer)
+    assert bench.read("a.py") == "earlier\n" + "later\n" * (answer == "keep")
+
+
+def test_a_second_save_that_the_command_commits_is_not_taken_for_gits_own(bench):
+    commit(bench)
+    with bench.turn(1), bench.long_command("./release; git checkout .") as call:
+        save(bench, call, "a.py", "first\n")
+        save(bench, call, "a.py", "second\n")
+        bench.sh("git commit -qam release")
+    bench.rewind(1, on_conflict="keep")
+    assert bench.read("a.py") == "second\n"
 
 
 def test_saves_come_back_with_the_workspace(bench):
@@ -97,11 +123,33 @@ def test_a_save_that_is_overwritten_can_come_back_beside_the_file(bench, name):
     assert files(bench) == worked
 
 
+def test_to_name_a_version_brings_back_just_that(bench):
+    with bench.turn(1), bench.long_command("./script") as call:
+        for text in ("one\n", "two\n", "the script's\n"):
+            save(bench, call, "a.py", text)
+        bench.write("made", "x")
+    worked = files(bench)
+    assert offered(bench.preview(1)) == ["a.saved-2.py", "a.saved.py"]
+    bench.restore(Rewind(Lineage("s"), 1, only=("a.saved-2.py",)))
+    assert bench.read("a.saved-2.py") == "two\n"
+    assert {path: state for path, state in files(bench).items() if path != "a.saved-2.py"} == worked
+
+
+def test_a_version_is_offered_once_and_not_after_it_is_forgotten(bench):
+    with bench.turn(1):
+        for _ in range(2):
+            with bench.long_command("./tests") as call:
+                save(bench, call, "token")
+                bench.sh("rm token")
+    assert offered(bench.preview(1)) == ["token"]
+    bench.workspace.forgetting.forget([b"token"], set())
+    assert paths(bench.preview(1).items()) == []
+
+
 def test_a_new_file_that_is_cleaned_away_can_come_back_under_its_name(bench):
-    commit(bench)
-    with bench.turn(1), bench.long_command("./tests; git clean -fd") as call:
+    with bench.turn(1), bench.long_command("./tests") as call:
         save(bench, call, "notes")
-        bench.sh("git clean -qfd")
+        bench.sh("rm notes")
     assert offered(bench.rewind(1)) == ["notes"]
     assert not (bench.root / "notes").exists()
     bench.rewind(1, include=frozenset({"notes"}))

@@ -15,7 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from recover_context.config import MIB, Config
-from recover_context.engine.capture.authors import author_among, is_brief, suspects
+from recover_context.engine.capture.authors import author_among, checks_out, is_brief, suspects, was_reset
 from recover_context.engine.capture.rescue.copies import InMemory
 from recover_context.engine.capture.rescue.storing import Storing
 from recover_context.engine.index import Index
@@ -23,7 +23,7 @@ from recover_context.engine.model.calls import Window
 from recover_context.engine.model.changes import Author, Change, Whose
 from recover_context.engine.model.files import Entry, Kind, in_full, is_folder, same, split, within
 from recover_context.engine.store import Store
-from recover_context.engine.worktree.committed import known_to_git
+from recover_context.engine.worktree.committed import Head, known_to_git
 from recover_context.engine.worktree.content import digest_of, read_start
 from recover_context.engine.worktree.databases import is_database
 from recover_context.engine.worktree.rules import Rules
@@ -75,17 +75,19 @@ class Midway:
         except Exception as error:  # if it got out, the store would close, and let go of all that is held
             logging.getLogger("recover-context").debug("A look during a command failed: %s", type(error).__name__)
 
-    def record(self, changes: list[Change], windows: list[Window], *, whole: bool) -> None:
-        """Call it after a scan, and before its `changes` join the timeline."""
+    def record(self, changes: list[Change], windows: list[Window], *, whole: bool) -> list[Change]:
+        """Call it after a scan, and before its `changes` join the timeline. Returns those that it has not added."""
         self._seen = None
         if not self._held:
-            return
+            return changes
         found = {each.path: each for each in changes}
         due = [each for each in self._held if whole or each.path in found]
         self._held = [each for each in self._held if not (whole or each.path in found)]
         lasting = {each.after.digest for each in changes if each.after}
         newest, storing = {each.path: each for each in due}, Storing(self._store, self._config)
         there, back = dict[Author, list[Change]](), dict[Author, list[Change]]()
+        state = self._store.git.state(b"")  # still as before the command, which may have committed the user's save
+        head, added = Head(self._root, state.commit if state else b""), set()
         for version in due:
             path, entry, now = version.path, version.entry, self._store.index.load().get(version.path)
             change = found.get(path) or Change(path, now, now)
@@ -96,24 +98,34 @@ class Midway:
             if not storing.put_all({path: InMemory(entry, (version.content,))}):
                 self._store.blobs.leave_out(entry.digest)
             author = author_among(calls, self._place)
-            if author.kind == "agent" and newest[path] is version and self._was_thrown_away(change, found, calls):
+            is_last = author.kind == "agent" and newest[path] is version
+            if is_last and self._was_thrown_away(change, found, calls, head):
                 there.setdefault(author, []).append(Change(path, change.before, entry, whose=Whose.UNSURE))
-                back.setdefault(author, []).append(Change(path, entry, change.before, whose=Whose.AGENT))
+                # A deletion is left to the capture, which keeps it together with that of its folder.
+                back.setdefault(author, []).append(
+                    Change(path, entry, change.after or change.before, whose=Whose.AGENT)
+                )
+                added |= {path} if change.after else set()
             else:
                 there.setdefault(author, []).append(Change(path, entry, entry))
         for author, group in (*there.items(), *back.items()):
             self._store.timeline.append(author, group)
+        return [each for each in changes if each.path not in added]
 
-    def _was_thrown_away(self, change: Change, found: dict[bytes, Change], calls: list[Window]) -> bool:
+    def _was_thrown_away(self, change: Change, found: dict[bytes, Change], calls: list[Window], head: Head) -> bool:
         """Whether it went as a command's own drafts seldom do. Then the user is asked whose it was."""
         path = in_full(self._place, change.path)
         targets = (target for call in calls for target in call.targets if target.how != "delete" and not target.late)
         if all(map(is_brief, calls)) or any(each.matches(path) for each in targets):
             return False
+        if same(change.before, change.after) and change.after:
+            return any(checks_out(each, path) for each in calls)
         if change.after:
-            return same(change.before, change.after) and any(_checks_out(each, path) for each in calls)
+            return was_reset(change, self._place, calls, head)
         if change.before:
             return bool(change.before.digest)
+        if any(each.only_untracked and within(path, each.path) for call in calls for each in call.targets):
+            return True  # `git clean`
         if folder := found.get(split(change.path)[0]):
             return is_folder(folder.before) and not folder.after
         return bool(found) and not self._store.index.load().names(b"")  # the whole workspace went
@@ -144,9 +156,3 @@ class Midway:
             self._held = [*others, *differing[1 - _MAX_PER_FILE :], version]
         while len(self._held) > MAX_VERSIONS or sum(each.entry.size for each in self._held) > _MAX_BYTES:
             self._held.remove(max(self._held, key=lambda each: (each.crowd, each.entry.size)))
-
-
-def _checks_out(call: Window, path: bytes) -> bool:
-    """Whether the command has git rewrite the file, as `git reset --hard` and `git checkout .` do."""
-    is_named = any(each.how == "rewrite" and within(path, each.path) for each in call.targets)
-    return call.reading.git_rewrites_tree or (is_named and bool(call.reading.git_moves))

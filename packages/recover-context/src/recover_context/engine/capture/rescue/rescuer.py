@@ -83,8 +83,7 @@ class Rescuer:
         in_a_shell = any(each.kind == "shell" and not each.over for each in windows)
         spools = [*self._calls.values(), *self._foreign.values()]
         if not (spools or in_a_shell):
-            self.midway.record(changes, windows, whole=whole)
-            return changes, {}
+            return self.midway.record(changes, windows, whole=whole), {}
         ours = [*self._calls.values(), *(each for name, each in self._foreign.items() if whole and name not in running)]
         found = {each.path: each for each in changes}
         for named in (each.named for each in ours):
@@ -102,8 +101,7 @@ class Rescuer:
             self._repositories.pop(top).close()
         gone = {top: _loss_of(top, members, digests) for top, members in lost.items()}
         changes = [self._as_stored(each, digests.get(each.path), storing) for each in found.values()]
-        self.midway.record(changes, windows, whole=whole)
-        return changes, gone
+        return self.midway.record(changes, windows, whole=whole), gone
 
     def release_ended(self, windows: Callable[[], list[Window]]) -> None:
         """After a capture of the whole tree: let go of what was held for calls that ended without a word."""
