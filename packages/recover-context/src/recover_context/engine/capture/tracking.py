@@ -51,7 +51,8 @@ class Tracking:
 
     def settle(self) -> None:
         """If a crash has left saved files behind, store those that were harmed and delete the rest."""
-        if any((self._access.folder / spool.FOLDER).glob("*")):
+        is_running = self._activity.has_call_in(self._place)  # then they may be its own, and its end captures anyway
+        if not is_running and any((self._access.folder / spool.FOLDER).glob("*")):
             self._access.record(lambda _, capturer: capturer.capture())
 
     def turn_started(self, session: str, turn: int) -> None:

@@ -6,7 +6,7 @@ import pytest
 from support.rewind_bench import LINES, Bench, paths, reasons
 
 from recover_context.engine import Lineage, Rewind
-from recover_context.engine.capture.rescue import midway
+from recover_context.engine.capture.rescue import midway, spool
 
 FILES = ("a.py", "extras/b.py", ".env")
 
@@ -232,3 +232,14 @@ def test_of_a_file_that_keeps_changing_the_last_versions_are_kept(bench):
         for number in range(10):
             save(bench, call, "progress", f"{number}" * (number + 1))
     assert [is_stored(bench, f"{number}" * (number + 1)) for number in range(6, 10)] == [False, True, True, True]
+
+
+def test_housekeeping_does_not_take_a_running_call_for_a_crashed_one(bench):
+    (bench.root.parent / "tidy.sh").write_text("rm scratch")
+    with bench.turn(1), bench.long_command("./tests; sh ../tidy.sh") as call:
+        assert any((bench.workspace.access.folder / spool.FOLDER).iterdir())
+        save(bench, call, "scratch")
+        bench.tracking.settle()
+        bench.sh("rm scratch")
+    plan = bench.preview(1)
+    assert (paths(plan.conflicts), offered(plan)) == ([], ["scratch"])
