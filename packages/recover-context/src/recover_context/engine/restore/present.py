@@ -25,7 +25,7 @@ from recover_context.engine.restore.git import PresentRepositories
 from recover_context.engine.restore.merge import merge
 from recover_context.engine.store import Store
 from recover_context.engine.store.activity import ACTIVITY_FILE
-from recover_context.engine.worktree.content import digest_of, read_chunks
+from recover_context.engine.worktree.content import digest_of, read_chunks, read_present
 from recover_context.engine.worktree.databases import could_be_sqlite, is_sqlite
 from recover_context.engine.worktree.disks import native
 from recover_context.engine.worktree.processes import OpenFiles
@@ -141,7 +141,7 @@ class PresentTree:
         blobs, path = self._store.blobs, self._small_outside.get(ours.digest)
         if path and not blobs.has(ours.digest) and not blobs.keep_out_if_barred(path, ours.digest):
             with suppress(OSError):  # no capture has stored the user's later version
-                blobs.put_stream(read_chunks(path, os.lstat(native(path))))
+                blobs.put_stream(read_present(path))
             blobs.leave_out(ours.digest)  # which does nothing if it is stored by now
         return merge(blobs, base, ours, theirs, winner)
 

@@ -12,7 +12,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from recover_context.engine.model.files import CHUNK, Entry, same
-from recover_context.engine.worktree.content import read_chunks
+from recover_context.engine.worktree.content import read_present
 from recover_context.engine.worktree.disks import keeps_folder_times, native
 from recover_context.engine.worktree.scan import stat_entry
 from recover_context.engine.worktree.stamps import mtime
@@ -50,7 +50,7 @@ class OnDisk(Struct, frozen=True):
     path: bytes
 
     def chunks(self) -> Iterator[bytes]:
-        yield from read_chunks(self.path, os.lstat(native(self.path)))
+        yield from read_present(self.path)
         now = stat_entry(self.entry.kind, os.lstat(native(self.path)))
         if not (same(self.entry, now) if self.entry.mtime else self.entry.size == now.size):
             raise OSError("it changed while it was read")
